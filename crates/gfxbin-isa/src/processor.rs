@@ -1,0 +1,271 @@
+//! The one table of GPUs: every processor of LLVM 22, and the retired gfx940 and gfx941.
+
+use std::fmt;
+
+use Family::*;
+
+/// A hardware generation. The order is that of the `gfx` numbers, so ranges are meaningful.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Family {
+    /// The VLIW GPUs before GCN.
+    R600,
+    /// gfx6, Southern Islands.
+    Gfx6,
+    /// gfx7, Sea Islands.
+    Gfx7,
+    /// gfx8, Volcanic Islands and Polaris.
+    Gfx8,
+    /// gfx9 without matrix cores, Vega.
+    Gfx9,
+    /// gfx908.
+    Cdna1,
+    /// gfx90a.
+    Cdna2,
+    /// gfx940 to gfx942.
+    Cdna3,
+    /// gfx950.
+    Cdna4,
+    /// gfx101x.
+    Rdna1,
+    /// gfx103x.
+    Rdna2,
+    /// gfx110x.
+    Rdna3,
+    /// gfx115x.
+    Rdna3_5,
+    /// gfx120x.
+    Rdna4,
+    /// gfx125x.
+    Gfx125,
+}
+
+/// A GPU that code can be compiled for, or a generic target that stands for several.
+///
+/// ```
+/// use gfxbin_isa::{Family, Processor};
+///
+/// let mi300 = Processor::named("gfx942").unwrap();
+/// assert_eq!(mi300.family, Family::Cdna3);
+/// assert_eq!(mi300.generic().unwrap().name, "gfx9-4-generic");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Processor {
+    /// The canonical name, such as `gfx90a`.
+    pub name: &'static str,
+    /// Older code names that LLVM also accepts, such as `fiji`.
+    pub aliases: &'static [&'static str],
+    /// The `EF_AMDGPU_MACH` value: the low byte of a code object's `e_flags`.
+    pub elf_machine: u8,
+    /// The hardware generation.
+    pub family: Family,
+    /// Major, minor and stepping: `[9, 0, 10]` for gfx90a.
+    pub version: [u8; 3],
+    /// Whether a target ID may name `xnack`.
+    pub has_xnack: bool,
+    /// Whether a target ID may name `sramecc`.
+    pub has_sramecc: bool,
+    /// Whether the vector register file is 1.5 times the usual size for RDNA.
+    has_more_vgprs: bool,
+    generic: Option<&'static str>,
+}
+
+impl Processor {
+    /// Every known processor, generic targets last.
+    pub fn all() -> &'static [Processor] {
+        PROCESSORS
+    }
+
+    /// Finds a processor by its name or an alias, in any letter case.
+    pub fn named(name: &str) -> Option<&'static Processor> {
+        let is_name = |known: &&str| known.eq_ignore_ascii_case(name);
+        PROCESSORS.iter().find(|gpu| is_name(&gpu.name) || gpu.aliases.iter().any(is_name))
+    }
+
+    /// Finds a processor by its `EF_AMDGPU_MACH` value.
+    pub fn from_elf_machine(machine: u8) -> Option<&'static Processor> {
+        PROCESSORS.iter().find(|gpu| gpu.elf_machine == machine)
+    }
+
+    /// The major version: 9 for gfx90a, 12 for gfx1250, 0 for R600.
+    pub fn major(&self) -> u8 {
+        self.version[0]
+    }
+
+    /// Whether this is a generic target rather than a GPU.
+    pub fn is_generic(&self) -> bool {
+        self.name.ends_with("-generic")
+    }
+
+    /// The generic target whose code also runs on this GPU.
+    pub fn generic(&self) -> Option<&'static Processor> {
+        self.generic.and_then(Self::named)
+    }
+
+    /// The vector registers of one SIMD and the granule in which waves are given them.
+    pub fn vgpr_file(&self, wavefront_size: u32) -> (u32, u32) {
+        let (total, granule) = match self.family {
+            R600 | Gfx6 | Gfx7 | Gfx8 | Gfx9 | Cdna1 => return (256, 4),
+            Cdna2 | Cdna3 | Cdna4 => return (512, 8),
+            Rdna1 => (1024, 8),
+            _ if self.has_more_vgprs => (1536, 24),
+            _ => (1024, 16),
+        };
+        if wavefront_size == 64 { (total / 2, granule / 2) } else { (total, granule) }
+    }
+
+    /// The most waves that one SIMD can hold.
+    pub fn max_waves(&self) -> u32 {
+        match self.family {
+            R600 | Gfx6 | Gfx7 | Gfx8 | Gfx9 | Cdna1 => 10,
+            Cdna2 | Cdna3 | Cdna4 => 8,
+            Rdna1 => 20,
+            Rdna2 | Rdna3 | Rdna3_5 | Rdna4 | Gfx125 => 16,
+        }
+    }
+
+    /// The bytes of local data share in one compute unit.
+    pub fn lds_size(&self) -> u32 {
+        match self.family {
+            R600 | Gfx6 => 32 << 10,
+            Cdna4 => 160 << 10,
+            Gfx125 => 320 << 10,
+            _ => 64 << 10,
+        }
+    }
+
+    const fn xnack(self) -> Self {
+        Self { has_xnack: true, ..self }
+    }
+
+    const fn sramecc(self) -> Self {
+        Self { has_sramecc: true, ..self }
+    }
+
+    const fn more_vgprs(self) -> Self {
+        Self { has_more_vgprs: true, ..self }
+    }
+
+    const fn under(self, generic: &'static str) -> Self {
+        Self { generic: Some(generic), ..self }
+    }
+
+    const fn alias(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+}
+
+impl fmt::Display for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+const fn gpu(name: &'static str, elf_machine: u8, family: Family, version: [u8; 3]) -> Processor {
+    Processor {
+        name,
+        aliases: &[],
+        elf_machine,
+        family,
+        version,
+        has_xnack: false,
+        has_sramecc: false,
+        has_more_vgprs: false,
+        generic: None,
+    }
+}
+
+static PROCESSORS: &[Processor] = &[
+    gpu("r600", 0x01, R600, [0, 0, 0]),
+    gpu("r630", 0x02, R600, [0, 0, 0]),
+    gpu("rs880", 0x03, R600, [0, 0, 0]),
+    gpu("rv670", 0x04, R600, [0, 0, 0]),
+    gpu("rv710", 0x05, R600, [0, 0, 0]),
+    gpu("rv730", 0x06, R600, [0, 0, 0]),
+    gpu("rv770", 0x07, R600, [0, 0, 0]),
+    gpu("cedar", 0x08, R600, [0, 0, 0]),
+    gpu("cypress", 0x09, R600, [0, 0, 0]),
+    gpu("juniper", 0x0a, R600, [0, 0, 0]),
+    gpu("redwood", 0x0b, R600, [0, 0, 0]),
+    gpu("sumo", 0x0c, R600, [0, 0, 0]),
+    gpu("barts", 0x0d, R600, [0, 0, 0]),
+    gpu("caicos", 0x0e, R600, [0, 0, 0]),
+    gpu("cayman", 0x0f, R600, [0, 0, 0]),
+    gpu("turks", 0x10, R600, [0, 0, 0]),
+    gpu("gfx600", 0x20, Gfx6, [6, 0, 0]).alias(&["tahiti"]),
+    gpu("gfx601", 0x21, Gfx6, [6, 0, 1]).alias(&["pitcairn", "verde"]),
+    gpu("gfx602", 0x3a, Gfx6, [6, 0, 2]).alias(&["hainan", "oland"]),
+    gpu("gfx700", 0x22, Gfx7, [7, 0, 0]).alias(&["kaveri"]),
+    gpu("gfx701", 0x23, Gfx7, [7, 0, 1]).alias(&["hawaii"]),
+    gpu("gfx702", 0x24, Gfx7, [7, 0, 2]),
+    gpu("gfx703", 0x25, Gfx7, [7, 0, 3]).alias(&["kabini", "mullins"]),
+    gpu("gfx704", 0x26, Gfx7, [7, 0, 4]).alias(&["bonaire"]),
+    gpu("gfx705", 0x3b, Gfx7, [7, 0, 5]),
+    gpu("gfx801", 0x28, Gfx8, [8, 0, 1]).xnack().alias(&["carrizo"]),
+    gpu("gfx802", 0x29, Gfx8, [8, 0, 2]).alias(&["iceland", "tonga"]),
+    gpu("gfx803", 0x2a, Gfx8, [8, 0, 3]).alias(&["fiji", "polaris10", "polaris11"]),
+    gpu("gfx805", 0x3c, Gfx8, [8, 0, 5]).alias(&["tongapro"]),
+    gpu("gfx810", 0x2b, Gfx8, [8, 1, 0]).xnack().alias(&["stoney"]),
+    gpu("gfx900", 0x2c, Gfx9, [9, 0, 0]).xnack().under("gfx9-generic"),
+    gpu("gfx902", 0x2d, Gfx9, [9, 0, 2]).xnack().under("gfx9-generic"),
+    gpu("gfx904", 0x2e, Gfx9, [9, 0, 4]).xnack().under("gfx9-generic"),
+    gpu("gfx906", 0x2f, Gfx9, [9, 0, 6]).xnack().sramecc().under("gfx9-generic"),
+    gpu("gfx908", 0x30, Cdna1, [9, 0, 8]).xnack().sramecc(),
+    gpu("gfx909", 0x31, Gfx9, [9, 0, 9]).xnack().under("gfx9-generic"),
+    gpu("gfx90a", 0x3f, Cdna2, [9, 0, 10]).xnack().sramecc(),
+    gpu("gfx90c", 0x32, Gfx9, [9, 0, 12]).xnack().under("gfx9-generic"),
+    gpu("gfx940", 0x40, Cdna3, [9, 4, 0]).xnack().sramecc(),
+    gpu("gfx941", 0x4b, Cdna3, [9, 4, 1]).xnack().sramecc(),
+    gpu("gfx942", 0x4c, Cdna3, [9, 4, 2]).xnack().sramecc().under("gfx9-4-generic"),
+    gpu("gfx950", 0x4f, Cdna4, [9, 5, 0]).xnack().sramecc().under("gfx9-4-generic"),
+    gpu("gfx1010", 0x33, Rdna1, [10, 1, 0]).xnack().under("gfx10-1-generic"),
+    gpu("gfx1011", 0x34, Rdna1, [10, 1, 1]).xnack().under("gfx10-1-generic"),
+    gpu("gfx1012", 0x35, Rdna1, [10, 1, 2]).xnack().under("gfx10-1-generic"),
+    gpu("gfx1013", 0x42, Rdna1, [10, 1, 3]).xnack().under("gfx10-1-generic"),
+    gpu("gfx1030", 0x36, Rdna2, [10, 3, 0]).under("gfx10-3-generic"),
+    gpu("gfx1031", 0x37, Rdna2, [10, 3, 1]).under("gfx10-3-generic"),
+    gpu("gfx1032", 0x38, Rdna2, [10, 3, 2]).under("gfx10-3-generic"),
+    gpu("gfx1033", 0x39, Rdna2, [10, 3, 3]).under("gfx10-3-generic"),
+    gpu("gfx1034", 0x3e, Rdna2, [10, 3, 4]).under("gfx10-3-generic"),
+    gpu("gfx1035", 0x3d, Rdna2, [10, 3, 5]).under("gfx10-3-generic"),
+    gpu("gfx1036", 0x45, Rdna2, [10, 3, 6]).under("gfx10-3-generic"),
+    gpu("gfx1100", 0x41, Rdna3, [11, 0, 0]).more_vgprs().under("gfx11-generic"),
+    gpu("gfx1101", 0x46, Rdna3, [11, 0, 1]).more_vgprs().under("gfx11-generic"),
+    gpu("gfx1102", 0x47, Rdna3, [11, 0, 2]).under("gfx11-generic"),
+    gpu("gfx1103", 0x44, Rdna3, [11, 0, 3]).under("gfx11-generic"),
+    gpu("gfx1150", 0x43, Rdna3_5, [11, 5, 0]).under("gfx11-generic"),
+    gpu("gfx1151", 0x4a, Rdna3_5, [11, 5, 1]).more_vgprs().under("gfx11-generic"),
+    gpu("gfx1152", 0x55, Rdna3_5, [11, 5, 2]).under("gfx11-generic"),
+    gpu("gfx1153", 0x58, Rdna3_5, [11, 5, 3]).under("gfx11-generic"),
+    gpu("gfx1200", 0x48, Rdna4, [12, 0, 0]).more_vgprs().under("gfx12-generic"),
+    gpu("gfx1201", 0x4e, Rdna4, [12, 0, 1]).more_vgprs().under("gfx12-generic"),
+    gpu("gfx1250", 0x49, Gfx125, [12, 5, 0]).xnack().sramecc(),
+    gpu("gfx1251", 0x5a, Gfx125, [12, 5, 1]).xnack().sramecc(),
+    gpu("gfx9-generic", 0x51, Gfx9, [9, 0, 0]).xnack(),
+    gpu("gfx9-4-generic", 0x5f, Cdna3, [9, 4, 0]).xnack().sramecc(),
+    gpu("gfx10-1-generic", 0x52, Rdna1, [10, 1, 0]).xnack(),
+    gpu("gfx10-3-generic", 0x53, Rdna2, [10, 3, 0]),
+    gpu("gfx11-generic", 0x54, Rdna3, [11, 0, 0]),
+    gpu("gfx12-generic", 0x59, Rdna4, [12, 0, 0]).more_vgprs(),
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_machines_lead_back_to_their_row() {
+        for gpu in Processor::all() {
+            assert_eq!(Processor::from_elf_machine(gpu.elf_machine), Some(gpu));
+            for name in gpu.aliases.iter().chain([&gpu.name]) {
+                assert_eq!(Processor::named(&name.to_uppercase()), Some(gpu));
+            }
+            assert_eq!(gpu.generic.is_some(), gpu.generic().is_some_and(Processor::is_generic));
+        }
+    }
+
+    #[test]
+    fn an_unknown_name_matches_nothing() {
+        assert_eq!(Processor::named("gfx943"), None);
+    }
+}

@@ -1,0 +1,3 @@
+//! Development tasks: everything that needs LLVM or the downloaded corpus.
+
+fn main() {}

@@ -1,0 +1,70 @@
+//! The flags that commands share.
+
+use std::ffi::OsString;
+use std::num::NonZero;
+
+use anyhow::Result;
+use gfxbin::{Input, KernelFilter, TargetFilter, Walk};
+
+/// What to read, and which part of it to keep.
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// Files, packages, directories, code object URIs, or `-` for standard input
+    #[arg(value_name = "PATH", required = true, value_hint = clap::ValueHint::AnyPath)]
+    pub paths: Vec<OsString>,
+
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+impl Inputs {
+    pub fn walk(&self) -> Result<Walk> {
+        self.selection.walk(&self.paths)
+    }
+}
+
+/// Which GPUs and kernels to keep.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Selection {
+    /// Keep only these GPUs: a processor (gfx90a), a target ID (gfx90a:xnack+) or a glob ('gfx11*')
+    #[arg(short, long = "target", value_name = "GPU")]
+    targets: Vec<String>,
+
+    /// Keep only kernels whose mangled or demangled name contains this text
+    #[arg(short, long = "kernel", value_name = "TEXT", allow_hyphen_values = true)]
+    kernels: Vec<String>,
+
+    /// Use at most this many threads [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl Selection {
+    pub fn walk(&self, paths: &[OsString]) -> Result<Walk> {
+        let inputs: Vec<Input> = paths.iter().map(Input::parse).collect::<Result<_, _>>()?;
+        Ok(Walk::new(inputs).targets(self.targets()?).threads(self.threads.and_then(NonZero::new)))
+    }
+
+    pub fn targets(&self) -> Result<TargetFilter> {
+        Ok(TargetFilter::new(&self.targets)?)
+    }
+
+    pub fn kernels(&self) -> KernelFilter {
+        KernelFilter::new(&self.kernels)
+    }
+}
+
+/// Output for programs instead of people.
+#[derive(clap::Args, Clone, Copy)]
+#[group(multiple = false)]
+#[command(next_help_heading = "Output")]
+pub struct RowFormat {
+    /// Write JSON Lines: one object for each row, as it is found
+    #[arg(long)]
+    pub json: bool,
+
+    /// Write the same rows as CSV
+    #[arg(long)]
+    pub csv: bool,
+}

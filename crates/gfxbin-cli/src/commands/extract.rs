@@ -1,0 +1,85 @@
+//! `gfxbin extract`
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use gfxbin::edit::Extraction;
+
+use crate::args::{Inputs, RowFormat};
+use crate::render;
+use crate::render::rows::Rows;
+use crate::render::text::printable;
+use crate::run::{Run, Status};
+
+/// Write each GPU image to a file of its own
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gfxbin extract librocblas.so --target gfx942 -o code
+  gfxbin extract libfoo.so --kernel flash_attn --target gfx1100 -o - > attn.hsaco")]
+pub struct Args {
+    /// The directory to write to, or `-` to write a single image to standard output
+    #[arg(short, long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    output: PathBuf,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        if self.output == Path::new("-") {
+            return self.write_to_stdout();
+        }
+        let selection = &self.inputs.selection;
+        let mut extraction =
+            Extraction::new(&self.inputs.walk()?, selection.kernels(), &self.output);
+        let mut run = Run::default();
+        // The files are the job, so all are written before a closed pipe can end it.
+        let written: Vec<_> = run.each(&mut extraction).collect();
+        let status = run.finish(extraction.survey(), selection, !written.is_empty())?;
+
+        if let Some(rows) = Rows::new(self.format) {
+            rows.write_all(written)?;
+        } else {
+            let mut out = render::stdout();
+            for image in written {
+                writeln!(out, "{}", printable(&image.path.to_string_lossy()))?;
+            }
+            out.flush()?;
+        }
+        Ok(status)
+    }
+
+    fn write_to_stdout(self) -> Result<Status> {
+        if self.format.json || self.format.csv {
+            bail!("`-o -` writes the image itself, so there is no room for --json or --csv");
+        }
+        let (selection, filter) = (&self.inputs.selection, self.inputs.selection.kernels());
+        let matching =
+            move |image: &gfxbin::Image| Ok(filter.matches_image(image)?.then(|| image.clone()));
+        let mut results = self.inputs.walk()?.map_images(matching);
+        let mut run = Run::default();
+        let images: Vec<_> = run.each(&mut results).flatten().take(2).collect();
+        match &images[..] {
+            [] => {}
+            [_] if io::stdout().is_terminal() => {
+                bail!("an image is binary; redirect standard output")
+            }
+            [image] => {
+                let mut out = render::stdout();
+                image.data()?.write_to(&mut out)?;
+                out.flush()?;
+            }
+            [..] => bail!(
+                "`-o -` needs a single image, but several match; \
+                 choose one with --target, --kernel or a URI from `gfxbin ls -l`"
+            ),
+        }
+        run.finish(results.survey(), selection, !images.is_empty())
+    }
+}

@@ -1,0 +1,175 @@
+//! `gfxbin kernels`
+
+use std::cmp::Ordering;
+
+use anyhow::Result;
+use gfxbin::analysis::{self, KernelRow};
+
+use crate::args::{Inputs, RowFormat};
+use crate::render::names::Names;
+use crate::render::rows::Rows;
+use crate::render::style;
+use crate::render::table::{Cell, Column, Table};
+use crate::render::text::{or_dash, plural};
+use crate::run::{self, Run, Status};
+
+/// Table every kernel's registers, spills, memory and code size
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gfxbin kernels libggml-hip.so --target gfx1100
+  gfxbin kernels build/ --spills --sort scratch --top 10
+  gfxbin kernels libfoo.so --json > baseline.jsonl")]
+pub struct Args {
+    /// Sort by a column, the most costly first [default: file order]
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    sort: Option<SortKey>,
+
+    /// Keep only the first N rows
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Keep only kernels that spill registers
+    #[arg(long)]
+    spills: bool,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+/// Named as the JSON keys are.
+#[derive(Clone, Copy, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum SortKey {
+    #[value(alias = "vgpr")]
+    Vgprs,
+    #[value(alias = "agpr")]
+    Agprs,
+    #[value(alias = "sgpr")]
+    Sgprs,
+    Spills,
+    #[value(alias = "vgpr-spills")]
+    VgprSpills,
+    #[value(alias = "sgpr-spills")]
+    SgprSpills,
+    Scratch,
+    Lds,
+    #[value(aliases = ["code", "size", "code-size"])]
+    CodeSize,
+    #[value(alias = "wavefront-size")]
+    WavefrontSize,
+    Name,
+    Target,
+    File,
+}
+
+impl SortKey {
+    fn compare(self, a: &KernelRow, b: &KernelRow) -> Ordering {
+        let most = |figure: fn(&KernelRow) -> Option<u64>| figure(b).cmp(&figure(a));
+        match self {
+            Self::Vgprs => most(|k| k.resources.vgprs),
+            Self::Agprs => most(|k| Some(k.resources.agprs)),
+            Self::Sgprs => most(|k| k.resources.sgprs),
+            Self::Spills => most(|k| k.resources.vgpr_spills.checked_add(k.resources.sgpr_spills)),
+            Self::VgprSpills => most(|k| Some(k.resources.vgpr_spills)),
+            Self::SgprSpills => most(|k| Some(k.resources.sgpr_spills)),
+            Self::Scratch => most(|k| k.resources.scratch),
+            Self::Lds => most(|k| k.resources.lds),
+            Self::CodeSize => most(|k| k.code_size),
+            Self::WavefrontSize => most(|k| k.resources.wavefront_size),
+            Self::Name => a.name.cmp(&b.name),
+            Self::Target => a.target.cmp(&b.target),
+            Self::File => a.file.cmp(&b.file),
+        }
+    }
+
+    /// The first `top` rows in this order, ties in file order, holding only a few more than that.
+    fn first(self, top: usize, rows: impl Iterator<Item = KernelRow>) -> Vec<KernelRow> {
+        let mut best = Vec::new();
+        let prune = |best: &mut Vec<KernelRow>| {
+            best.sort_by(|a, b| self.compare(a, b));
+            best.truncate(top);
+        };
+        for row in rows {
+            best.push(row);
+            if best.len() / 2 > top.max(1024) {
+                prune(&mut best);
+            }
+        }
+        prune(&mut best);
+        best
+    }
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let selection = &self.inputs.selection;
+        let mut results = analysis::kernels(&self.inputs.walk()?, selection.kernels());
+        let mut run = Run::default();
+        let (mut named, mut kept) = (0, 0);
+        let rows = run.each(&mut results).flatten().inspect(|_| named += 1);
+        let rows = rows.filter(|row| !self.spills || row.resources.spills()).inspect(|_| kept += 1);
+        let top = self.top.unwrap_or(usize::MAX);
+        match self.sort {
+            Some(key) => self.print(key.first(top, rows).into_iter())?,
+            // The rest is still read, so that damage there is not missed.
+            None => self.print(rows.zip(0..).filter_map(|(row, i)| (i < top).then_some(row)))?,
+        }
+
+        let survey = results.survey();
+        let status = run.finish(survey, selection, named > 0)?;
+        if status != Status::Done || kept > 0 || survey.kept == 0 {
+            return Ok(status);
+        }
+        if named == 0 {
+            let images = plural(survey.kept, "image");
+            run::note(format_args!(
+                "no kernels in {images}; bitcode and SPIR-V have none until compiled"
+            ));
+        } else {
+            run::note(format_args!("no spills in {}", plural(named, "kernel")));
+        }
+        Ok(if self.spills { Status::No } else { Status::Done })
+    }
+
+    fn print(&self, rows: impl Iterator<Item = KernelRow>) -> Result<()> {
+        match Rows::new(self.format) {
+            Some(writer) => writer.write_all(rows)?,
+            None => table(rows).print()?,
+        };
+        Ok(())
+    }
+}
+
+fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
+    use Column::*;
+    let figures = ["VGPR", "AGPR", "SGPR", "SPILL", "SCRATCH", "LDS", "CODE"].map(Number);
+    let mut table = Table::new([&[Text("TARGET")][..], &figures, &[Name("KERNEL")]].concat());
+    let mut names = Names::default();
+    for KernelRow { file, target, name, resources: needs, code_size, .. } in rows {
+        let cost = |text: String| {
+            let style = if text == "0" { style::DIM } else { style::BAD };
+            Cell::new(text).styled(style)
+        };
+        let spills = match needs.sgpr_spills {
+            0 => needs.vgpr_spills.to_string(),
+            scalar => format!("{}+{scalar}s", needs.vgpr_spills),
+        };
+        table.group(&file);
+        table.row([
+            Cell::new(or_dash(target)).styled(style::TARGET),
+            Cell::new(or_dash(needs.vgprs)),
+            Cell::new(needs.agprs),
+            Cell::new(or_dash(needs.sgprs)),
+            cost(spills),
+            cost(or_dash(needs.scratch) + if needs.dynamic_stack { "+" } else { "" }),
+            Cell::new(or_dash(needs.lds)),
+            Cell::new(or_dash(code_size)),
+            names.cell(name),
+        ]);
+    }
+    table
+}

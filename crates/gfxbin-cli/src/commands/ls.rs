@@ -1,0 +1,85 @@
+//! `gfxbin ls`
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use gfxbin::analysis::{self, ImageRow};
+use gfxbin::{Format, TargetId};
+
+use crate::args::{Inputs, RowFormat};
+use crate::render::rows::Rows;
+use crate::render::style;
+use crate::render::table::{Cell, Column, Table};
+use crate::render::text::{or_dash, size};
+use crate::run::{Run, Status};
+
+/// List the GPUs that files have code for
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gfxbin ls torch-2.9.0+rocm7.0.whl
+  gfxbin ls /opt/rocm/lib --target 'gfx11*'
+  gfxbin ls -l libfoo.so")]
+pub struct Args {
+    /// One row for each image, with its URI, instead of one for each file and GPU
+    #[arg(short, long)]
+    long: bool,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let selection = &self.inputs.selection;
+        let mut results = analysis::images(&self.inputs.walk()?, selection.kernels());
+        let mut run = Run::default();
+        let images = run.each(&mut results).flatten();
+        let any = match Rows::new(self.format) {
+            Some(rows) => rows.write_all(images)?,
+            None if self.long => image_table(images).print()?,
+            None => summary_table(images).print()?,
+        };
+        run.finish(results.survey(), selection, any)
+    }
+}
+
+fn image_table(images: impl Iterator<Item = ImageRow>) -> Table {
+    use Column::*;
+    let mut table =
+        Table::new([Text("TARGET"), Number("BUNDLE"), Text("FORMAT"), Number("SIZE"), Text("URI")]);
+    for image in images {
+        table.group(&image.file);
+        table.row([
+            Cell::new(or_dash(image.target)).styled(style::TARGET),
+            Cell::new(or_dash(image.bundle)),
+            Cell::new(image.format.map_or("compressed", Format::name)),
+            Cell::new(image.size),
+            Cell::new(or_dash(image.uri)),
+        ]);
+    }
+    table
+}
+
+fn summary_table(images: impl Iterator<Item = ImageRow>) -> Table {
+    use Column::*;
+    let mut table = Table::new([Text("TARGET"), Number("IMAGES"), Number("SIZE"), Name("FILE")]);
+    let mut images = images.peekable();
+    while let Some(file) = images.peek().map(|image| image.file.clone()) {
+        let mut totals: BTreeMap<Option<TargetId>, (u64, u64)> = BTreeMap::new();
+        while let Some(image) = images.next_if(|image| image.file == file) {
+            let (count, bytes) = totals.entry(image.target).or_default();
+            *count += 1;
+            *bytes = bytes.saturating_add(image.size);
+        }
+        let file = Cell::new(file);
+        for (target, (count, bytes)) in totals {
+            let target = Cell::new(or_dash(target)).styled(style::TARGET);
+            table.row([target, Cell::new(count), Cell::new(size(bytes)), file.clone()]);
+        }
+    }
+    table
+}

@@ -1,0 +1,33 @@
+//! One module for each command: its flags, and how it renders the library's answer.
+
+mod extract;
+mod kernels;
+mod ls;
+
+use anyhow::Result;
+
+use crate::compat;
+use crate::run::Status;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Ls(ls::Args),
+    Extract(extract::Args),
+    Kernels(kernels::Args),
+    /// Stand in for llvm-readobj on AMD GPU code
+    Readobj(compat::RawArgs),
+    /// Stand in for llvm-readelf on AMD GPU code
+    Readelf(compat::RawArgs),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Status> {
+        match self {
+            Self::Ls(args) => args.run(),
+            Self::Extract(args) => args.run(),
+            Self::Kernels(args) => args.run(),
+            Self::Readobj(raw) => Ok(compat::readobj::run(compat::readobj::Style::Llvm, raw.args)),
+            Self::Readelf(raw) => Ok(compat::readobj::run(compat::readobj::Style::Gnu, raw.args)),
+        }
+    }
+}

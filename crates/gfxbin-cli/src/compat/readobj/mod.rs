@@ -1,0 +1,155 @@
+//! `llvm-readobj` and `llvm-readelf`, for AMD GPU code.
+
+mod offloading;
+mod summary;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use clap::Parser;
+use gfxbin::{Bytes, Input};
+use object::read::archive::ArchiveFile;
+
+use crate::render;
+use crate::render::text::printable;
+use crate::run::{self, Status};
+
+/// Which of the two tools' layouts to print.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "UPPER")]
+pub enum Style {
+    Llvm,
+    Gnu,
+}
+
+/// Print what llvm-readobj or llvm-readelf 22 prints for these flags
+#[derive(Parser)]
+#[command(version, disable_help_flag = true, args_override_self = true)]
+struct Args {
+    /// List the entries of the offload bundles, each with its URI
+    #[arg(long)]
+    offloading: bool,
+
+    /// The layout of the output
+    #[arg(long, value_name = "STYLE")]
+    elf_output_style: Option<Style>,
+
+    /// Accepted and ignored, as LLVM does
+    #[arg(short = 'W', long)]
+    wide: bool,
+
+    /// Print help
+    #[arg(long, action = clap::ArgAction::Help)]
+    help: (),
+
+    /// Object files or archives, or `-` for standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<OsString>,
+}
+
+pub fn run(style: Style, args: Vec<OsString>) -> Status {
+    let name = if style == Style::Llvm { "gfxbin readobj" } else { "gfxbin readelf" };
+    let args = match Args::try_parse_from([name.into()].into_iter().chain(args)) {
+        Ok(args) => args,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { Status::No } else { Status::Done };
+        }
+    };
+    let mut dumper =
+        Dumper { name, style: args.elf_output_style.unwrap_or(style), args: &args, failed: false };
+    match dumper.dump_all() {
+        Err(error) if !run::is_closed_pipe(&error) => dumper.fail(&error),
+        _ => {}
+    }
+    if dumper.failed { Status::No } else { Status::Done }
+}
+
+struct Dumper<'a> {
+    name: &'static str,
+    style: Style,
+    args: &'a Args,
+    failed: bool,
+}
+
+/// One object file: an input, or a member of an archive.
+struct Object<'a> {
+    name: String,
+    data: &'a [u8],
+    is_member: bool,
+}
+
+impl Dumper<'_> {
+    fn dump_all(&mut self) -> Result<()> {
+        let mut out = render::stdout();
+        // LLVM writes bundle entries past its own buffer, so in a pipe they precede all else.
+        let entries_first = self.args.offloading && !io::stdout().is_terminal();
+        let mut held_back = Vec::new();
+        for file in &self.args.files {
+            let text: &mut dyn Write = if entries_first { &mut held_back } else { &mut out };
+            let input = match self.dump(file, text) {
+                Ok(input) => input,
+                Err(error) if error.is::<io::Error>() => return Err(error),
+                Err(error) => {
+                    self.fail(&error);
+                    continue;
+                }
+            };
+            if self.args.offloading {
+                offloading::print(input, file, &mut out, |error| self.fail(&error.into()))?;
+            }
+        }
+        out.write_all(&held_back)?;
+        Ok(out.flush()?)
+    }
+
+    /// Prints all but the bundle entries, and returns the input for those.
+    fn dump(&mut self, file: &OsStr, out: &mut dyn Write) -> Result<Input> {
+        let path = Path::new(file);
+        let (name, data, input) = if file == "-" {
+            let data = Bytes::read(io::stdin().lock())?;
+            ("<stdin>".to_owned(), data.clone(), Input::Memory("<stdin>".into(), data))
+        } else {
+            (path.display().to_string(), Bytes::open(path)?, path.into())
+        };
+        let Ok(archive) = ArchiveFile::parse(&*data) else {
+            return self
+                .dump_object(&Object { name, data: &data, is_member: false }, out)
+                .map(|()| input);
+        };
+        for member in archive.members() {
+            let member = member.map_err(|error| anyhow!("'{name}': {error}"))?;
+            let member_name = String::from_utf8_lossy(member.name());
+            let thin = member.is_thin().then(|| Bytes::open(&path.with_file_name(&*member_name)));
+            let thin = thin.transpose()?;
+            let data = thin.as_deref().map_or_else(|| member.data(&*data), Ok);
+            let data = data.map_err(|error| anyhow!("'{name}': {error}"))?;
+            // LLVM passes over members that are no object files.
+            if object::FileKind::parse(data).is_ok() {
+                let name = format!("{name}({member_name})");
+                self.dump_object(&Object { name, data, is_member: true }, out)?;
+            }
+        }
+        Ok(input)
+    }
+
+    fn dump_object(&mut self, object: &Object, out: &mut dyn Write) -> Result<()> {
+        let summary =
+            summary::of(object.data).map_err(|error| anyhow!("'{}': {error}", object.name))?;
+        let name = printable(&object.name);
+        if self.style == Style::Llvm || !summary.is_elf() {
+            write!(out, "\nFile: {name}\n{summary}")?;
+        } else if object.is_member || self.args.files.len() > 1 {
+            writeln!(out, "\nFile: {name}")?;
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, error: &anyhow::Error) {
+        self.failed = true;
+        let _ =
+            writeln!(io::stderr(), "{}: error: {}", self.name, printable(&format!("{error:#}")));
+    }
+}

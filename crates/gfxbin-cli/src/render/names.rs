@@ -1,0 +1,80 @@
+//! Kernel names for people: demangled once each, and shortened to what tells them apart.
+
+use foldhash::HashMap;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::table::Cell;
+
+/// Demangled names as table cells. A library has each name once for every GPU.
+#[derive(Default)]
+pub struct Names(HashMap<String, Cell>);
+
+impl Names {
+    pub fn cell(&mut self, mangled: String) -> Cell {
+        let demangled = |mangled: &String| {
+            let name = gfxbin::names::demangle(mangled);
+            // Every kernel returns void, but only templates say so.
+            Cell::new(name.strip_prefix("void ").unwrap_or(&name))
+        };
+        self.0.entry(mangled).or_insert_with_key(demangled).clone()
+    }
+}
+
+/// Shortens a name to `width` columns. The parameters go first, then the template arguments from
+/// the innermost out, and last the start of the name: its namespaces, or a path's directories.
+pub fn fit(name: &str, width: usize) -> String {
+    const DEEPEST_SHOWN: usize = 3;
+    if name.len() <= width {
+        return name.to_owned();
+    }
+    let name = name.replace("(anonymous namespace)::", "");
+    let mut shortest = String::new();
+    for depth in (0..=DEEPEST_SHOWN).rev() {
+        shortest = collapse(&name, depth);
+        if shortest.width() <= width {
+            return shortest;
+        }
+    }
+    let mut room = width.saturating_sub(1);
+    let takes =
+        |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
+    let tail: Vec<char> = shortest.chars().rev().take_while(takes).collect();
+    ['…'].into_iter().chain(tail.into_iter().rev()).collect()
+}
+
+/// `name` without its parameters, and with `…` for what is inside more than `max_depth` brackets.
+fn collapse(name: &str, max_depth: usize) -> String {
+    let mut short = String::new();
+    let mut depth = 0;
+    for c in name.chars() {
+        match c {
+            '(' if depth == 0 && name.ends_with(')') => break,
+            '>' | ')' if depth > 0 => depth -= 1,
+            _ => {}
+        }
+        if depth <= max_depth {
+            short.push(c);
+        }
+        if matches!(c, '<' | '(') {
+            depth += 1;
+            short.extend((depth == max_depth + 1).then_some('…'));
+        }
+    }
+    short
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fit;
+
+    #[test]
+    fn the_least_telling_parts_go_first() {
+        let name = "rocprim::scan<config<256, 4>, float>(float const*, float*)";
+        assert_eq!(fit(name, 60), name);
+        assert_eq!(fit(name, 40), "rocprim::scan<config<256, 4>, float>");
+        assert_eq!(fit(name, 32), "rocprim::scan<config<…>, float>");
+        assert_eq!(fit(name, 20), "rocprim::scan<…>");
+        assert_eq!(fit(name, 10), "…::scan<…>");
+        assert_eq!(fit("/opt/rocm/lib/librocblas.so", 15), "…/librocblas.so");
+    }
+}

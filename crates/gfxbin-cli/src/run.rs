@@ -1,0 +1,115 @@
+//! What every command does around its own work: report errors, go on, and settle the exit status.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use gfxbin::isa::Processor;
+use gfxbin::{ErrorKind, Survey, TargetFilter};
+
+use crate::args::Selection;
+use crate::render::style::{self, paint};
+use crate::render::text::{list, plural, printable};
+
+/// The exit status. When there are several outcomes, the greatest stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Done = 0,
+    /// A filter matched nothing, or a check failed.
+    No = 1,
+    Error = 2,
+}
+
+/// Prints an error with its causes.
+pub fn report(error: &dyn Display) -> Status {
+    say(paint(style::BAD, "error:"), format_args!("{error:#}"));
+    Status::Error
+}
+
+/// Prints a remark that is no part of the output.
+pub fn note(message: impl Display) {
+    say(paint(style::DIM, "note:"), message);
+}
+
+fn say(label: impl Display, message: impl Display) {
+    // Nothing can be done about a closed stderr.
+    let _ = writeln!(anstream::stderr(), "gfxbin: {label} {}", printable(&message.to_string()));
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let closed = io::ErrorKind::BrokenPipe;
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == closed)
+        || error.downcast_ref::<gfxbin::Error>().is_some_and(|e| e.kind() == ErrorKind::Io(closed))
+}
+
+/// The state of one command's pass over its inputs.
+#[derive(Default)]
+pub struct Run {
+    status: Status,
+}
+
+impl Run {
+    /// The good results. The others are reported, so that one damaged part does not end the run.
+    pub fn each<T>(
+        &mut self,
+        results: impl Iterator<Item = gfxbin::Result<T>>,
+    ) -> impl Iterator<Item = T> {
+        results.filter_map(|result| result.map_err(|error| self.status = report(&error)).ok())
+    }
+
+    /// Says what was empty, moved or not matched, and returns the status. `kept_any` is whether
+    /// anything passed the kernel filter.
+    pub fn finish(self, survey: &Survey, selection: &Selection, kept_any: bool) -> Result<Status> {
+        for input in &survey.empty_inputs {
+            note(format_args!("{input}: no GPU code"));
+        }
+        for moved in &survey.moved {
+            let (file, key, archives) =
+                (moved.location.file(), &moved.key, moved.archives.join(", "));
+            note(format_args!(
+                "{file}: its GPU code was moved to kpack archives, as {key}: {archives}"
+            ));
+        }
+
+        let (targets, kernels) = (selection.targets()?, selection.kernels());
+        if !targets.is_empty() && survey.kept == 0 {
+            note(no_such_target(&targets, survey));
+        } else if !kernels.texts().is_empty() && !kept_any {
+            let texts = list(kernels.texts().iter().map(|text| format!("`{text}`")), "or");
+            note(format_args!("no kernel's name contains {texts}; {}", holdings(survey)));
+        } else {
+            return Ok(self.status);
+        }
+        Ok(self.status.max(Status::No))
+    }
+}
+
+fn no_such_target(filter: &TargetFilter, survey: &Survey) -> String {
+    let hints = filter.patterns().filter_map(|pattern| suggest_processor(&pattern, survey));
+    let hints: String = hints.map(|hint| format!(" ({hint})")).collect();
+    format!("no code for {filter}{hints}; {}", holdings(survey))
+}
+
+fn holdings(survey: &Survey) -> String {
+    match plural(survey.images, "image") {
+        images if survey.targets.is_empty() => format!("the input has {images}"),
+        images => format!("the input has {images}, for {}", list(&survey.targets, "and")),
+    }
+}
+
+/// A guess at what was meant by a name that is no known processor. The input's own come first.
+pub fn suggest_processor(target: &str, survey: &Survey) -> Option<String> {
+    let name = target.split(':').next()?;
+    if name.contains(['*', '?']) || Processor::named(name).is_some() {
+        return None;
+    }
+    let held = survey.targets.iter().map(|target| target.processor_name());
+    let known = held.chain(Processor::all().iter().map(|gpu| gpu.name));
+    let distance = |known: &str| match known.strip_prefix("gfx") == Some(name) {
+        true => 0,
+        false => strsim::damerau_levenshtein(name, known),
+    };
+    let nearest = known.min_by_key(|known| distance(known))?;
+    (distance(nearest) <= 2 && nearest != name).then(|| format!("did you mean {nearest}?"))
+}

@@ -1,0 +1,49 @@
+//! The inventory: what images there are, without their bytes.
+
+use serde::Serialize;
+
+use crate::{Format, Image, KernelFilter, Results, TargetId, Uri, Walk};
+
+/// What listing tells of one image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ImageRow {
+    /// The file; a member of a package is `package!member`.
+    pub file: String,
+    /// The index of its bundle in that file.
+    pub bundle: Option<usize>,
+    /// See [`Image::id`].
+    pub id: Option<String>,
+    /// See [`Image::target`].
+    pub target: Option<TargetId>,
+    /// See [`Image::format`].
+    pub format: Option<Format>,
+    /// The size in bytes, uncompressed.
+    pub size: u64,
+    /// The address of the image, which is an input for any command.
+    pub uri: Option<Uri>,
+}
+
+impl From<&Image> for ImageRow {
+    fn from(image: &Image) -> Self {
+        let location = image.location();
+        Self {
+            file: location.file(),
+            bundle: location.bundle(),
+            id: image.id().map(str::to_owned),
+            target: image.target().cloned(),
+            format: image.format(),
+            size: image.size(),
+            uri: location.uri(),
+        }
+    }
+}
+
+/// A row for each image, or `None` for one with no kernel that `filter` keeps. Only a filter that
+/// is not empty makes this read the images.
+pub fn images(walk: &Walk, filter: KernelFilter) -> Results<Option<ImageRow>> {
+    if filter.texts().is_empty() {
+        return walk.list(|image| Some((&image).into()));
+    }
+    walk.map_images(move |image| Ok(filter.matches_image(image)?.then(|| image.into())))
+}

@@ -1,0 +1,145 @@
+//! The compressed bundle (`CCOB`): a header, then one stream that holds a plain bundle.
+
+use std::io::Read;
+
+use md5::{Digest, Md5};
+
+use super::binary::Table;
+use super::text;
+use crate::codec::Codec;
+use crate::cursor::Cursor;
+use crate::{Bytes, Error, ErrorKind, Result, Span};
+
+/// The first bytes of a compressed bundle.
+pub const MAGIC: &[u8] = b"CCOB";
+
+/// A compression method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// zlib, with its wrapper.
+    Zlib = 0,
+    /// Zstandard.
+    Zstd = 1,
+}
+
+impl Method {
+    pub(crate) fn codec(self) -> Codec {
+        match self {
+            Self::Zlib => Codec::Zlib,
+            Self::Zstd => Codec::Zstd,
+        }
+    }
+}
+
+/// The header of a compressed bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// 1 to 3. Version 2 added the total size, and version 3 made the sizes 64-bit.
+    pub version: u16,
+    /// How the payload is compressed.
+    pub method: Method,
+    /// The compressed stream, counted from the start of the header. The bundle ends with it.
+    pub payload: Span,
+    /// The size of the bundle inside.
+    pub inflated_size: u64,
+    /// The first eight bytes of that bundle's MD5 digest.
+    pub hash: [u8; 8],
+}
+
+/// What the start of the compressed stream shows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// A binary bundle with this entry table.
+    Binary(Table),
+    /// A text bundle, which has no table.
+    Text {
+        /// What its comments start with.
+        comment: &'static [u8],
+    },
+}
+
+impl Header {
+    /// Reads the header at the start of `data`, and checks that the payload is all there.
+    pub fn parse(data: &[u8]) -> Result<Self> {
+        let mut cursor = Cursor::new(data, "the compressed bundle's header");
+        if cursor.bytes(MAGIC.len() as u64)? != MAGIC {
+            return Err(Error::malformed(0, "expected the magic of a compressed bundle"));
+        }
+        let (version, method) = (cursor.u16()?, cursor.u16()?);
+        let (total_size, inflated_size) = match version {
+            1 => (None, cursor.u32()?.into()),
+            2 => (Some(cursor.u32()?.into()), cursor.u32()?.into()),
+            3 => (Some(cursor.u64()?), cursor.u64()?),
+            _ => {
+                let cause = format_args!("compressed bundle version {version}; 1 to 3 are known");
+                return Err(Error::unsupported(4, cause));
+            }
+        };
+        let method = match method {
+            0 => Method::Zlib,
+            1 => Method::Zstd,
+            _ => return Err(Error::unsupported(6, format_args!("compression method {method}"))),
+        };
+        let hash = cursor.array()?;
+
+        let start = cursor.position();
+        let end = match total_size {
+            Some(total) if total <= start => {
+                let cause = format_args!("a total size of {total} bytes leaves no payload");
+                return Err(Error::malformed(8, cause));
+            }
+            Some(total) => total,
+            None => {
+                start + method.codec().stream_len(cursor.rest()).map_err(|e| e.shifted(start))?
+            }
+        };
+        Span::new(0, end).of(data, "the compressed bundle")?;
+        Ok(Self { version, method, payload: Span::between(start, end), inflated_size, hash })
+    }
+
+    /// Inflates only as much of `bundle` as holds its entry table. Nothing is checked against the
+    /// hash.
+    pub fn contents(&self, bundle: &[u8]) -> Result<Contents> {
+        let codec = self.method.codec();
+        let damaged = |error| codec.error(error).shifted(self.payload.offset);
+        let mut stream = codec.reader(self.payload.of(bundle, "the payload")?).map_err(damaged)?;
+        let mut start = Vec::new();
+        loop {
+            let wanted = start.len().max(4096) as u64;
+            let got = (&mut stream).take(wanted).read_to_end(&mut start).map_err(damaged)?;
+            if let Some(comment) = text::comment_of(&start) {
+                return Ok(Contents::Text { comment });
+            }
+            match Table::parse(&start) {
+                Err(error) if error.kind() == ErrorKind::Truncated && got > 0 => {}
+                Err(error) => {
+                    let cause = format_args!("in the inflated data: {}", error.cause());
+                    return Err(Error::new(error.kind(), cause).at(self.payload.offset));
+                }
+                Ok(table) => return Ok(Contents::Binary(table)),
+            }
+        }
+    }
+
+    /// Inflates `bundle`, and checks the result: by zstd's own checksum if the stream has one,
+    /// and otherwise by the much slower hash in the header.
+    pub fn inflate(&self, bundle: &[u8]) -> Result<Bytes> {
+        let (codec, payload) = (self.method.codec(), self.payload.of(bundle, "the payload")?);
+        let inflated = codec.inflate(payload, self.inflated_size);
+        let inflated = inflated.map_err(|error| error.shifted(self.payload.offset))?;
+        if !codec.has_frame_checksums(payload) {
+            self.check_hash(&inflated)?;
+        }
+        Ok(inflated)
+    }
+
+    /// Checks the inflated bundle against the hash in the header.
+    pub fn check_hash(&self, inflated: &[u8]) -> Result<()> {
+        let digest = Md5::digest(inflated);
+        if digest.starts_with(&self.hash) {
+            return Ok(());
+        }
+        let cause = "hash mismatch: the inflated bundle is not what was compressed";
+        Err(Error::new(ErrorKind::Checksum, cause).at(self.payload.offset - 8))
+    }
+}

@@ -1,0 +1,211 @@
+//! A shared buffer, mapped or on the heap, with a range.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufRead, Read, Write};
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::{Mmap, MmapMut};
+use tempfile::{SpooledData, SpooledTempFile};
+
+use crate::{Error, Result, Span, limits, platform};
+
+/// Below this size, reading a file is quicker than mapping it.
+const SMALL_FILE: u64 = 64 << 10;
+/// A stream longer than this goes to a temporary file.
+pub(crate) const SPOOL_IN_MEMORY: u64 = 32 << 20;
+/// The most that one page fault maps.
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Immutable bytes that are cheap to clone and to slice. The buffer lives as long as any slice.
+#[derive(Clone)]
+pub struct Bytes {
+    buffer: Arc<Buffer>,
+    range: Range<usize>,
+}
+
+enum Buffer {
+    File(Mmap),
+    Memory(Box<dyn AsRef<[u8]> + Send + Sync>),
+}
+
+impl Buffer {
+    fn as_slice(&self) -> &[u8] {
+        match self {
+            Self::File(map) => map,
+            Self::Memory(owner) => (**owner).as_ref(),
+        }
+    }
+}
+
+impl Bytes {
+    fn new(buffer: Buffer) -> Self {
+        Self { range: 0..buffer.as_slice().len(), buffer: Arc::new(buffer) }
+    }
+
+    /// Shares bytes that are already in memory, without copying them.
+    pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self::new(Buffer::Memory(Box::new(owner)))
+    }
+
+    /// Maps a file, or reads it if it is small, a pipe or a device.
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            let mut file = File::open(path)?;
+            let metadata = file.metadata()?;
+            if !metadata.is_file() {
+                return Self::read(file);
+            }
+            if metadata.len() >= SMALL_FILE {
+                return Self::map(&file);
+            }
+            let mut contents = Vec::new();
+            file.read_to_end(&mut contents)?;
+            Ok(contents.into())
+        };
+        open().map_err(|error| error.within(&crate::Location::of_file(path, 0)))
+    }
+
+    /// Reads a stream to its end. A long one is kept in an unnamed temporary file.
+    pub fn read(stream: impl Read) -> Result<Self> {
+        match Self::spool(stream)? {
+            (bytes, None) => Ok(bytes),
+            (_, Some(error)) => Err(error.into()),
+        }
+    }
+
+    /// Like [`Bytes::read`], but if the stream fails, returns what came before with the failure.
+    pub(crate) fn spool(mut stream: impl Read) -> Result<(Self, Option<io::Error>)> {
+        let spool_error = |error| Error::io(&tempfile::env::temp_dir(), error);
+        let mut spool = SpooledTempFile::new(SPOOL_IN_MEMORY as usize);
+        let (mut chunk, mut total) = (Vec::new(), 0);
+        let failure = loop {
+            chunk.clear();
+            let outcome = (&mut stream).take(1 << 20).read_to_end(&mut chunk);
+            total += chunk.len() as u64;
+            limits::INFLATED_SIZE.check(total)?;
+            spool.write_all(&chunk).map_err(spool_error)?;
+            if !matches!(outcome, Ok(1..)) {
+                break outcome.err();
+            }
+        };
+        let bytes = match spool.into_inner() {
+            SpooledData::InMemory(cursor) => cursor.into_inner().into(),
+            SpooledData::OnDisk(file) => Self::map(&file)?,
+        };
+        Ok((bytes, failure))
+    }
+
+    /// What `fill` writes to a buffer of `capacity` bytes; it returns how many. Only pages that are
+    /// written take memory, so a size that a damaged header overstates costs nothing.
+    pub(crate) fn filled(
+        capacity: u64,
+        fill: impl FnOnce(&mut [u8]) -> Result<usize>,
+    ) -> Result<Self> {
+        limits::INFLATED_SIZE.check(capacity)?;
+        let mut map = MmapMut::map_anon(usize::try_from(capacity).unwrap_or(usize::MAX))?;
+        platform::prefer_huge_pages(&map);
+        let len = fill(&mut map)?;
+        Ok(Self { range: 0..len, ..Self::from_owner(map) })
+    }
+
+    #[allow(unsafe_code)]
+    fn map(file: &File) -> Result<Self> {
+        // SAFETY: sound unless another process changes the file meanwhile. Every reader of
+        // gigabyte binaries takes that risk; copying them would cost more than the job itself.
+        Ok(Self::new(Buffer::File(unsafe { Mmap::map(file) }?)))
+    }
+
+    /// The bytes of `span`, or an error that says `what` runs past the end.
+    pub fn slice(&self, span: Span, what: impl fmt::Display) -> Result<Self> {
+        let len = span.of(self, what)?.len();
+        let start = self.range.start + span.offset as usize;
+        Ok(Self { buffer: self.buffer.clone(), range: start..start + len })
+    }
+
+    /// Says that these bytes have been read, so that their pages stop counting as this process's
+    /// memory. They stay valid, and are mapped again if they are used again.
+    pub fn release(&self) {
+        if let Buffer::File(map) = &*self.buffer
+            && map.len() > 8 * HUGE_PAGE
+        {
+            let start = self.range.start / HUGE_PAGE * HUGE_PAGE;
+            let end = self.range.end.next_multiple_of(HUGE_PAGE).min(map.len());
+            platform::release_pages(map, start, end - start);
+        }
+    }
+
+    /// Consecutive pieces of a size that suits streaming. Call [`Bytes::release`] after each.
+    pub fn pieces(&self) -> impl Iterator<Item = Bytes> {
+        let size = 2 * HUGE_PAGE;
+        self.range.clone().step_by(size).map(move |start| Self {
+            buffer: self.buffer.clone(),
+            range: start..self.range.end.min(start + size),
+        })
+    }
+
+    /// Reads the bytes in order, releasing them on the way.
+    pub(crate) fn reader(&self) -> impl BufRead {
+        PieceReader { pieces: self.pieces(), current: io::Cursor::new(Vec::new().into()) }
+    }
+
+    /// Writes all the bytes without ever holding many of a mapped file's pages.
+    pub fn write_to(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+        self.pieces().try_for_each(|piece| out.write_all(&piece).map(|()| piece.release()))
+    }
+}
+
+struct PieceReader<I> {
+    pieces: I,
+    current: io::Cursor<Bytes>,
+}
+
+impl<I: Iterator<Item = Bytes>> BufRead for PieceReader<I> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.current.fill_buf()?.is_empty()
+            && let Some(next) = self.pieces.next()
+        {
+            std::mem::replace(&mut self.current, io::Cursor::new(next)).get_ref().release();
+        }
+        self.current.fill_buf()
+    }
+
+    fn consume(&mut self, len: usize) {
+        self.current.consume(len);
+    }
+}
+
+impl<I: Iterator<Item = Bytes>> Read for PieceReader<I> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.fill_buf()?;
+        self.current.read(buffer)
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.buffer.as_slice()[self.range.clone()]
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::from_owner(bytes)
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Bytes({} bytes)", self.len())
+    }
+}

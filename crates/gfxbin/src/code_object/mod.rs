@@ -1,0 +1,58 @@
+//! AMDGPU ELF code objects: borrowed views of the header, the notes and the kernels.
+
+mod header;
+mod kernel;
+mod notes;
+mod symbols;
+
+pub(crate) use header::target_of;
+pub use kernel::{Kernel, Resources};
+pub use notes::Note;
+pub use symbols::Code;
+
+use crate::elf::{Elf, Section};
+use crate::{Error, Result};
+
+/// Whether `data` starts like an ELF file for an AMD GPU.
+pub(crate) fn has_header(data: &[u8]) -> bool {
+    let machine = object::elf::EM_AMDGPU.0.to_le_bytes();
+    data.starts_with(crate::elf::MAGIC) && data.get(18..20) == Some(&machine)
+}
+
+/// The code for one GPU, as an ELF file.
+///
+/// ```
+/// # std::env::set_current_dir("../..")?;
+/// let image = gfxbin::Walk::new(["examples/libdemo.so"]).images().next().unwrap()?;
+/// let object = image.code_object()?.expect("an ELF image");
+/// for kernel in object.kernels()? {
+///     println!("{}: {:?} bytes of code", kernel.name, kernel.code.map(|code| code.span.size));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CodeObject<'a> {
+    elf: Elf<'a>,
+    sections: Vec<Section<'a>>,
+}
+
+impl<'a> CodeObject<'a> {
+    /// Reads the header and the section table.
+    pub fn parse(data: &'a [u8]) -> Result<Self> {
+        if !has_header(data) {
+            return Err(Error::malformed(0, "not an AMDGPU code object"));
+        }
+        let elf = Elf::parse(data)?;
+        Ok(Self { sections: elf.sections()?, elf })
+    }
+
+    /// The ELF file.
+    pub fn elf(&self) -> &Elf<'a> {
+        &self.elf
+    }
+
+    /// The section headers.
+    pub fn sections(&self) -> &[Section<'a>] {
+        &self.sections
+    }
+}

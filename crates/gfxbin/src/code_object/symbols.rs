@@ -1,0 +1,106 @@
+//! Symbols, and finding a kernel's descriptor and instructions through them.
+
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT, STT_SECTION, SectionType};
+
+use super::CodeObject;
+use crate::cursor::Cursor;
+use crate::elf::{Section, Symbol};
+use crate::{Result, Span};
+
+/// Where a descriptor keeps the distance from itself to the first instruction.
+const ENTRY_OFFSET: u64 = 16;
+
+/// A kernel's instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Code {
+    /// The address of the first one; in a relocatable object, its offset in the section.
+    pub address: u64,
+    /// Their bytes in the code object.
+    pub span: Span,
+}
+
+impl<'a> CodeObject<'a> {
+    /// The full symbol table or, in a stripped object, the dynamic one.
+    pub fn symbols(&self) -> Result<Vec<Symbol<'a>>> {
+        let table = |kind: SectionType| self.sections.iter().find(|section| section.kind == kind);
+        let Some(table) = table(SHT_SYMTAB).or_else(|| table(SHT_DYNSYM)) else {
+            return Ok(Vec::new());
+        };
+        self.elf.symbols(table, &self.sections)
+    }
+
+    /// The section in which `symbol` is defined.
+    pub fn section_of(&self, symbol: &Symbol) -> Option<&Section<'a>> {
+        self.sections.get(usize::from(symbol.section.index()?))
+    }
+
+    /// The offset in the code object that `symbol` points at.
+    pub fn offset_of(&self, symbol: &Symbol) -> Option<u64> {
+        let section = self.section_of(symbol)?;
+        section.span.offset.checked_add(symbol.value.checked_sub(section.address)?)
+    }
+}
+
+/// The symbols of one code object, arranged for looking up each of its kernels.
+pub(super) struct SymbolIndex<'o, 'a> {
+    object: &'o CodeObject<'a>,
+    /// Data symbols by name; the descriptors are among them.
+    data: HashMap<&'a [u8], Symbol<'a>>,
+    /// The symbols in executable sections, by place, the largest first.
+    code: Vec<Symbol<'a>>,
+    /// Names run to kilobytes, and a linked object does not need these.
+    code_by_name: OnceCell<HashMap<&'a [u8], Symbol<'a>>>,
+}
+
+impl<'o, 'a> SymbolIndex<'o, 'a> {
+    pub fn new(object: &'o CodeObject<'a>) -> Result<Self> {
+        let mut code = object.symbols()?;
+        let objects = code.iter().filter(|symbol| symbol.kind == STT_OBJECT);
+        let data = objects.map(|symbol| (symbol.name(), *symbol)).collect();
+        code.retain(|symbol| {
+            symbol.kind != STT_SECTION
+                && object.section_of(symbol).is_some_and(Section::is_executable)
+        });
+        code.sort_unstable_by_key(|symbol| (symbol.value, u64::MAX - symbol.size));
+        Ok(Self { object, data, code, code_by_name: OnceCell::new() })
+    }
+
+    pub fn descriptor(&self, name: &[u8]) -> Option<Symbol<'a>> {
+        self.data.get(name).copied()
+    }
+
+    /// The instructions that `descriptor` leads to or, failing that, the function called `name`.
+    pub fn code(&self, descriptor: Option<&Symbol>, name: &[u8]) -> Option<Code> {
+        let by_name = || {
+            let names = || self.code.iter().map(|symbol| (symbol.name(), *symbol)).collect();
+            self.code_by_name.get_or_init(names).get(name)
+        };
+        let function = descriptor.and_then(|symbol| self.entry_of(symbol)).or_else(by_name)?;
+        let size = if function.size > 0 { function.size } else { self.room_after(function)? };
+        let span = Span::new(self.object.offset_of(function)?, size);
+        Some(Code { address: function.value, span })
+    }
+
+    fn entry_of(&self, descriptor: &Symbol) -> Option<&Symbol<'a>> {
+        if self.object.elf.header.kind == ET_REL {
+            return None;
+        }
+        let field = self.object.offset_of(descriptor)?.checked_add(ENTRY_OFFSET)?;
+        let distance = Cursor::at(self.object.elf.data, field, "a descriptor").u64().ok()?;
+        let address = descriptor.value.wrapping_add(distance);
+        let index = self.code.partition_point(|symbol| symbol.value < address);
+        self.code.get(index).filter(|symbol| symbol.value == address)
+    }
+
+    /// Hand-written kernels often have no `.size`; they run to the next function.
+    fn room_after(&self, function: &Symbol) -> Option<u64> {
+        let section = self.object.section_of(function)?;
+        let later = &self.code[self.code.partition_point(|s| s.value <= function.value)..];
+        let is_function = |s: &&Symbol| s.kind == function.kind && s.section == function.section;
+        let section_end = section.address.saturating_add(section.span.size);
+        later.iter().find(is_function).map_or(section_end, |s| s.value).checked_sub(function.value)
+    }
+}

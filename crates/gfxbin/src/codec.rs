@@ -1,0 +1,106 @@
+//! The compression methods of packages and bundles, behind one interface.
+
+use std::io::{self, Read};
+
+use zstd::zstd_safe;
+
+use crate::{Bytes, Error, ErrorKind, Result};
+
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+/// zstd's largest window. Its default limit is below what long-distance matching can ask for.
+const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
+/// xz's largest preset needs 64 MiB.
+const XZ_MEMORY_KIB: u32 = 2 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Codec {
+    Deflate,
+    Zlib,
+    Gzip,
+    Zstd,
+    Xz,
+    Bzip2,
+}
+
+impl Codec {
+    /// The method of a compressed file, from its first bytes.
+    pub fn sniff(data: &[u8]) -> Option<Self> {
+        match data {
+            [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, ..] => Some(Self::Bzip2),
+            // A parallel zstd writer starts with a skippable frame.
+            [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ => data.starts_with(ZSTD_MAGIC).then_some(Self::Zstd),
+        }
+    }
+
+    pub fn reader<'a>(self, data: impl io::BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+        Ok(match self {
+            Self::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(data)),
+            Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(data)),
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(data)),
+            Self::Xz => Box::new(lzma_rust2::XzReader::new_mem_limit(data, true, XZ_MEMORY_KIB)),
+            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(data)),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(data)?;
+                decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+                Box::new(decoder)
+            }
+        })
+    }
+
+    /// Inflates `data`, which is said to give at most `capacity` bytes, straight into memory.
+    pub fn inflate(self, data: &[u8], capacity: u64) -> Result<Bytes> {
+        let fill = |buffer: &mut [u8]| match self {
+            Self::Zstd => zstd::bulk::decompress_to_buffer(data, buffer),
+            _ => io::copy(&mut self.reader(data)?, &mut &mut *buffer).map(|len| len as usize),
+        };
+        Bytes::filled(capacity, |buffer| fill(buffer).map_err(|error| self.error(error)))
+    }
+
+    /// The length of the first zstd frame or zlib stream in `data`.
+    pub fn stream_len(self, data: &[u8]) -> Result<u64> {
+        let measure = || match self {
+            Self::Zstd => zstd_safe::find_frame_compressed_size(data)
+                .map_err(|code| io::Error::other(zstd_safe::get_error_name(code))),
+            _ => {
+                let mut rest = data;
+                io::copy(&mut self.reader(&mut rest)?, &mut io::sink())?;
+                Ok(data.len() - rest.len())
+            }
+        };
+        measure().map(|len| len as u64).map_err(|error| self.error(error))
+    }
+
+    /// Whether `data` is zstd with a checksum in every frame, which the decoder then checks.
+    pub fn has_frame_checksums(self, mut data: &[u8]) -> bool {
+        const CHECKSUM_FLAG: u8 = 1 << 2;
+        while self == Self::Zstd && !data.is_empty() {
+            let Ok(len) = self.stream_len(data) else { break };
+            if data.starts_with(ZSTD_MAGIC) && data[4] & CHECKSUM_FLAG == 0 {
+                break;
+            }
+            data = &data[len as usize..];
+        }
+        data.is_empty()
+    }
+
+    /// Describes a decoder's failure.
+    pub fn error(self, error: io::Error) -> Error {
+        let name = format!("{self:?}").to_lowercase();
+        let damaged = |kind, cause: &dyn std::fmt::Display| {
+            Error::new(kind, format_args!("damaged {name} data: {cause}")).at(0)
+        };
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                Error::truncated(0, format_args!("the {name} data ends too soon"))
+            }
+            io::ErrorKind::WriteZero => {
+                damaged(ErrorKind::Malformed, &"it is longer than declared")
+            }
+            _ if error.to_string().contains("checksum") => damaged(ErrorKind::Checksum, &error),
+            _ => damaged(ErrorKind::Malformed, &error),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! GPU code that sits in other data, with nothing that points at it.
+//!
+//! Programs that handle GPU code also hold its magics as plain constants, so a candidate must look
+//! like a whole header before it counts.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use crate::bundle::{binary, compressed, offload_binary};
+use crate::codec::Codec;
+use crate::cursor::Cursor;
+use crate::elf::Elf;
+use crate::{Bytes, EntryId, Span, code_object};
+
+/// Searched for every magic in turn while it is in the processor's cache.
+const WINDOW: usize = 128 << 10;
+
+type Likely = fn(&[u8]) -> bool;
+
+static KINDS: LazyLock<[(Finder, Likely); 4]> = LazyLock::new(|| {
+    [
+        (Finder::new(crate::elf::MAGIC), is_code_object as Likely),
+        (Finder::new(binary::MAGIC), is_bundle),
+        (Finder::new(compressed::MAGIC), is_compressed_bundle),
+        (Finder::new(offload_binary::MAGIC), is_offload_binary),
+    ]
+});
+
+/// Every offset in `data` at which a code object or a bundle seems to start, in order. Those that
+/// lie inside another are included: only the caller learns where each one ends.
+pub(crate) fn candidates(data: &Bytes) -> Vec<u64> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    for piece in data.pieces() {
+        for window in piece.chunks(WINDOW) {
+            for (magic, is_likely) in &*KINDS {
+                let end = data.len().min(start + window.len() + magic.needle().len() - 1);
+                let offsets = magic.find_iter(&data[start..end]).map(|offset| start + offset);
+                found.extend(offsets.filter(|&at| is_likely(&data[at..])).map(|at| at as u64));
+            }
+            start += window.len();
+        }
+        piece.release();
+    }
+    found.sort_unstable();
+    found
+}
+
+/// Whether a code object or a bundle seems to start at the first byte of `data`.
+pub(crate) fn is_candidate(data: &[u8]) -> bool {
+    KINDS.iter().any(|(magic, is_likely)| data.starts_with(magic.needle()) && is_likely(data))
+}
+
+fn is_code_object(data: &[u8]) -> bool {
+    let has_table = |table: Span| table.offset > 0 && table.size > 0;
+    code_object::has_header(data)
+        && Elf::parse(data).is_ok_and(|Elf { header, .. }| {
+            has_table(header.section_table) || has_table(header.segment_table)
+        })
+}
+
+/// The first entry's ID must start with an offload kind.
+fn is_bundle(data: &[u8]) -> bool {
+    const FIRST_ID_LENGTH: u64 = binary::MAGIC.len() as u64 + 24;
+    let mut cursor = Cursor::at(data, FIRST_ID_LENGTH, "");
+    let id = cursor.u64().and_then(|len| cursor.bytes(len.min(16))).unwrap_or_default();
+    let id = String::from_utf8_lossy(id);
+    matches!(EntryId::parse(&id).kind, "host" | "hip" | "hipv4" | "hcc" | "openmp" | "sycl")
+}
+
+/// The method must be the one whose stream follows.
+fn is_compressed_bundle(data: &[u8]) -> bool {
+    let &[_, _, _, _, version @ 1..=3, 0, method, 0, ..] = data else { return false };
+    let payload = data.get([20, 24, 32][usize::from(version) - 1]..).unwrap_or_default();
+    match (method, payload) {
+        (0, &[0x78, flags, ..]) => u16::from_be_bytes([0x78, flags]).is_multiple_of(31),
+        (1, _) => Codec::sniff(payload) == Some(Codec::Zstd),
+        _ => false,
+    }
+}
+
+fn is_offload_binary(data: &[u8]) -> bool {
+    offload_binary::Header::parse(data).is_ok()
+}

@@ -1,0 +1,59 @@
+//! Zip files: wheels and `.conda` packages among them.
+
+use rawzip::{CompressionMethod, ZipArchive};
+
+use super::{Member, Storage};
+use crate::codec::Codec;
+use crate::{Error, ErrorKind, Result, Span};
+
+pub(crate) const MAGIC: &[u8] = b"PK\x03\x04";
+
+/// The regular files, in the order of the central directory.
+pub(crate) fn members(data: &[u8]) -> Vec<Result<Member>> {
+    let archive = match ZipArchive::from_slice(data) {
+        Ok(archive) => archive,
+        Err(error) => {
+            let cause = format_args!("the zip file's directory cannot be read ({error})");
+            return vec![Err(Error::truncated(data.len() as u64, cause))];
+        }
+    };
+    let mut members = Vec::new();
+    for record in archive.entries() {
+        let record = match record {
+            Ok(record) if record.is_dir() || record.mode().is_symlink() => continue,
+            Ok(record) => record,
+            Err(error) => {
+                members.push(Err(Error::malformed(archive.directory_offset(), error)));
+                break;
+            }
+        };
+        let name = record.file_path().as_bytes();
+        let refuse = |kind, cause: &dyn std::fmt::Display| {
+            let cause = format_args!("member {}: {cause}", name.escape_ascii());
+            Error::new(kind, cause).at(record.local_header_offset())
+        };
+        let storage = || {
+            let entry = archive.get_entry(record.wayfinder());
+            let entry = entry.map_err(|error| refuse(ErrorKind::Malformed, &error))?;
+            let (start, end) = entry.compressed_data_range();
+            let (span, crc) = (Span::between(start, end), record.crc32());
+            let codec = match record.compression_method() {
+                _ if record.flags().is_encrypted() => {
+                    return Err(refuse(ErrorKind::Unsupported, &"it is encrypted"));
+                }
+                CompressionMethod::STORE => return Ok(Storage::Plain { span, crc: Some(crc) }),
+                CompressionMethod::DEFLATE => Codec::Deflate,
+                CompressionMethod::BZIP2 => Codec::Bzip2,
+                CompressionMethod::XZ => Codec::Xz,
+                CompressionMethod::ZSTD | CompressionMethod::ZSTD_DEPRECATED => Codec::Zstd,
+                other => {
+                    let cause = format!("compression method {other} is not supported");
+                    return Err(refuse(ErrorKind::Unsupported, &cause));
+                }
+            };
+            Ok(Storage::Compressed { span, codec, size: record.uncompressed_size_hint(), crc })
+        };
+        members.push(storage().map(|storage| Member::new(name, storage)));
+    }
+    members
+}

@@ -1,0 +1,199 @@
+//! One piece of GPU code, and the handle on its bytes.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use crate::code_object::{self, CodeObject};
+use crate::{Bytes, EntryId, Error, ErrorKind, Location, Result, Span, TargetId};
+
+/// What an image's bytes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// An AMDGPU ELF code object.
+    Elf,
+    /// LLVM bitcode.
+    Bitcode,
+    /// A SPIR-V module.
+    Spirv,
+    /// Anything else, such as assembler text or another vendor's code.
+    Unknown,
+}
+
+impl Format {
+    /// Tells the format from the first bytes.
+    pub fn of(data: &[u8]) -> Self {
+        match data {
+            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
+            [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => Self::Spirv,
+            _ if code_object::has_header(data) => Self::Elf,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// `elf`, `bitcode`, `spirv` or `unknown`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Elf => "elf",
+            Self::Bitcode => "bitcode",
+            Self::Spirv => "spirv",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// The code for one GPU: an entry of a bundle, or a code object on its own.
+///
+/// Clones are cheap and share the bytes. An image in a compressed bundle inflates it at the first
+/// call of [`Image::data`], and that buffer is freed with the last of the bundle's images.
+#[derive(Clone, Debug)]
+pub struct Image {
+    location: Location,
+    id: Option<Arc<str>>,
+    target: Option<TargetId>,
+    payload: Payload,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Payload {
+    Plain(Bytes, Format),
+    /// The image's own span of what this inflates to.
+    Packed(Arc<Pack>),
+}
+
+/// Compressed bytes that are inflated at most once.
+pub(crate) struct Pack {
+    size: u64,
+    inflate: Box<dyn Fn() -> Result<Bytes> + Send + Sync>,
+    inflated: OnceLock<Result<Bytes>>,
+}
+
+impl Payload {
+    pub fn plain(data: Bytes) -> Self {
+        let format = Format::of(&data);
+        Self::Plain(data, format)
+    }
+
+    pub fn packed(size: u64, inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static) -> Self {
+        Self::Packed(Arc::new(Pack { size, inflate: Box::new(inflate), inflated: OnceLock::new() }))
+    }
+
+    fn own_target(&self) -> Option<TargetId> {
+        let Self::Plain(data, Format::Elf) = self else { return None };
+        code_object::target_of(data)
+    }
+}
+
+impl Image {
+    /// An entry of a bundle. Where its ID names no target, the ELF header may.
+    pub(crate) fn entry(
+        location: Location,
+        id: Arc<str>,
+        target: Option<TargetId>,
+        payload: Payload,
+    ) -> Self {
+        let target = target.or_else(|| payload.own_target());
+        Self {
+            location: location.then(crate::Step::Entry(id.clone())),
+            id: Some(id),
+            target,
+            payload,
+        }
+    }
+
+    /// An image that is in no bundle.
+    pub(crate) fn bare(location: Location, data: Bytes) -> Self {
+        let payload = Payload::plain(data);
+        Self { location, id: None, target: payload.own_target(), payload }
+    }
+
+    /// Where the image is.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    /// The entry ID as stored; `triple--arch` in an OffloadBinary, and `None` for a bare image.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// The GPU that the entry ID names or, failing that, the ELF header.
+    pub fn target(&self) -> Option<&TargetId> {
+        self.target.as_ref()
+    }
+
+    /// Whether this is the host's entry of a bundle, and so not GPU code.
+    pub fn is_host(&self) -> bool {
+        self.id().is_some_and(|id| EntryId::parse(id).is_host())
+    }
+
+    /// The size in bytes, uncompressed.
+    pub fn size(&self) -> u64 {
+        self.location.span().size
+    }
+
+    /// The format, or `None` if only inflating would tell.
+    pub fn format(&self) -> Option<Format> {
+        match self.payload {
+            Payload::Plain(_, format) => Some(format),
+            Payload::Packed(_) => None,
+        }
+    }
+
+    /// The bytes. It fails if they are in a compressed bundle that is damaged.
+    pub fn data(&self) -> Result<Bytes> {
+        let (buffer, span) = self.buffer()?;
+        buffer.slice(span, "the entry")
+    }
+
+    /// The image as a code object, or `None` if it has another format.
+    pub fn code_object(&self) -> Result<Option<CodeObject<'_>>> {
+        let (buffer, span) = self.buffer()?;
+        let data = span.of(buffer, "the entry")?;
+        let object = code_object::has_header(data).then(|| CodeObject::parse(data));
+        object.transpose().map_err(|error| error.within(&self.location))
+    }
+
+    /// A buffer, and a span that is known to lie inside it.
+    fn buffer(&self) -> Result<(&Bytes, Span)> {
+        let pack = match &self.payload {
+            Payload::Plain(data, _) => return Ok((data, Span::new(0, data.len() as u64))),
+            Payload::Packed(pack) => pack,
+        };
+        let inflated = pack.inflated.get_or_init(&pack.inflate).as_ref().map_err(Error::clone)?;
+        if self.location.span().end() > inflated.len() as u64 {
+            let cause = "truncated: the bundle inflates to less than its header says";
+            return Err(Error::new(ErrorKind::Truncated, cause).at(0).within(&self.location));
+        }
+        Ok((inflated, self.location.span()))
+    }
+
+    /// The memory that reading this image and its siblings takes, if they must be inflated.
+    pub(crate) fn pack_size(&self) -> Option<u64> {
+        if let Payload::Packed(pack) = &self.payload { Some(pack.size) } else { None }
+    }
+
+    pub(crate) fn shares_pack_with(&self, other: &Image) -> bool {
+        match (&self.payload, &other.payload) {
+            (Payload::Packed(mine), Payload::Packed(theirs)) => Arc::ptr_eq(mine, theirs),
+            _ => false,
+        }
+    }
+
+    /// Whether the compressed data around this image was tried, and is damaged.
+    pub(crate) fn pack_is_damaged(&self) -> bool {
+        matches!(&self.payload, Payload::Packed(pack) if matches!(pack.inflated.get(), Some(Err(_))))
+    }
+
+    pub(crate) fn release(&self) {
+        if let Payload::Plain(data, _) = &self.payload {
+            data.release();
+        }
+    }
+}
+
+impl fmt::Debug for Pack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Pack({} bytes)", self.size)
+    }
+}

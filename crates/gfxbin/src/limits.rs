@@ -1,0 +1,37 @@
+//! Every cap on what an input may ask for. Each is far above what real packages need.
+
+use crate::{Error, ErrorKind, Result};
+
+/// A cap on a count or a size that an input controls.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// What is counted, in the plural.
+    pub what: &'static str,
+    /// The largest value that is accepted.
+    pub max: u64,
+}
+
+impl Limit {
+    pub(crate) fn check(self, value: u64) -> Result<()> {
+        if value <= self.max {
+            return Ok(());
+        }
+        let Self { what, max } = self;
+        Err(Error::new(ErrorKind::Limit, format_args!("{value} {what}; the limit is {max}")))
+    }
+}
+
+/// Archives and compressed streams inside each other.
+pub const NESTING: Limit = Limit { what: "levels of nested archives", max: 16 };
+/// The size of one compressed bundle, member or stream, once inflated.
+pub const INFLATED_SIZE: Limit = Limit { what: "inflated bytes", max: 128 << 30 };
+/// The entries of one bundle.
+pub const BUNDLE_ENTRIES: Limit = Limit { what: "bundle entries", max: 1 << 16 };
+/// The length of a bundle entry's ID.
+pub const ID_LENGTH: Limit = Limit { what: "bytes in an entry ID", max: 4096 };
+/// Maps and lists inside each other in metadata.
+pub const METADATA_DEPTH: Limit = Limit { what: "levels of nested metadata", max: 64 };
+/// The demangler's recursion. A name past this is shown mangled.
+pub const DEMANGLE_DEPTH: Limit = Limit { what: "levels in a mangled name", max: 256 };
+/// The length of a demangled name. A name past this is shown mangled.
+pub const DEMANGLED_LENGTH: Limit = Limit { what: "bytes in a demangled name", max: 1 << 20 };

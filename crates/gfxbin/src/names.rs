@@ -1,0 +1,107 @@
+//! Kernel names: demangling them, and choosing kernels by them.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use foldhash::HashMap;
+
+use crate::{Image, Result, limits};
+
+/// The C++ spelling of a mangled name. Any other name is returned as it is.
+///
+/// The spelling can differ from LLVM's, so key on mangled names and demangle only for display.
+///
+/// ```
+/// assert_eq!(gfxbin::names::demangle("_Z5scalePfi"), "scale(float*, int)");
+/// assert_eq!(gfxbin::names::demangle("scale"), "scale");
+/// ```
+pub fn demangle(name: &str) -> String {
+    try_demangle(name, DemangleOptions::new()).unwrap_or_else(|| name.to_owned())
+}
+
+fn try_demangle(name: &str, options: DemangleOptions) -> Option<String> {
+    // Without this, a C name such as `f` would be read as a type.
+    name.strip_prefix("_Z")?;
+    let depth = limits::DEMANGLE_DEPTH.max as u32;
+    let symbol = Symbol::new_with_options(name, &ParseOptions::default().recursion_limit(depth));
+    let mut text = Capped(String::new());
+    symbol.ok()?.structured_demangle(&mut text, &options.recursion_limit(depth)).ok()?;
+    Some(text.0)
+}
+
+/// Substitutions let a short name expand exponentially.
+struct Capped(String);
+
+impl fmt::Write for Capped {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        limits::DEMANGLED_LENGTH.check(self.0.len() as u64).or(Err(fmt::Error))
+    }
+}
+
+/// Keeps kernels whose mangled or demangled name contains any of some texts. The default keeps all.
+#[derive(Clone, Debug, Default)]
+pub struct KernelFilter {
+    texts: Vec<String>,
+    /// A library has each name once for every GPU, and demangling is slow.
+    verdicts: Arc<Mutex<HashMap<Box<str>, bool>>>,
+}
+
+impl KernelFilter {
+    /// A filter for these texts, which are matched exactly as they are.
+    pub fn new(texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { texts: texts.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// The texts; none if this filter keeps everything.
+    pub fn texts(&self) -> &[String] {
+        &self.texts
+    }
+
+    /// Whether the kernel with this mangled name is kept.
+    pub fn matches(&self, name: &str) -> bool {
+        let has_text = |name: &str| self.texts.iter().any(|text| name.contains(text));
+        if self.texts.is_empty() || has_text(name) {
+            return true;
+        }
+        let verdicts = || self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = verdicts().get(name).copied();
+        known.unwrap_or_else(|| {
+            let verdict = has_text(&demangle(name));
+            verdicts().insert(name.into(), verdict);
+            verdict
+        })
+    }
+
+    /// Whether `image` has a kernel that is kept. The empty filter keeps any image, unread.
+    pub fn matches_image(&self, image: &Image) -> Result<bool> {
+        if self.texts.is_empty() {
+            return Ok(true);
+        }
+        let Some(object) = image.code_object()? else { return Ok(false) };
+        Ok(object.kernels()?.iter().any(|kernel| self.matches(&kernel.name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn either_spelling_matches() {
+        let name = "_Z4gemmILi16ELi8EEvPf";
+        assert!(KernelFilter::new(["gemm<16, 8>"]).matches(name));
+        assert!(KernelFilter::new(["other", "ILi16E"]).matches(name));
+        assert!(!KernelFilter::new(["gemm,other"]).matches(name));
+    }
+
+    #[test]
+    fn a_name_that_expands_without_end_stays_mangled() {
+        let doublings: String =
+            ('0'..='9').chain('A'..='Y').map(|s| format!("S_IS{s}_S{s}_E")).collect();
+        let name = format!("_Z1f1AIiiE{doublings}");
+        assert!(demangle(&name[..30]).contains("A<A<int, int>, A<int, int> >"));
+        assert_eq!(demangle(&name), name);
+    }
+}

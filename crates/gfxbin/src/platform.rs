@@ -1,0 +1,80 @@
+//! Everything that differs between operating systems.
+
+pub(crate) use imp::*;
+
+#[cfg(unix)]
+mod imp {
+    use std::borrow::Cow;
+    use std::ffi::OsString;
+    use std::os::unix::ffi::{OsStrExt, OsStringExt};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::path::{Path, PathBuf};
+    use std::{fs, io};
+
+    use memmap2::{Mmap, MmapMut, UncheckedAdvice};
+
+    /// The same for every name that leads to one file.
+    #[derive(Debug, PartialEq, Eq, Hash)]
+    pub(crate) struct FileId(u64, u64);
+
+    pub(crate) fn file_id(path: &Path) -> io::Result<FileId> {
+        fs::metadata(path).map(|metadata| FileId(metadata.dev(), metadata.ino()))
+    }
+
+    pub(crate) fn path_to_bytes(path: &Path) -> Cow<'_, [u8]> {
+        path.as_os_str().as_bytes().into()
+    }
+
+    pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+        OsString::from_vec(bytes).into()
+    }
+
+    /// Gives a temporary file the mode of any new file, instead of a private one.
+    pub(crate) fn use_ordinary_mode(builder: &mut tempfile::Builder<'_, '_>) {
+        builder.permissions(fs::Permissions::from_mode(0o666));
+    }
+
+    #[allow(unsafe_code)]
+    pub(crate) fn release_pages(map: &Mmap, offset: usize, len: usize) {
+        // SAFETY: the mapping is a read-only view of a file, so the pages come back unchanged.
+        let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, len) };
+    }
+
+    pub(crate) fn prefer_huge_pages(_map: &MmapMut) {
+        #[cfg(target_os = "linux")]
+        let _ = _map.advise(memmap2::Advice::HugePage);
+    }
+}
+
+#[cfg(not(unix))]
+mod imp {
+    use std::borrow::Cow;
+    use std::io;
+    use std::path::{Path, PathBuf};
+
+    use memmap2::{Mmap, MmapMut};
+
+    #[derive(Debug, PartialEq, Eq, Hash)]
+    pub(crate) struct FileId(PathBuf);
+
+    pub(crate) fn file_id(path: &Path) -> io::Result<FileId> {
+        path.canonicalize().map(FileId)
+    }
+
+    /// `C:\x` is `/C:/x` in a URI.
+    pub(crate) fn path_to_bytes(path: &Path) -> Cow<'_, [u8]> {
+        let root = if path.is_absolute() { "/" } else { "" };
+        format!("{root}{}", path.display()).replace('\\', "/").into_bytes().into()
+    }
+
+    pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+        let start = usize::from(matches!(bytes[..], [b'/', _, b':', ..]));
+        String::from_utf8_lossy(&bytes[start..]).into_owned().into()
+    }
+
+    pub(crate) fn use_ordinary_mode(_: &mut tempfile::Builder<'_, '_>) {}
+
+    pub(crate) fn release_pages(_: &Mmap, _: usize, _: usize) {}
+
+    pub(crate) fn prefer_huge_pages(_: &MmapMut) {}
+}

@@ -1,0 +1,9 @@
+//! Target IDs and entry IDs: parsing every spelling, printing one, and matching.
+
+mod entry;
+mod filter;
+mod id;
+
+pub use entry::EntryId;
+pub use filter::TargetFilter;
+pub use id::TargetId;

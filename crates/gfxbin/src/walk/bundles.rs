@@ -1,0 +1,302 @@
+//! Reading the bundles and bare code objects of one file, in order.
+
+use std::sync::Arc;
+
+use super::files::Node;
+use super::{Bundle, Found, Moved};
+use crate::bundle::compressed::Contents;
+use crate::bundle::{Entry, Form, binary, compressed, kpack, object, offload_binary, text};
+use crate::codec::Codec;
+use crate::container::embedded;
+use crate::container::host::{self, Region, Role};
+use crate::elf::Elf;
+use crate::image::Payload;
+use crate::{EntryId, Error, Image, Location, Result, Span, Step, TargetId, code_object};
+
+pub(super) enum Finding {
+    Found(Found),
+    Moved(Moved),
+    Error(Error),
+}
+
+pub(super) struct Reader {
+    searches_data: bool,
+    bundles: usize,
+    findings: Vec<Finding>,
+}
+
+impl Reader {
+    pub fn new(searches_data: bool) -> Self {
+        Self { searches_data, bundles: 0, findings: Vec::new() }
+    }
+
+    pub fn finish(self) -> Vec<Finding> {
+        self.findings
+    }
+
+    /// An ELF, COFF or PE file.
+    pub fn host(&mut self, file: &Node) {
+        let regions = self.note(file, host::regions(&file.data)).unwrap_or_default();
+        if regions.iter().all(|region| region.name.is_empty()) {
+            return self.search_from(file, 0);
+        }
+        let mut object_bundle = Some(regions.iter().filter_map(object::entry));
+        let mut searched_to = 0;
+        for Region { name, span, role } in &regions {
+            let name: Arc<str> = String::from_utf8_lossy(name).into();
+            let size = file.data.len() as u64;
+            if *role != Role::BundleEntry {
+                self.note(file, span.check(size, format_args!("section {name}")));
+            }
+            // What is left of a section that was cut short is still read, and nothing twice.
+            let span = Span::between(span.offset.max(searched_to), span.end().min(size));
+            let Ok(section) = file.part(span, "") else { continue };
+            let section = section.then(Step::Section(name));
+            match role {
+                Role::Bundles => self.sequence(&section),
+                Role::Data => self.search(&section),
+                Role::KpackMarker => self.kpack_marker(&section),
+                Role::BundleEntry => {
+                    if let Some(entries) = object_bundle.take() {
+                        let bundle = self.next_bundle(file);
+                        self.plain_bundle(&bundle, Form::Object, entries.map(Ok));
+                    }
+                }
+                Role::Other => continue,
+            }
+            searched_to = searched_to.max(span.end());
+        }
+    }
+
+    /// A loose code object. Whatever follows it is searched, as people do concatenate them.
+    pub fn code_objects(&mut self, file: &Node) {
+        let extent = Elf::parse(&file.data).and_then(|elf| elf.extent());
+        let Some(extent) = self.note(file, extent) else { return };
+        let rest = file.part(Span::between(extent, file.data.len() as u64), "");
+        if rest.is_ok_and(|rest| !embedded::candidates(&rest.data).is_empty()) {
+            return self.search_from(file, 0);
+        }
+        let image = Image::bare(file.location.clone(), file.data.clone());
+        self.findings.push(Finding::Found(Found::Image(image)));
+    }
+
+    /// Bundles that follow each other, with zeros between them. Each one's own sizes lead to the
+    /// next, since a payload can contain any magic.
+    pub fn sequence(&mut self, area: &Node) {
+        let mut offset = 0;
+        while let Some(gap) = area.data[offset..].iter().position(|&byte| byte != 0) {
+            match self.item(area, (offset + gap) as u64) {
+                Ok(end) => offset = end as usize,
+                // The chain is broken, so only a search can find the rest.
+                Err(resume) => return self.search_from(area, resume),
+            }
+        }
+    }
+
+    /// Data that may have GPU code anywhere in it. Even a quick walk looks at its first bytes.
+    pub fn search(&mut self, area: &Node) {
+        if self.searches_data || embedded::is_candidate(&area.data) {
+            self.search_from(area, 0);
+        }
+    }
+
+    fn search_from(&mut self, area: &Node, start: u64) {
+        let Ok(rest) = area.part(Span::between(start, area.data.len() as u64), "") else { return };
+        let mut end = 0;
+        for offset in embedded::candidates(&rest.data) {
+            if offset >= end {
+                end = self.item(&rest, offset).unwrap_or_else(|resume| resume);
+            }
+        }
+    }
+
+    /// Reads the bundle or code object at `offset`, and returns where it ends. If it is damaged,
+    /// the damage is noted, and the error is the offset from which to search for the next.
+    fn item(&mut self, area: &Node, offset: u64) -> Result<u64, u64> {
+        let rest =
+            area.part(Span::between(offset, area.data.len() as u64), "").or(Err(u64::MAX))?;
+        let (node, read): (_, fn(&mut Self, &Node) -> Result<Extent>) = match &*rest.data {
+            data if code_object::has_header(data) => (rest, Self::bare_code_object),
+            data if data.starts_with(compressed::MAGIC) => {
+                (self.next_bundle(&rest), Self::compressed)
+            }
+            data if data.starts_with(offload_binary::MAGIC) => {
+                (self.next_bundle(&rest), Self::offload_binary)
+            }
+            _ => (self.next_bundle(&rest), Self::binary),
+        };
+        let extent = read(self, &node);
+        let Extent { size, is_intact } = self.note(&node, extent).ok_or(offset + 1)?;
+        if let Ok(item) = node.data.slice(Span::new(0, size), "") {
+            item.release();
+        }
+        if is_intact { Ok(offset + size) } else { Err(offset + size) }
+    }
+
+    fn bare_code_object(&mut self, rest: &Node) -> Result<Extent> {
+        let size = Elf::parse(&rest.data)?.extent()?;
+        let Node { data, location, .. } = rest.part(Span::new(0, size), "the code object")?;
+        self.findings.push(Finding::Found(Found::Image(Image::bare(location, data))));
+        Ok(Extent { size, is_intact: true })
+    }
+
+    fn binary(&mut self, rest: &Node) -> Result<Extent> {
+        let available = rest.data.len() as u64;
+        let table = binary::Table::parse(&rest.data)?;
+        let check = |entry: &Entry| table.check(entry, available).map(|()| entry.clone());
+        let entries: Vec<_> = table.entries.iter().map(check).collect();
+        let (size, is_intact) = (table.extent(available), entries.iter().all(Result::is_ok));
+        let bundle = rest.part(Span::new(0, size), "the bundle")?;
+        self.plain_bundle(&bundle, Form::Binary, entries);
+        // An entry that was cut short must not be found again as a bare code object.
+        let starts = table.entries.iter().map(|entry| entry.span.offset.saturating_add(1));
+        let resume = starts.filter(|&start| start <= available).fold(size, u64::max);
+        Ok(Extent { size: if is_intact { size } else { resume }, is_intact })
+    }
+
+    fn compressed(&mut self, rest: &Node) -> Result<Extent> {
+        let header = compressed::Header::parse(&rest.data)?;
+        let size = header.payload.end();
+        let bundle = rest.part(Span::new(0, size), "the bundle")?;
+        let entries = match header.contents(&bundle.data)? {
+            Contents::Binary(table) => {
+                let inside = bundle.location.inflated(header.inflated_size);
+                let payload = packed(&bundle, header.inflated_size, move |d| header.inflate(d));
+                let image = |entry @ Entry { id, span }: &Entry| {
+                    table.check(entry, header.inflated_size).map_err(|e| e.within(&inside))?;
+                    Ok(Image::entry(
+                        inside.part(*span),
+                        id.clone(),
+                        entry_target(id),
+                        payload.clone(),
+                    ))
+                };
+                table.entries.iter().map(image).collect()
+            }
+            Contents::Text { comment } => {
+                let inflated = bundle.inflated(header.inflate(&bundle.data)?);
+                plain_images(&inflated, text::entries(&inflated.data, comment), entry_target)
+            }
+        };
+        self.push_bundle(bundle.location, Form::Compressed(header), entries);
+        Ok(Extent { size, is_intact: true })
+    }
+
+    fn offload_binary(&mut self, rest: &Node) -> Result<Extent> {
+        let header = offload_binary::Header::parse(&rest.data)?;
+        let stored = rest.part(Span::new(0, header.size), "the OffloadBinary")?;
+        let blob =
+            header.inflate(&stored.data)?.map_or(stored.clone(), |data| stored.inflated(data));
+        let entries = plain_images(&blob, header.entries(&blob.data), offload_target);
+        self.push_bundle(stored.location, Form::OffloadBinary, entries);
+        Ok(Extent { size: header.size, is_intact: true })
+    }
+
+    pub fn text_bundle(&mut self, file: &Node, comment: &[u8]) {
+        let bundle = self.next_bundle(file);
+        self.plain_bundle(&bundle, Form::Text, text::entries(&file.data, comment));
+    }
+
+    pub fn kpack(&mut self, file: &Node) {
+        for binary in self.note(file, kpack::parse(&file.data)).unwrap_or_default() {
+            let archive = file.clone().then(Step::Member(binary.key));
+            let image = |object: Result<kpack::Object>| {
+                let kpack::Object { entry: Entry { id, span }, inflated_size } = object?;
+                let stored = archive.part(span, format_args!("the code for {id}"))?;
+                let (location, payload) = match inflated_size {
+                    None => (stored.location, Payload::plain(stored.data)),
+                    Some(size) => (
+                        stored.location.inflated(size),
+                        packed(&stored, size, move |frame| Codec::Zstd.inflate(frame, size)),
+                    ),
+                };
+                Ok(Image::entry(location, id.clone(), Some(TargetId::from_stored(&id)), payload))
+            };
+            let entries = binary.objects.into_iter().map(image).collect();
+            self.push_bundle(archive.location, Form::Kpack, entries);
+        }
+    }
+
+    fn kpack_marker(&mut self, section: &Node) {
+        if let Some((key, archives)) = self.note(section, kpack::parse_marker(&section.data)) {
+            let location = section.location.clone();
+            self.findings.push(Finding::Moved(Moved { location, key, archives }));
+        }
+    }
+
+    fn next_bundle(&mut self, node: &Node) -> Node {
+        self.bundles += 1;
+        node.clone().then(Step::Bundle(self.bundles - 1))
+    }
+
+    fn plain_bundle(
+        &mut self,
+        bundle: &Node,
+        form: Form,
+        entries: impl IntoIterator<Item = Result<Entry>>,
+    ) {
+        let entries = plain_images(bundle, entries, entry_target);
+        self.push_bundle(bundle.location.clone(), form, entries);
+    }
+
+    /// Adds a bundle of the entries that could be read, then an error for each of the others.
+    fn push_bundle(&mut self, location: Location, form: Form, images: Vec<Result<Image>>) {
+        let (mut entries, mut errors) = (Vec::new(), Vec::new());
+        for image in images {
+            match image {
+                Ok(image) => entries.push(image),
+                Err(error) => errors.push(Finding::Error(error.within(&location))),
+            }
+        }
+        self.findings.push(Finding::Found(Found::Bundle(Bundle { location, form, entries })));
+        self.findings.append(&mut errors);
+    }
+
+    /// The value, or `None` after noting the error as one in `node`.
+    fn note<T>(&mut self, node: &Node, result: Result<T>) -> Option<T> {
+        result.map_err(|e| self.findings.push(Finding::Error(e.within(&node.location)))).ok()
+    }
+}
+
+/// How many bytes an item took, and whether they can be trusted to lead to the next item.
+struct Extent {
+    size: u64,
+    is_intact: bool,
+}
+
+fn plain_images(
+    bundle: &Node,
+    entries: impl IntoIterator<Item = Result<Entry>>,
+    target_of: impl Fn(&str) -> Option<TargetId>,
+) -> Vec<Result<Image>> {
+    let image = |entry: Result<Entry>| {
+        let Entry { id, span } = entry.map_err(|error| error.within(&bundle.location))?;
+        let Node { data, location, .. } = bundle.part(span, format_args!("entry {id}"))?;
+        Ok(Image::entry(location, id.clone(), target_of(&id), Payload::plain(data)))
+    };
+    entries.into_iter().map(image).collect()
+}
+
+/// A payload that `inflate` makes from `stored` when it is first needed.
+fn packed(
+    stored: &Node,
+    size: u64,
+    inflate: impl Fn(&[u8]) -> Result<crate::Bytes> + Send + Sync + 'static,
+) -> Payload {
+    let Node { data, location, .. } = stored.clone();
+    Payload::packed(size, move || {
+        let inflated = inflate(&data).map_err(|error| error.within(&location));
+        data.release();
+        inflated
+    })
+}
+
+fn entry_target(id: &str) -> Option<TargetId> {
+    EntryId::parse(id).target_id()
+}
+
+/// The target in an OffloadBinary's `triple--arch`.
+fn offload_target(id: &str) -> Option<TargetId> {
+    let (_, arch) = id.rsplit_once("--")?;
+    (!arch.is_empty()).then(|| TargetId::from_stored(arch))
+}

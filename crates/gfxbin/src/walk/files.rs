@@ -1,0 +1,278 @@
+//! The recursion: from a file to the files inside it, down to those that hold bundles.
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Component, Path};
+use std::sync::Arc;
+
+use super::bundles::{Finding, Reader};
+use super::results::Event;
+use super::sniff::Kind;
+use crate::bytes::SPOOL_IN_MEMORY;
+use crate::codec::Codec;
+use crate::container::{Member, Storage, ar, tar, zip};
+use crate::parallel::Work;
+use crate::{Bytes, Error, ErrorKind, Format, Found, Image, Location, Result, Span, Step, limits};
+
+pub(super) type Steps<T> = Vec<Work<Event<T>>>;
+
+/// Some bytes that are walked as a file.
+#[derive(Clone)]
+pub(super) struct Node {
+    pub data: Bytes,
+    pub location: Location,
+    reach: Reach,
+    depth: u64,
+}
+
+/// How the walk came to a file.
+#[derive(Clone)]
+pub(super) enum Reach {
+    /// The caller named it, or it is a member of an `ar` archive: it is meant to be code.
+    Named,
+    /// It is under this directory.
+    Directory(Arc<Path>),
+    /// It is in a zip or tar file.
+    Package,
+}
+
+impl Node {
+    pub fn new(data: Bytes, location: Location, reach: Reach) -> Self {
+        Self { data, location, reach, depth: 0 }
+    }
+
+    pub fn open(path: &Path, reach: Reach) -> Result<Self> {
+        let data = Bytes::open(path)?;
+        let location = Location::of_file(path, data.len() as u64);
+        Ok(Self::new(data, location, reach))
+    }
+
+    pub fn part(&self, span: Span, what: impl fmt::Display) -> Result<Self> {
+        let data = self.data.slice(span, what).map_err(|error| error.within(&self.location))?;
+        Ok(Self { data, location: self.location.part(span), reach: self.reach.clone(), ..*self })
+    }
+
+    pub fn then(self, step: Step) -> Self {
+        Self { location: self.location.then(step), ..self }
+    }
+
+    /// `data` as what this node inflates to.
+    pub fn inflated(&self, data: Bytes) -> Self {
+        let location = self.location.inflated(data.len() as u64);
+        Self { data, location, reach: self.reach.clone(), ..*self }
+    }
+}
+
+pub(super) struct Walker<T> {
+    consume: Box<dyn Fn(Found) -> Steps<T> + Send + Sync>,
+    searches_data: bool,
+    /// If set, only what encloses these spans of a URI is opened.
+    goal: Option<Vec<Span>>,
+}
+
+impl<T: Send + 'static> Walker<T> {
+    pub fn new(
+        searches_data: bool,
+        consume: impl Fn(Found) -> Steps<T> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self { consume: Box::new(consume), searches_data, goal: None })
+    }
+
+    pub fn towards(
+        goal: Vec<Span>,
+        consume: impl Fn(Found) -> Steps<T> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        // A plain range needs no search: bare code has no ID to be found.
+        let searches_data = goal.len() > 1;
+        Arc::new(Self { consume: Box::new(consume), searches_data, goal: Some(goal) })
+    }
+
+    pub fn found(&self, found: Found) -> Steps<T> {
+        (self.consume)(found)
+    }
+
+    /// Leaves `step` for any thread to take.
+    pub fn later(
+        self: &Arc<Self>,
+        memory: u64,
+        step: impl FnOnce(&Arc<Self>) -> Result<Steps<T>> + Send + 'static,
+    ) -> Work<Event<T>> {
+        let walker = self.clone();
+        Work::task(memory, move || step(&walker).unwrap_or_else(|e| vec![Event::work(Err(e))]))
+    }
+
+    pub fn file(self: &Arc<Self>, mut node: Node) -> Steps<T> {
+        node.depth += 1;
+        if let Err(error) = limits::NESTING.check(node.depth) {
+            return vec![Event::work(Err(error.at(0).within(&node.location)))];
+        }
+        let mut reader = Reader::new(self.searches_data);
+        match Kind::of(&node.data) {
+            Kind::Ar => return self.members(&node, ar::members(&node.data), Reach::Named),
+            Kind::Zip => return self.members(&node, zip::members(&node.data), Reach::Package),
+            Kind::Tar => return self.members(&node, tar::members(&node.data), Reach::Package),
+            Kind::Stream(codec) => {
+                return vec![self.later(SPOOL_IN_MEMORY, move |w| w.stream(&node, codec, None))];
+            }
+            Kind::Image(Format::Elf) => reader.code_objects(&node),
+            Kind::Image(Format::Bitcode | Format::Spirv) if is_loose_device_code(&node) => {
+                return self.found(Found::Image(Image::bare(node.location, node.data)));
+            }
+            Kind::Image(_) => reader.search(&node),
+            Kind::Bundles => reader.sequence(&node),
+            Kind::TextBundle { comment } => reader.text_bundle(&node, comment),
+            Kind::Kpack => reader.kpack(&node),
+            Kind::Host => reader.host(&node),
+        }
+        node.data.release();
+        let steps = reader.finish().into_iter().flat_map(|finding| match finding {
+            Finding::Found(found) => self.found(found),
+            Finding::Moved(moved) => vec![Work::done(Event::Moved(moved))],
+            Finding::Error(error) => vec![Event::work(Err(error))],
+        });
+        steps.collect()
+    }
+
+    fn members(
+        self: &Arc<Self>,
+        archive: &Node,
+        all: Vec<Result<Member>>,
+        reach: Reach,
+    ) -> Steps<T> {
+        archive.data.release();
+        let archive = Arc::new(archive.clone());
+        let step = |member: Result<Member>| {
+            let (archive, reach) = (archive.clone(), reach.clone());
+            let memory = match member {
+                Ok(Member { storage: Storage::Compressed { size, .. }, .. }) => size,
+                _ => 0,
+            };
+            self.later(memory.min(SPOOL_IN_MEMORY), move |walker| {
+                walker.member(&archive, member.map_err(|e| e.within(&archive.location))?, reach)
+            })
+        };
+        all.into_iter().map(step).collect()
+    }
+
+    fn member(self: &Arc<Self>, archive: &Node, member: Member, reach: Reach) -> Result<Steps<T>> {
+        let Member { name, storage } = member;
+        let stored = |span| {
+            let node = archive.part(span, format_args!("member {name}"))?;
+            Ok::<_, Error>(Node { reach, ..node.then(Step::Member(name.clone())) })
+        };
+        match storage {
+            Storage::External(path) => self.external_member(archive, &path),
+            Storage::Compressed { span, codec, size, crc } => {
+                self.stream(&stored(span)?, codec, Some((size, crc)))
+            }
+            Storage::Plain { span, crc } => {
+                let node = stored(span)?;
+                if !self.leads_to_goal(&node.location) {
+                    return Ok(Vec::new());
+                }
+                crc.map_or(Ok(()), |crc| check_crc(&node.data, crc, &node.location))?;
+                Ok(self.file(node))
+            }
+        }
+    }
+
+    /// A thin archive's member. Only an archive that is a real file may lead to other files.
+    fn external_member(self: &Arc<Self>, archive: &Node, name: &Path) -> Result<Steps<T>> {
+        if self.goal.is_some() {
+            return Ok(Vec::new());
+        }
+        let refuse = |cause: &str| {
+            let cause = format_args!("thin archive member {}: {cause}", name.display());
+            Err(Error::new(ErrorKind::Unsupported, cause).within(&archive.location))
+        };
+        if !archive.location.is_real_file() {
+            return match archive.location.members().last() {
+                // The package's own walk comes to that file.
+                Some(own_name) if stays_inside(Path::new(own_name), name) => Ok(Vec::new()),
+                Some(_) => refuse("it is outside the package, so it is not read"),
+                None => refuse("give the archive by its path, so that its members can be found"),
+            };
+        }
+        let path = archive.location.path().with_file_name("").join(name);
+        let real = path.canonicalize().map_err(|error| Error::io(&path, error))?;
+        match &archive.reach {
+            Reach::Directory(root) if real.starts_with(root) => Ok(Vec::new()),
+            _ if !real.is_file() => refuse("it is not a regular file"),
+            _ => Ok(self.file(Node { depth: archive.depth, ..Node::open(&path, Reach::Named)? })),
+        }
+    }
+
+    /// A compressed file or member, with its size and CRC-32 if an archive states them. It is
+    /// inflated whole, so that its checksum is known before any of it is used.
+    fn stream(
+        self: &Arc<Self>,
+        node: &Node,
+        codec: Codec,
+        expected: Option<(u64, u32)>,
+    ) -> Result<Steps<T>> {
+        if !self.inflates_to_goal(&node.location) {
+            return Ok(Vec::new());
+        }
+        let here = |error: Error| error.within(&node.location);
+        let size = expected.map_or(u64::MAX, |(size, _)| size);
+        let reader = codec.reader(node.data.reader()).map_err(|e| here(codec.error(e)))?;
+        let (data, failure) = Bytes::spool(reader.take(size)).map_err(here)?;
+        let failure = failure.map(|error| here(codec.error(error)));
+        match (&failure, expected) {
+            (None, Some((_, crc))) => check_crc(&data, crc, &node.location)?,
+            (None, None) => {}
+            // What came before the cut is still good.
+            (Some(error), None) if error.kind() == ErrorKind::Truncated => {}
+            (Some(error), _) => return Err(error.clone()),
+        }
+        let mut steps = self.file(node.inflated(data));
+        steps.extend(failure.map(|error| Event::work(Err(error))));
+        Ok(steps)
+    }
+
+    fn leads_to_goal(&self, location: &Location) -> bool {
+        let Some(goal) = &self.goal else { return true };
+        let encloses = |(outer, inner): (Span, &Span)| {
+            outer.offset <= inner.offset && inner.end() <= outer.end()
+        };
+        location.spans().zip(goal).all(encloses)
+    }
+
+    fn inflates_to_goal(&self, location: &Location) -> bool {
+        let is_deeper = |goal: &Vec<Span>| goal.len() > location.spans().count();
+        self.leads_to_goal(location) && self.goal.as_ref().is_none_or(is_deeper)
+    }
+}
+
+/// Packages hold bitcode and SPIR-V of many kinds (device libraries, Vulkan shaders) that is no
+/// GPU's image, so a loose module counts only if it was asked for and is for AMD.
+fn is_loose_device_code(node: &Node) -> bool {
+    matches!(node.reach, Reach::Named)
+        && (Format::of(&node.data) == Format::Spirv
+            || memchr::memmem::find(&node.data, b"amdgcn").is_some())
+}
+
+/// Whether `name`, taken from the directory of `archive`, is under the same root.
+fn stays_inside(archive: &Path, name: &Path) -> bool {
+    let descend = |depth: usize, part| match part {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        Component::RootDir | Component::Prefix(_) => None,
+    };
+    archive.with_file_name("").join(name).components().try_fold(0, descend).is_some()
+}
+
+fn check_crc(data: &Bytes, expected: u32, location: &Location) -> Result<()> {
+    let mut crc = flate2::Crc::new();
+    for piece in data.pieces() {
+        crc.update(&piece);
+        piece.release();
+    }
+    if crc.sum() == expected {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Checksum, "the member does not match its CRC-32")
+        .at(0)
+        .within(location))
+}

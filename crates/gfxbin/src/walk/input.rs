@@ -1,0 +1,147 @@
+//! What a walk starts from, and how each kind of input is opened.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::files::{Node, Reach, Steps, Walker};
+use super::results::{Event, Results};
+use super::sniff::Kind;
+use crate::container::directory;
+use crate::platform::FileId;
+use crate::{Bytes, Error, ErrorKind, Found, Image, Location, Result, Span, Uri};
+
+/// Something to search for GPU code. Its kind is told from its contents, never from its name.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A file, or a directory with everything under it.
+    Path(PathBuf),
+    /// Standard input.
+    Stdin,
+    /// The bytes that a code object URI names.
+    Uri(Uri),
+    /// Bytes in memory, with a name to show for them.
+    Memory(String, Bytes),
+}
+
+impl Input {
+    /// Reads a command line argument: `-`, a URI or a path.
+    pub fn parse(argument: impl AsRef<OsStr>) -> Result<Self> {
+        match argument.as_ref().to_str() {
+            Some("-") => Ok(Self::Stdin),
+            Some(text) if Uri::has_scheme(text) => text.parse().map(Self::Uri),
+            _ => Ok(Self::Path(argument.as_ref().into())),
+        }
+    }
+
+    pub(super) fn files(&self, seen: &mut HashSet<FileId>) -> Vec<Result<PathBuf>> {
+        match self {
+            Self::Path(path) if path.is_dir() => directory::files(path, seen),
+            Self::Path(path) | Self::Uri(Uri::File { path, .. }) => vec![Ok(path.clone())],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The whole of the file or stream.
+    fn open(&self) -> Result<Node> {
+        let (data, location) = match self {
+            Self::Path(path) | Self::Uri(Uri::File { path, .. }) => {
+                return Node::open(path, Reach::Named);
+            }
+            Self::Stdin => {
+                let data = Bytes::read(std::io::stdin().lock());
+                let data = data.map_err(|error| error.within(&Location::of_stdin(0)))?;
+                (data.clone(), Location::of_stdin(data.len() as u64))
+            }
+            Self::Memory(name, data) => {
+                (data.clone(), Location::of_memory(name, data.len() as u64))
+            }
+            Self::Uri(uri @ Uri::Memory { .. }) => {
+                let cause = format_args!(
+                    "{uri} names the memory of a running process, which cannot be read; \
+                     give the file that the code was loaded from"
+                );
+                return Err(Error::new(ErrorKind::Unsupported, cause));
+            }
+        };
+        Ok(Node::new(data, location, Reach::Named))
+    }
+}
+
+impl<T: Send + 'static> Walker<T> {
+    pub(super) fn input(self: &Arc<Self>, input: &Input, seen: &mut HashSet<FileId>) -> Steps<T> {
+        if let Input::Path(root) = input
+            && root.is_dir()
+        {
+            let real_root: Arc<Path> = root.canonicalize().unwrap_or_else(|_| root.clone()).into();
+            let file = |path: Result<PathBuf>| {
+                let reach = Reach::Directory(real_root.clone());
+                self.later(0, move |walker| Ok(walker.file(Node::open(&path?, reach)?)))
+            };
+            return input.files(seen).into_iter().map(file).collect();
+        }
+        let input = input.clone();
+        vec![self.later(0, move |walker| match (input.open()?, input) {
+            (node, Input::Uri(Uri::File { offset, size, inflated, .. })) => {
+                let size = size.unwrap_or((node.data.len() as u64).saturating_sub(offset));
+                walker.range(node, Span::new(offset, size), inflated)
+            }
+            (node, _) => Ok(walker.file(node)),
+        })]
+    }
+
+    /// Walks what a URI names in `file`.
+    fn range(self: &Arc<Self>, file: Node, span: Span, inflated: Vec<Span>) -> Result<Steps<T>> {
+        let range = file.part(span, "the URI's range")?;
+        let is_whole_file = range.data.len() == file.data.len();
+        if inflated.is_empty()
+            && (is_whole_file || !matches!(Kind::of(&range.data), Kind::Image(_)))
+        {
+            return Ok(self.file(range));
+        }
+        // An image's ID is in the bundle around it, so the file is walked towards it.
+        let is_plain = inflated.is_empty();
+        let image = match find_image(file, [vec![span], inflated].concat()) {
+            Ok(image) => image,
+            Err(_) if is_plain => Image::bare(range.location, range.data),
+            Err(error) => return Err(error),
+        };
+        Ok(self.found(Found::Image(image)))
+    }
+}
+
+/// The image whose location has exactly these spans.
+fn find_image(file: Node, spans: Vec<Span>) -> Result<Image> {
+    let mut failure =
+        Error::invalid("there is no image where the URI points").within(&file.location);
+    let walker = Walker::towards(spans.clone(), move |found: Found| {
+        let wanted = |image: &&Image| image.location().spans().eq(spans.iter().copied());
+        found.entries().iter().filter(wanted).map(|image| Event::work(Ok(image.clone()))).collect()
+    });
+    for result in Results::new(1, walker.file(file)) {
+        match result {
+            Ok(image) => return Ok(image),
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self::Path(path.as_ref().to_owned())
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => path.display().fmt(f),
+            Self::Stdin => f.write_str("standard input"),
+            Self::Uri(uri) => uri.fmt(f),
+            Self::Memory(name, _) => name.fmt(f),
+        }
+    }
+}

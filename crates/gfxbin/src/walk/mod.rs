@@ -1,0 +1,174 @@
+//! Finding every image in anything. This is the only place that recurses and sniffs formats.
+
+mod bundles;
+mod files;
+mod found;
+mod input;
+mod results;
+mod sniff;
+
+use std::collections::HashSet;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use found::{Bundle, Found, Moved};
+pub use input::Input;
+pub use results::{Results, Survey};
+
+use self::files::Walker;
+pub(crate) use self::results::Event;
+use crate::parallel::Work;
+use crate::{Image, Result, TargetFilter};
+
+/// A search for GPU code in files, packages, directories, URIs and memory.
+///
+/// Every way to run it is lazy, works on all cores, and gives its results in file order. A damaged
+/// part gives an error with its place, and the walk goes on.
+///
+/// ```
+/// use gfxbin::Walk;
+///
+/// # std::env::set_current_dir("../..")?;
+/// for image in Walk::new(["examples/libdemo.so"]).targets("gfx11*".parse()?).images() {
+///     let image = image?;
+///     assert_eq!(image.target().unwrap().as_str(), "gfx1100");
+///     assert!(image.data()?.starts_with(b"\x7fELF"));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Walk {
+    inputs: Vec<Input>,
+    targets: TargetFilter,
+    threads: Option<NonZero<usize>>,
+    searches_data: bool,
+}
+
+impl Walk {
+    /// A walk over `inputs`: paths, or any other [`Input`].
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Self {
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        Self { inputs, targets: TargetFilter::default(), threads: None, searches_data: true }
+    }
+
+    /// Keeps only the images for some GPUs. A compressed bundle with none of them is not inflated.
+    pub fn targets(self, targets: TargetFilter) -> Self {
+        Self { targets, ..self }
+    }
+
+    /// Uses at most this many threads; `None` means one for each core.
+    pub fn threads(self, threads: Option<NonZero<usize>>) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Whether to search data sections and files of unknown kinds for embedded code. On by default.
+    pub fn search_data(self, searches_data: bool) -> Self {
+        Self { searches_data, ..self }
+    }
+
+    /// The files that the inputs name or, for a directory, hold right now.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut seen = HashSet::new();
+        self.inputs.iter().flat_map(|input| input.files(&mut seen)).flatten().collect()
+    }
+
+    /// Every device image. Nothing is inflated until [`Image::data`] is called.
+    pub fn images(&self) -> Results<Image> {
+        self.list(|image| image)
+    }
+
+    /// Like [`Walk::map_images`], for a job that is too small to be a task of its own.
+    pub(crate) fn list<T: Send + 'static>(&self, job: fn(Image) -> T) -> Results<T> {
+        self.for_images(move |images| images.into_iter().map(|i| Event::work(Ok(job(i)))).collect())
+    }
+
+    /// Calls `job` on every device image, in parallel, keeping only what it returns.
+    ///
+    /// An error from `job` is given the image's location. A damaged compressed bundle is reported
+    /// once, not once for each of its images.
+    pub fn map_images<T: Send + 'static>(
+        &self,
+        job: impl Fn(&Image) -> Result<T> + Send + Sync + 'static,
+    ) -> Results<T> {
+        let job = Arc::new(job);
+        let task = move |images: Vec<Image>| {
+            let job = job.clone();
+            Work::task(images.first().and_then(Image::pack_size).unwrap_or(0), move || {
+                let mut results = Vec::new();
+                for image in &images {
+                    results.push(Event::work(job(image).map_err(|e| e.within(image.location()))));
+                    image.release();
+                    if image.pack_is_damaged() {
+                        break;
+                    }
+                }
+                results
+            })
+        };
+        self.for_images(move |images| {
+            // The images of one compressed bundle are one task, which frees the buffer as it ends.
+            images.chunk_by(Image::shares_pack_with).map(|group| task(group.to_vec())).collect()
+        })
+    }
+
+    /// Every bundle, with all its entries, and every bare image. The target filter drops only
+    /// those in which it matches nothing.
+    pub fn found(&self) -> Results<Found> {
+        self.run(|found| vec![Event::work(Ok(found))])
+    }
+
+    /// Calls `job` on everything that [`Walk::found`] gives, in parallel.
+    pub fn map_found<T: Send + 'static>(
+        &self,
+        job: impl Fn(&Found) -> Result<T> + Send + Sync + 'static,
+    ) -> Results<T> {
+        let job = Arc::new(job);
+        self.run(move |found| {
+            let job = job.clone();
+            let memory = found.images().find_map(Image::pack_size).unwrap_or(0);
+            vec![Work::task(memory, move || {
+                let result = job(&found).map_err(|error| error.within(found.location()));
+                found.images().for_each(Image::release);
+                vec![Event::work(result)]
+            })]
+        })
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    }
+
+    /// Runs the walk with the kept images of each bundle turned into work by `consume`.
+    pub(crate) fn for_images<T: Send + 'static>(
+        &self,
+        consume: impl Fn(Vec<Image>) -> Vec<Work<Event<T>>> + Send + Sync + 'static,
+    ) -> Results<T> {
+        let targets = self.targets.clone();
+        self.run(move |found| {
+            consume(found.images().filter(|i| targets.matches(i.target())).cloned().collect())
+        })
+    }
+
+    fn run<T: Send + 'static>(
+        &self,
+        consume: impl Fn(Found) -> Vec<Work<Event<T>>> + Send + Sync + 'static,
+    ) -> Results<T> {
+        let targets = self.targets.clone();
+        let walker = Walker::new(self.searches_data, move |found: Found| {
+            let held: Vec<_> = found.images().map(|image| image.target().cloned()).collect();
+            let kept = held.iter().filter(|target| targets.matches(target.as_ref())).count();
+            let mut work = vec![Work::done(Event::Seen { held, kept })];
+            if kept > 0 || targets.is_empty() {
+                work.extend(consume(found));
+            }
+            work
+        });
+        let mut seen = HashSet::new();
+        let work = self.inputs.iter().flat_map(|input| {
+            let end = Work::done(Event::EndOfInput(input.to_string()));
+            walker.input(input, &mut seen).into_iter().chain([end])
+        });
+        Results::new(self.thread_count(), work.collect())
+    }
+}

@@ -1,0 +1,88 @@
+//! The stream that a walk returns, and the tally that it keeps on the way.
+
+use std::collections::BTreeSet;
+
+use super::Moved;
+use crate::parallel::{Ordered, Work};
+use crate::{Result, TargetId};
+
+/// The results of a [`Walk`](super::Walk), in file order. Dropping it stops the walk.
+pub struct Results<T> {
+    events: Ordered<Event<T>>,
+    survey: Survey,
+    input_is_empty: bool,
+}
+
+/// What a walk has passed so far, whether or not the target filter kept it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// The number of device images.
+    pub images: usize,
+    /// How many of them the target filter kept.
+    pub kept: usize,
+    /// The targets of all of them.
+    pub targets: BTreeSet<TargetId>,
+    /// The inputs that were read without an error, and hold no GPU code.
+    pub empty_inputs: Vec<String>,
+    /// The libraries whose GPU code is elsewhere.
+    pub moved: Vec<Moved>,
+}
+
+pub(crate) enum Event<T> {
+    Result(Result<T>),
+    Seen { held: Vec<Option<TargetId>>, kept: usize },
+    Moved(Moved),
+    EndOfInput(String),
+}
+
+impl<T> Event<T> {
+    pub fn work(result: Result<T>) -> Work<Self> {
+        Work::done(Self::Result(result))
+    }
+}
+
+impl<T: Send + 'static> Results<T> {
+    pub(super) fn new(threads: usize, work: Vec<Work<Event<T>>>) -> Self {
+        Self {
+            events: Ordered::new(threads, work),
+            survey: Survey::default(),
+            input_is_empty: true,
+        }
+    }
+
+    /// What the walk has passed so far. It is complete once the iterator has ended.
+    pub fn survey(&self) -> &Survey {
+        &self.survey
+    }
+}
+
+impl<T: Send + 'static> Iterator for Results<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        loop {
+            match self.events.next()? {
+                Event::Result(result) => {
+                    self.input_is_empty &= result.is_ok();
+                    return Some(result);
+                }
+                Event::Seen { held, kept } => {
+                    self.input_is_empty &= held.is_empty();
+                    self.survey.images += held.len();
+                    self.survey.kept += kept;
+                    self.survey.targets.extend(held.into_iter().flatten());
+                }
+                Event::Moved(moved) => {
+                    self.input_is_empty = false;
+                    self.survey.moved.push(moved);
+                }
+                Event::EndOfInput(name) => {
+                    if std::mem::replace(&mut self.input_is_empty, true) {
+                        self.survey.empty_inputs.push(name);
+                    }
+                }
+            }
+        }
+    }
+}

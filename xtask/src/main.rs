@@ -1,3 +1,37 @@
 //! Development tasks: everything that needs LLVM or the downloaded corpus.
 
-fn main() {}
+mod bench;
+mod conformance;
+mod context;
+mod corpus;
+mod tools;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Development tasks for gfxbin
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Fetch and check the pinned packages, into .cache/corpus or $GFXBIN_CORPUS
+    Corpus,
+    Conformance(conformance::Args),
+    Bench(bench::Args),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Corpus => {
+            let corpus = corpus::Corpus::fetch()?;
+            corpus.packages.iter().for_each(|package| println!("{}", package.folder().display()));
+            Ok(())
+        }
+        Task::Conformance(args) => conformance::run(args),
+        Task::Bench(args) => bench::run(args),
+    }
+}
+
+/// Whether `name` contains any of `wanted`, or nothing in particular is wanted.
+fn is_chosen(name: &str, wanted: &[String]) -> bool {
+    wanted.is_empty() || wanted.iter().any(|part| name.contains(part))
+}

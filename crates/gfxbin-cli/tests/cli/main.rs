@@ -1,0 +1,7 @@
+//! The command as its users run it. One test program, with a module for each command.
+
+mod extract;
+mod harness;
+mod kernels;
+mod ls;
+mod offloading;

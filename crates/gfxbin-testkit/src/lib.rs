@@ -1,0 +1,46 @@
+//! Builders for test inputs, so that a test says what its file holds and what is wrong with it.
+//!
+//! They are written from the formats' specifications and share no code with gfxbin's own writers.
+
+mod archive;
+mod bundle;
+mod code_object;
+mod elf;
+
+pub use archive::{ar, gzip, tar, thin_ar, zip};
+pub use bundle::{Bundle, Compressed, HOST, hip_id, kpack, offload_binary};
+pub use code_object::{CodeObject, code_object, msgpack};
+pub use elf::{Elf, Section};
+
+/// `examples/libdemo.so`: four kernels from clang 22, each for gfx90a:xnack-, gfx942 and gfx1100.
+pub const DEMO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/libdemo.so");
+
+/// The directory of small compiler outputs. Its `build.sh` says how each was made.
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
+
+/// `parts`, each starting at a multiple of `align`, with zeros between them.
+pub fn padded(align: usize, parts: &[&[u8]]) -> Vec<u8> {
+    let mut out = Vec::new();
+    for part in parts {
+        pad(&mut out, align);
+        out.extend(*part);
+    }
+    out
+}
+
+/// `data` with `bytes` written over it at `offset`.
+pub fn patched(mut data: Vec<u8>, offset: usize, bytes: &[u8]) -> Vec<u8> {
+    data[offset..offset + bytes.len()].copy_from_slice(bytes);
+    data
+}
+
+fn pad(out: &mut Vec<u8>, align: usize) {
+    out.resize(out.len().next_multiple_of(align), 0);
+}
+
+/// Appends little-endian integers, each with its width in bytes.
+fn put(out: &mut Vec<u8>, fields: &[(usize, usize)]) {
+    for &(value, width) in fields {
+        out.extend(&(value as u64).to_le_bytes()[..width]);
+    }
+}

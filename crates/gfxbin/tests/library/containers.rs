@@ -1,0 +1,143 @@
+//! Host files, archives, packages, directories and URIs.
+
+use std::fs;
+
+use gfxbin::{Input, Walk};
+use gfxbin_testkit::*;
+
+use crate::support::{images, outcome, payloads, targets, walk};
+
+fn library(target: &str) -> Vec<u8> {
+    Elf::host(&[(".hip_fatbin", &Bundle::hip("k", &[target]).compressed())]).build()
+}
+
+#[test]
+fn code_embedded_in_data_is_found_at_any_offset() {
+    let (bare, bundle) = (code_object("gfx942", "k"), Bundle::hip("k", &["gfx906"]));
+    let decoys = b"__CLANG_OFFLOAD_BUNDLE__\0CCOB\0\x7fELF\x02\x01\x01\0\x10\xff\x10\xad";
+    // The search works in windows of 128 KiB, so one magic straddles that.
+    let filler = vec![1; (128 << 10) - decoys.len() - 2];
+    let data = [&decoys[..], &filler, &bare, b"?", &bundle.binary(), &bundle.compressed(), decoys]
+        .concat();
+    for file in [Elf::host(&[(".rodata", &data)]).build(), [b"junk", &data[..]].concat()] {
+        let found = images(file);
+        assert_eq!(targets(&found), ["gfx942", "gfx906", "gfx906"]);
+        assert_eq!(payloads(&found)[0], bare);
+    }
+}
+
+#[test]
+fn a_library_without_section_headers_is_searched() {
+    let without_offset = patched(fs::read(DEMO).unwrap(), 40, &[0; 8]);
+    assert_eq!(images(patched(without_offset, 60, &[0; 4])).len(), 3);
+}
+
+#[test]
+fn a_section_without_contents_is_no_error() {
+    let mut elf = Elf::host(&[(".hip_fatbin", b"not really here"), (".hip_fatbin", b"")]);
+    elf.sections[0].kind = 8;
+    assert_eq!(images(elf.build()).len(), 0);
+}
+
+#[test]
+fn compiler_outputs_of_every_kind_are_read() {
+    for (name, format) in [
+        ("unit.obj", "elf"),
+        ("unit.dll", "elf"),
+        ("rdc.o", "bitcode"),
+        ("new-driver.o", "bitcode"),
+    ] {
+        let found = images(fs::read(format!("{FIXTURES}/{name}")).unwrap());
+        assert_eq!(targets(&found), ["gfx1100", "gfx906"], "{name}");
+        assert_eq!(found[0].format().unwrap().name(), format, "{name}");
+    }
+}
+
+#[test]
+fn packages_are_opened_to_any_depth_and_uris_lead_back() {
+    let (a, b) = (library("gfx906"), code_object("gfx942", "k"));
+    let tarball = gzip(&tar(&[("./usr/a.so", &a), ("usr/b.co", &b)]));
+    let deb = ar(&[("debian-binary/", b"2.0\n"), ("data.tar.gz/", &tarball)]);
+    let bsd = ar(&[("a long member name.o", &a)]);
+    let stored = zip(false, &[("b.co", &b)]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a #1 100%.whl");
+    fs::write(&path, zip(true, &[("x.deb", &deb), ("x.a", &bsd), ("x.zip", &stored)])).unwrap();
+
+    let (found, errors) = outcome(&Walk::new([&path]));
+    let names: Vec<_> =
+        found.iter().map(|i| i.location().members().collect::<Vec<_>>().join("!")).collect();
+    let expected = [
+        "x.deb!data.tar.gz!usr/a.so",
+        "x.deb!data.tar.gz!usr/b.co",
+        "x.a!a long member name.o",
+        "x.zip!b.co",
+    ];
+    assert_eq!((names, errors), (expected.map(String::from).to_vec(), vec![]));
+    for image in &found {
+        let uri = image.location().uri().unwrap().to_string();
+        let (again, _) = outcome(&Walk::new([Input::parse(&uri).unwrap()]));
+        assert_eq!(again[0].location(), image.location(), "{uri}");
+        assert_eq!(payloads(&again), [image.data().unwrap().to_vec()]);
+    }
+}
+
+#[test]
+fn a_plain_uri_names_exactly_its_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("b");
+    fs::write(&path, Bundle::default().entry(&hip_id("gfx906"), "0123456789").binary()).unwrap();
+    let at = |keys| {
+        outcome(&Walk::new([Input::parse(format!("file://{}?{keys}", path.display())).unwrap()]))
+    };
+    assert_eq!(targets(&at("offset=87").0), ["gfx906"]);
+    assert_eq!(payloads(&at("offset=0x59&size=3").0), [b"234"]);
+    assert!(at("offset=90&size=8").1[0].cause().contains("needs 8 bytes, but 7 are left"));
+    assert!(at("offset=0&size=97&inflated=0:1").1[0].cause().contains("no image"));
+}
+
+#[test]
+fn a_thin_archive_is_followed_only_outside_a_package() {
+    let folder = tempfile::tempdir().unwrap();
+    let member = folder.path().join("unit.o");
+    fs::write(&member, library("gfx906")).unwrap();
+    fs::write(folder.path().join("thin.a"), thin_ar("unit.o")).unwrap();
+    assert_eq!(outcome(&Walk::new([folder.path().join("thin.a")])).0[0].location().path(), member);
+    assert_eq!(Walk::new([folder.path()]).images().count(), 1);
+
+    let (found, errors) =
+        outcome(&walk(zip(true, &[("thin.a", &thin_ar(member.to_str().unwrap()))])));
+    assert!(found.is_empty() && errors[0].cause().contains("outside the package"));
+}
+
+#[test]
+fn loose_bitcode_counts_only_where_it_is_meant_as_device_code() {
+    let bitcode = b"BC\xc0\xde amdgcn-amd-amdhsa";
+    assert_eq!(images(bitcode).len(), 1);
+    assert_eq!(images(ar(&[("unit.bc/", bitcode), ("host.bc/", b"BC\xc0\xde x86_64")])).len(), 1);
+    assert_eq!(images(zip(true, &[("ocml.bc", bitcode)])).len(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_directory_gives_each_real_file_once() {
+    use std::os::unix::fs::symlink;
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    fs::create_dir(path("lib")).unwrap();
+    fs::write(path("lib/x.so.1"), library("gfx906")).unwrap();
+    fs::write(path("outside.so"), library("gfx942")).unwrap();
+    fs::hard_link(path("lib/x.so.1"), path("lib/y.so")).unwrap();
+    for (target, link) in [
+        ("x.so.1", "lib/x.so"),
+        (".", "lib/loop"),
+        ("self", "lib/self"),
+        ("gone", "lib/dangling"),
+        ("../outside.so", "lib/z.so"),
+    ] {
+        symlink(target, path(link)).unwrap();
+    }
+    let (found, errors) = outcome(&Walk::new([path("lib")]));
+    let paths: Vec<_> = found.iter().map(|image| image.location().path().to_owned()).collect();
+    assert_eq!((paths, errors), (vec![path("lib/x.so.1"), path("lib/z.so")], vec![]));
+}

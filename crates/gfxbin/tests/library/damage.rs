@@ -1,0 +1,117 @@
+//! Damage is reported with its place, and hides nothing else.
+
+use gfxbin::ErrorKind;
+use gfxbin_testkit::*;
+
+use crate::support::{images, outcome, payloads, targets, walk};
+
+/// The errors of a library that has `damaged` between two good bundles, which must be found.
+#[track_caller]
+fn errors_between_good_bundles(damaged: &[u8]) -> Vec<String> {
+    let good = |target| Bundle::hip("k", &[target]).compressed();
+    let section = padded(4096, &[&good("gfx803"), damaged, &good("gfx1201")]);
+    let (found, errors) = outcome(&walk(Elf::host(&[(".hip_fatbin", &section)]).build()));
+    assert!(matches!(targets(&found)[..], ["gfx803", .., "gfx1201"]), "{:?}", targets(&found));
+    errors.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn an_error_names_the_file_the_place_the_offset_and_the_cause() {
+    let bundle = Bundle::default().entry(&hip_id("gfx906"), "code").claim_offset(40);
+    let message = "input: section .hip_fatbin, bundle 1: offset 0x1128: \
+                   entry hipv4-amdgcn-amd-amdhsa--gfx906 overlaps the entry table";
+    assert_eq!(errors_between_good_bundles(&bundle.binary()), [message]);
+}
+
+#[test]
+fn each_kind_of_damage_is_named() {
+    let bundle =
+        || Bundle::default().entry(&hip_id("gfx906"), "code").entry(&hip_id("gfx908"), "code");
+    let compressed = |how: Compressed| how.of(&bundle().binary());
+    let usual = Compressed::default();
+    for (damaged, cause) in [
+        (bundle().claim_count(usize::MAX).binary(), "the limit is 65536"),
+        (
+            bundle().claim_size(usize::MAX).binary(),
+            "truncated: entry hipv4-amdgcn-amd-amdhsa--gfx908",
+        ),
+        (bundle().claim_offset(1 << 40).binary(), "bytes after the end"),
+        (bundle().claim_size(5).compressed(), "needs 5 bytes, but 4 are left"),
+        (compressed(Compressed { hash: Some([0; 8]), ..usual }), "hash mismatch"),
+        (compressed(Compressed { version: 4, ..usual }), "version 4"),
+        (
+            compressed(Compressed { version: 3, size: Some(1 << 50), ..usual }),
+            "inflated bytes; the limit",
+        ),
+        (patched(bundle().compressed(), 24, b"oops"), "damaged zstd data"),
+        (b"this is no bundle, just some bytes".to_vec(), "expected the magic"),
+    ] {
+        let errors = errors_between_good_bundles(&damaged);
+        assert!(matches!(&errors[..], [error] if error.contains(cause)), "{cause}: {errors:?}");
+    }
+}
+
+#[test]
+fn only_using_a_payload_checks_the_hash_and_a_frame_checksum_will_do() {
+    let plain = Bundle::hip("k", &["gfx906"]).binary();
+    let wrong = Compressed { hash: Some([0; 8]), ..Compressed::default() };
+    let image = walk(wrong.of(&plain)).images().next().unwrap().unwrap();
+    assert_eq!(image.data().unwrap_err().kind(), ErrorKind::Checksum);
+
+    let mut checked = Compressed { frame_checksum: true, ..wrong }.of(&plain);
+    assert_eq!(images(checked.clone()).len(), 1);
+    *checked.last_mut().unwrap() ^= 1;
+    assert_eq!(outcome(&walk(checked)).1[0].kind(), ErrorKind::Checksum);
+}
+
+#[test]
+fn a_cut_library_still_gives_its_whole_images() {
+    let library = std::fs::read(DEMO).unwrap();
+    let last = images(library.clone()).pop().unwrap().location().span();
+    let (found, errors) = outcome(&walk(&library[..last.end() as usize - 1]));
+    assert_eq!(targets(&found), ["gfx1100", "gfx90a:xnack-"]);
+    assert!(!errors.is_empty() && errors.iter().all(|error| error.kind() == ErrorKind::Truncated));
+}
+
+#[test]
+fn a_damaged_member_does_not_hide_the_next() {
+    let object = code_object("gfx906", "k");
+    for deflate in [false, true] {
+        let wheel = patched(zip(deflate, &[("a", &object), ("b", &object)]), 200, b"oops");
+        let (found, errors) = outcome(&walk(wheel));
+        assert_eq!(
+            found.iter().map(|image| image.location().file()).collect::<Vec<_>>(),
+            ["input!b"]
+        );
+        assert_eq!(errors[0].location().unwrap().file(), "input!a");
+    }
+}
+
+#[test]
+fn nesting_has_a_limit() {
+    let nested = (0..20).fold(code_object("gfx906", "k"), |inner, _| gzip(&inner));
+    assert_eq!(outcome(&walk(nested)).1[0].kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn a_cut_at_any_length_is_noticed_and_gives_no_wrong_bytes() {
+    let object = code_object("gfx906", "k");
+    let bundle = Bundle::hip("k", &["gfx906"]);
+    for whole in [
+        object.clone(),
+        bundle.binary(),
+        bundle.compressed(),
+        Compressed { version: 1, zlib: true, ..Compressed::default() }.of(&bundle.binary()),
+        Elf::host(&[(".hip_fatbin", &bundle.binary())]).build(),
+        offload_binary(2, &[("gfx906", &object)]),
+        kpack(true, &[("a#0", "gfx906", &object)]),
+        zip(true, &[("a", &object)]),
+        gzip(&object),
+    ] {
+        for len in 4..whole.len() {
+            let (found, errors) = outcome(&walk(&whole[..len]));
+            assert!(!errors.is_empty(), "{:?} cut to {len}", whole[..4].escape_ascii().to_string());
+            assert!(payloads(&found).iter().all(|payload| *payload == object));
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The library as its users call it. One test program, with a module for each topic.
+
+mod bundles;
+mod containers;
+mod damage;
+mod support;

@@ -1,0 +1,51 @@
+//! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
+
+mod finding;
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use crate::context::Context;
+
+/// A check returns what it compared, with counts.
+type Check = fn(&Context) -> Result<String>;
+
+const CHECKS: &[(&str, Check)] = &[
+    ("finding/counts", finding::counts),
+    ("finding/offloading", finding::offloading),
+    ("finding/payloads", finding::payloads),
+    ("finding/kernels", finding::kernels),
+];
+
+/// Compare gfxbin with LLVM and with the corpus
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only the checks whose names contain one of these
+    names: Vec<String>,
+
+    /// Check everything, instead of a sample that suits CI
+    #[arg(long)]
+    full: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let context = Context::new("quick", args.full)?;
+    let (mut passed, mut failed) = (0, 0);
+    for (name, check) in CHECKS.iter().filter(|(name, _)| crate::is_chosen(name, &args.names)) {
+        let start = Instant::now();
+        match check(&context) {
+            Ok(summary) => {
+                passed += 1;
+                println!("ok      {name} ({:.0?}): {summary}", start.elapsed());
+            }
+            Err(error) => {
+                failed += 1;
+                println!("FAILED  {name}: {error:#}");
+            }
+        }
+    }
+    println!("conformance: {passed} passed, {failed} failed");
+    ensure!(failed == 0 && passed > 0, "the conformance run did not pass");
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! Finding and running the programs that gfxbin is compared with. A missing one is an error.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// The root of the checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// A program of one LLVM release, as Debian's packages lay them out.
+pub fn llvm(release: u32, name: &str) -> Result<PathBuf> {
+    let variable = format!("LLVM_{release}_BIN");
+    let directory = std::env::var_os(&variable);
+    let directory = directory.map_or(format!("/usr/lib/llvm-{release}/bin").into(), PathBuf::from);
+    let path = directory.join(name);
+    ensure!(
+        path.exists(),
+        "{} is missing; install LLVM {release} or set {variable}",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// Builds the `gfxbin` command with a Cargo profile, and returns its path.
+pub fn build_gfxbin(profile: &str) -> Result<PathBuf> {
+    let mut cargo = command(env!("CARGO"), ["build", "--quiet", "--profile", profile]);
+    ensure!(cargo.current_dir(root()).status()?.success(), "gfxbin does not build");
+    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+    Ok(root().join(target).join(profile).join("gfxbin"))
+}
+
+/// A command with its first arguments.
+pub fn command(
+    program: impl AsRef<OsStr>,
+    args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Command {
+    let mut command = Command::new(program);
+    command.args(args);
+    command
+}
+
+/// Running a command that must succeed.
+pub trait Run {
+    /// Its standard output.
+    fn bytes(&mut self) -> Result<Vec<u8>>;
+
+    /// Its standard output, as text.
+    fn text(&mut self) -> Result<String> {
+        Ok(String::from_utf8(self.bytes()?)?)
+    }
+}
+
+impl Run for Command {
+    fn bytes(&mut self) -> Result<Vec<u8>> {
+        let output = self.output().with_context(|| format!("cannot start {self:?}"))?;
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{self:?} failed ({}):\n{stderr}", output.status);
+        Ok(output.stdout)
+    }
+}
+
+/// Fails with the first line in which two outputs differ.
+pub fn ensure_same_text(what: impl std::fmt::Display, ours: &str, theirs: &str) -> Result<()> {
+    let (mut our_lines, mut their_lines) = (ours.split('\n'), theirs.split('\n'));
+    for number in 1.. {
+        let (our, their) = (our_lines.next(), their_lines.next());
+        ensure!(
+            our == their,
+            "{what}, line {number}:\n     gfxbin: {our:?}\n  reference: {their:?}"
+        );
+        if our.is_none() {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::ops::{Deref, Range};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use memmap2::{Mmap, MmapMut};
 use tempfile::{SpooledData, SpooledTempFile};
@@ -16,8 +16,10 @@ use crate::{Error, Result, Span, limits, platform};
 const SMALL_FILE: u64 = 64 << 10;
 /// A stream longer than this goes to a temporary file.
 pub(crate) const SPOOL_IN_MEMORY: u64 = 32 << 20;
-/// The most that one page fault maps.
-const HUGE_PAGE: usize = 2 << 20;
+/// What is streamed between two calls of [`Bytes::release`].
+const PIECE: usize = 4 << 20;
+/// Giving pages back is a system call that stalls every thread, so it is done this many at a time.
+const RELEASE_BATCH: usize = 12 << 20;
 
 /// Immutable bytes that are cheap to clone and to slice. The buffer lives as long as any slice.
 #[derive(Clone)]
@@ -27,14 +29,15 @@ pub struct Bytes {
 }
 
 enum Buffer {
-    File(Mmap),
+    /// A mapped file, and the range of it that has been read but not yet given back.
+    File(Mmap, Mutex<Option<Range<usize>>>),
     Memory(Box<dyn AsRef<[u8]> + Send + Sync>),
 }
 
 impl Buffer {
     fn as_slice(&self) -> &[u8] {
         match self {
-            Self::File(map) => map,
+            Self::File(map, _) => map,
             Self::Memory(owner) => (**owner).as_ref(),
         }
     }
@@ -115,7 +118,7 @@ impl Bytes {
     fn map(file: &File) -> Result<Self> {
         // SAFETY: sound unless another process changes the file meanwhile. Every reader of
         // gigabyte binaries takes that risk; copying them would cost more than the job itself.
-        Ok(Self::new(Buffer::File(unsafe { Mmap::map(file) }?)))
+        Ok(Self::new(Buffer::File(unsafe { Mmap::map(file) }?, Mutex::default())))
     }
 
     /// The bytes of `span`, or an error that says `what` runs past the end.
@@ -128,21 +131,25 @@ impl Bytes {
     /// Says that these bytes have been read, so that their pages stop counting as this process's
     /// memory. They stay valid, and are mapped again if they are used again.
     pub fn release(&self) {
-        if let Buffer::File(map) = &*self.buffer
-            && map.len() > 8 * HUGE_PAGE
-        {
-            let start = self.range.start / HUGE_PAGE * HUGE_PAGE;
-            let end = self.range.end.next_multiple_of(HUGE_PAGE).min(map.len());
-            platform::release_pages(map, start, end - start);
+        let Buffer::File(map, pending) = &*self.buffer else { return };
+        let mut pending = pending.lock().unwrap_or_else(PoisonError::into_inner);
+        let Range { start, end } = pending.take().unwrap_or(self.range.clone());
+        let read = start.min(self.range.start)..end.max(self.range.end);
+        if read.len() < RELEASE_BATCH {
+            *pending = Some(read);
+            return;
         }
+        drop(pending);
+        // A fault also maps the pages before the one that it is for, up to a whole huge page.
+        let start = read.start.saturating_sub(PIECE);
+        platform::release_pages(map, start, read.end - start);
     }
 
     /// Consecutive pieces of a size that suits streaming. Call [`Bytes::release`] after each.
     pub fn pieces(&self) -> impl Iterator<Item = Bytes> {
-        let size = 2 * HUGE_PAGE;
-        self.range.clone().step_by(size).map(move |start| Self {
+        self.range.clone().step_by(PIECE).map(move |start| Self {
             buffer: self.buffer.clone(),
-            range: start..self.range.end.min(start + size),
+            range: start..self.range.end.min(start + PIECE),
         })
     }
 
@@ -153,7 +160,14 @@ impl Bytes {
 
     /// Writes all the bytes without ever holding many of a mapped file's pages.
     pub fn write_to(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
-        self.pieces().try_for_each(|piece| out.write_all(&piece).map(|()| piece.release()))
+        for piece in self.pieces() {
+            if let Buffer::File(map, _) = &*self.buffer {
+                platform::populate_pages(map, piece.range.start, piece.len());
+            }
+            out.write_all(&piece)?;
+            piece.release();
+        }
+        Ok(())
     }
 }
 

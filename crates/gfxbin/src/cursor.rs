@@ -20,6 +20,7 @@ impl<'a> Cursor<'a> {
         Self { data, position: usize::try_from(position).unwrap_or(usize::MAX), what }
     }
 
+    #[inline]
     pub fn position(&self) -> u64 {
         self.position as u64
     }

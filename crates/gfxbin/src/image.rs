@@ -56,7 +56,7 @@ pub struct Image {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Payload {
-    Plain(Bytes, Format),
+    Plain(Bytes),
     /// The image's own span of what this inflates to.
     Packed(Arc<Pack>),
 }
@@ -69,18 +69,13 @@ pub(crate) struct Pack {
 }
 
 impl Payload {
-    pub fn plain(data: Bytes) -> Self {
-        let format = Format::of(&data);
-        Self::Plain(data, format)
-    }
-
     pub fn packed(size: u64, inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static) -> Self {
         Self::Packed(Arc::new(Pack { size, inflate: Box::new(inflate), inflated: OnceLock::new() }))
     }
 
     fn own_target(&self) -> Option<TargetId> {
-        let Self::Plain(data, Format::Elf) = self else { return None };
-        code_object::target_of(data)
+        let Self::Plain(data) = self else { return None };
+        code_object::has_header(data).then(|| code_object::target_of(data))?
     }
 }
 
@@ -103,7 +98,7 @@ impl Image {
 
     /// An image that is in no bundle.
     pub(crate) fn bare(location: Location, data: Bytes) -> Self {
-        let payload = Payload::plain(data);
+        let payload = Payload::Plain(data);
         Self { location, id: None, target: payload.own_target(), payload }
     }
 
@@ -134,8 +129,8 @@ impl Image {
 
     /// The format, or `None` if only inflating would tell.
     pub fn format(&self) -> Option<Format> {
-        match self.payload {
-            Payload::Plain(_, format) => Some(format),
+        match &self.payload {
+            Payload::Plain(data) => Some(Format::of(data)),
             Payload::Packed(_) => None,
         }
     }
@@ -157,7 +152,7 @@ impl Image {
     /// A buffer, and a span that is known to lie inside it.
     fn buffer(&self) -> Result<(&Bytes, Span)> {
         let pack = match &self.payload {
-            Payload::Plain(data, _) => return Ok((data, Span::new(0, data.len() as u64))),
+            Payload::Plain(data) => return Ok((data, Span::new(0, data.len() as u64))),
             Payload::Packed(pack) => pack,
         };
         let inflated = pack.inflated.get_or_init(&pack.inflate).as_ref().map_err(Error::clone)?;
@@ -186,7 +181,7 @@ impl Image {
     }
 
     pub(crate) fn release(&self) {
-        if let Payload::Plain(data, _) = &self.payload {
+        if let Payload::Plain(data) = &self.payload {
             data.release();
         }
     }

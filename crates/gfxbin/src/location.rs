@@ -17,6 +17,7 @@ pub struct Span {
 
 impl Span {
     /// `size` bytes from `offset`.
+    #[inline]
     pub fn new(offset: u64, size: u64) -> Self {
         Self { offset, size }
     }

@@ -40,6 +40,18 @@ mod imp {
         let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, len) };
     }
 
+    /// Maps pages in one call. A `write` that faults on them one by one is twice as slow.
+    pub(crate) fn populate_pages(_map: &Mmap, _offset: usize, _len: usize) {
+        #[cfg(target_os = "linux")]
+        let _ = _map.advise_range(memmap2::Advice::PopulateRead, _offset, _len);
+    }
+
+    /// Allocates a new file's blocks in one go, which is quicker than block by block.
+    pub(crate) fn reserve(_file: &fs::File, _len: u64) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fallocate(_file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, _len);
+    }
+
     pub(crate) fn prefer_huge_pages(_map: &MmapMut) {
         #[cfg(target_os = "linux")]
         let _ = _map.advise(memmap2::Advice::HugePage);
@@ -75,6 +87,10 @@ mod imp {
     pub(crate) fn use_ordinary_mode(_: &mut tempfile::Builder<'_, '_>) {}
 
     pub(crate) fn release_pages(_: &Mmap, _: usize, _: usize) {}
+
+    pub(crate) fn populate_pages(_: &Mmap, _: usize, _: usize) {}
+
+    pub(crate) fn reserve(_: &std::fs::File, _: u64) {}
 
     pub(crate) fn prefer_huge_pages(_: &MmapMut) {}
 }

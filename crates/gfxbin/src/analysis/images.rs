@@ -43,7 +43,7 @@ impl From<&Image> for ImageRow {
 /// is not empty makes this read the images.
 pub fn images(walk: &Walk, filter: KernelFilter) -> Results<Option<ImageRow>> {
     if filter.texts().is_empty() {
-        return walk.list(|image| Some((&image).into()));
+        return walk.list(|image| Some(image.into()));
     }
     walk.map_images(move |image| Ok(filter.matches_image(image)?.then(|| image.into())))
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::output::Staged;
 use crate::analysis::ImageRow;
-use crate::platform::{FileId, file_id};
+use crate::platform::{self, FileId, file_id};
 use crate::{Error, Format, Image, KernelFilter, Result, Results, Survey, Walk};
 
 /// Leaves room for the other parts of a name within the 255 bytes that file systems allow.
@@ -104,6 +104,7 @@ fn write(image: &Image, directory: &Path) -> Result<Written> {
             fs::create_dir_all(directory)?;
             Staged::create(directory)
         })?;
+        platform::reserve(&file, data.len() as u64);
         data.write_to(&mut file).map(|()| staged)
     };
     let file = write().map_err(|error| Error::io(directory, error))?;

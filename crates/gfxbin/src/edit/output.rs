@@ -78,6 +78,13 @@ impl Output {
         &self.file
     }
 
+    /// Says how long the file will be, which makes writing it quicker.
+    pub fn reserve(&self, len: u64) {
+        if self.staged.is_some() {
+            platform::reserve(&self.file, len);
+        }
+    }
+
     /// Describes a failed write to this file.
     pub fn error(&self, error: io::Error) -> Error {
         Error::io(&self.destination, error)

@@ -204,7 +204,7 @@ impl Reader {
                 let kpack::Object { entry: Entry { id, span }, inflated_size } = object?;
                 let stored = archive.part(span, format_args!("the code for {id}"))?;
                 let (location, payload) = match inflated_size {
-                    None => (stored.location, Payload::plain(stored.data)),
+                    None => (stored.location, Payload::Plain(stored.data)),
                     Some(size) => (
                         stored.location.inflated(size),
                         packed(&stored, size, move |frame| Codec::Zstd.inflate(frame, size)),
@@ -272,7 +272,7 @@ fn plain_images(
     let image = |entry: Result<Entry>| {
         let Entry { id, span } = entry.map_err(|error| error.within(&bundle.location))?;
         let Node { data, location, .. } = bundle.part(span, format_args!("entry {id}"))?;
-        Ok(Image::entry(location, id.clone(), target_of(&id), Payload::plain(data)))
+        Ok(Image::entry(location, id.clone(), target_of(&id), Payload::Plain(data)))
     };
     entries.into_iter().map(image).collect()
 }

@@ -75,12 +75,17 @@ impl Walk {
 
     /// Every device image. Nothing is inflated until [`Image::data`] is called.
     pub fn images(&self) -> Results<Image> {
-        self.list(|image| image)
+        self.for_images(|images| images.into_iter().map(|image| Event::work(Ok(image))).collect())
     }
 
-    /// Like [`Walk::map_images`], for a job that is too small to be a task of its own.
-    pub(crate) fn list<T: Send + 'static>(&self, job: fn(Image) -> T) -> Results<T> {
-        self.for_images(move |images| images.into_iter().map(|i| Event::work(Ok(job(i)))).collect())
+    /// Like [`Walk::map_images`], for a job that is too small to be a task for each image.
+    pub(crate) fn list<T: Send + 'static>(&self, job: fn(&Image) -> T) -> Results<T> {
+        let list = move |image: Image| {
+            let listed = job(&image);
+            image.release();
+            Event::work(Ok(listed))
+        };
+        self.for_images(move |images| images.into_iter().map(list).collect())
     }
 
     /// Calls `job` on every device image, in parallel, keeping only what it returns.

@@ -2,6 +2,7 @@
 
 mod images;
 mod kernels;
+pub mod support;
 
 pub use images::{ImageRow, images};
 pub use kernels::{KernelRow, kernels};

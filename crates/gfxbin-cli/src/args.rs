@@ -6,6 +6,8 @@ use std::num::NonZero;
 use anyhow::Result;
 use gfxbin::{Input, KernelFilter, TargetFilter, Walk};
 
+use crate::render::progress;
+
 /// What to read, and which part of it to keep.
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -43,7 +45,8 @@ pub struct Selection {
 impl Selection {
     pub fn walk(&self, paths: &[OsString]) -> Result<Walk> {
         let inputs: Vec<Input> = paths.iter().map(Input::parse).collect::<Result<_, _>>()?;
-        Ok(Walk::new(inputs).targets(self.targets()?).threads(self.threads.and_then(NonZero::new)))
+        let walk = Walk::new(inputs).targets(self.targets()?).monitor(progress::monitor());
+        Ok(walk.threads(self.threads.and_then(NonZero::new)))
     }
 
     pub fn targets(&self) -> Result<TargetFilter> {

@@ -5,6 +5,7 @@ mod commands;
 mod compat;
 mod render;
 mod run;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -28,10 +29,12 @@ A PATH is any file that can hold GPU code (a library, a bundle, a wheel, a packa
 Exit status: 0 done; 1 the answer is no; 2 an error.";
 
 fn main() -> ExitCode {
+    signals::install();
     let status = match Cli::parse().command.run() {
         Ok(status) => status,
         Err(error) if run::is_closed_pipe(&error) => Status::Done,
         Err(error) => run::report(&error),
     };
+    render::progress::finish();
     ExitCode::from(status as u8)
 }

@@ -8,6 +8,7 @@ use gfxbin::isa::Processor;
 use gfxbin::{ErrorKind, Survey, TargetFilter};
 
 use crate::args::Selection;
+use crate::render::progress;
 use crate::render::style::{self, paint};
 use crate::render::text::{list, plural, printable};
 
@@ -34,7 +35,9 @@ pub fn note(message: impl Display) {
 
 fn say(label: impl Display, message: impl Display) {
     // Nothing can be done about a closed stderr.
-    let _ = writeln!(anstream::stderr(), "gfxbin: {label} {}", printable(&message.to_string()));
+    progress::suspend(|| {
+        let _ = writeln!(anstream::stderr(), "gfxbin: {label} {}", printable(&message.to_string()));
+    });
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Limit,
     /// The caller asked for something that makes no sense, such as a misspelt target ID.
     InvalidArgument,
+    /// The caller stopped the work through a [`Monitor`](crate::Monitor).
+    Cancelled,
 }
 
 /// A failure, printed as `file: place inside it: offset: cause`.

@@ -9,6 +9,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use crate::Monitor;
+
 /// How many slots each thread may run ahead of the reader, which bounds the results that wait.
 const LOOKAHEAD_PER_THREAD: usize = 96;
 /// The bytes that running tasks may hold for each thread. A larger task runs alone.
@@ -21,8 +23,15 @@ type Task<T> = Box<dyn FnOnce() -> Vec<Work<T>> + Send>;
 
 enum Slot<T> {
     Done(T),
-    Waiting { memory: u64, task: Task<T> },
-    Running { ticket: u64 },
+    /// `share` is this task's part of the whole, with everything that it leads to.
+    Waiting {
+        memory: u64,
+        share: f64,
+        task: Task<T>,
+    },
+    Running {
+        ticket: u64,
+    },
     Panicked(Box<dyn Any + Send>),
 }
 
@@ -33,8 +42,23 @@ impl<T> Work<T> {
 
     /// A task that holds about `memory` bytes while it runs.
     pub fn task(memory: u64, task: impl FnOnce() -> Vec<Work<T>> + Send + 'static) -> Self {
-        Self(Slot::Waiting { memory, task: Box::new(task) })
+        Self(Slot::Waiting { memory, share: 0.0, task: Box::new(task) })
     }
+}
+
+/// Divides `share` among the tasks in `work`, by their memory. With no task to take it, that much
+/// of the whole is done, and it is returned.
+fn divide<T>(share: f64, work: &mut [Work<T>]) -> f64 {
+    let weight = |memory: u64| memory as f64 + 4096.0;
+    let mut tasks: Vec<_> = (work.iter_mut())
+        .filter_map(|work| match &mut work.0 {
+            Slot::Waiting { memory, share, .. } => Some((weight(*memory), share)),
+            _ => None,
+        })
+        .collect();
+    let total: f64 = tasks.iter().map(|(weight, _)| weight).sum();
+    tasks.iter_mut().for_each(|(weight, part)| **part = share * *weight / total);
+    if tasks.is_empty() { share } else { 0.0 }
 }
 
 /// The results of some [`Work`], in depth-first order. The reading thread runs tasks too.
@@ -49,12 +73,14 @@ struct Shared<T> {
     changed: Condvar,
     lookahead: usize,
     budget: u64,
+    monitor: Monitor,
 }
 
 struct State<T> {
     /// In reverse, so that the next result is popped from the end.
     slots: Vec<Slot<T>>,
     memory_in_use: u64,
+    fraction_done: f64,
     tickets: u64,
     sleepers: usize,
     closed: bool,
@@ -63,15 +89,25 @@ struct State<T> {
 type Guard<'a, T> = MutexGuard<'a, State<T>>;
 
 impl<T: Send + 'static> Ordered<T> {
-    pub fn new(threads: usize, work: Vec<Work<T>>) -> Self {
-        let threads = threads.max(1);
+    /// Once `monitor` is cancelled, no further task starts and the results end early.
+    pub fn new(threads: usize, mut work: Vec<Work<T>>, monitor: Monitor) -> Self {
+        let (threads, fraction_done) = (threads.max(1), divide(1.0, &mut work));
+        monitor.set_fraction(fraction_done);
         let slots = work.into_iter().rev().map(|work| work.0).collect();
-        let state = State { slots, memory_in_use: 0, tickets: 0, sleepers: 0, closed: false };
+        let state = State {
+            slots,
+            memory_in_use: 0,
+            fraction_done,
+            tickets: 0,
+            sleepers: 0,
+            closed: false,
+        };
         let shared = Shared {
             state: Mutex::new(state),
             changed: Condvar::new(),
             lookahead: LOOKAHEAD_PER_THREAD.saturating_mul(threads),
             budget: BUDGET_PER_THREAD.saturating_mul(threads as u64),
+            monitor,
         };
         Self { shared: Arc::new(shared), workers: Vec::new(), unstarted_workers: threads - 1 }
     }
@@ -84,7 +120,7 @@ impl<T: Send + 'static> Ordered<T> {
             // If the system has no thread to give, the reader does the work.
             self.workers.extend(thread::Builder::new().spawn(move || {
                 let mut state = shared.lock();
-                while !state.closed {
+                while !state.closed && !shared.monitor.is_cancelled() {
                     state = shared.run_or_sleep(state);
                 }
             }));
@@ -129,13 +165,15 @@ impl<T> Shared<T> {
         state.memory_in_use += memory;
         let ticket = state.tickets;
         let slot = std::mem::replace(&mut state.slots[index], Slot::Running { ticket });
-        let Slot::Waiting { task, .. } = slot else { unreachable!("the slot was waiting") };
+        let Slot::Waiting { task, share, .. } = slot else { unreachable!("the slot was waiting") };
         drop(state);
-        let children = catch_unwind(AssertUnwindSafe(task))
+        let mut children = catch_unwind(AssertUnwindSafe(task))
             .unwrap_or_else(|panic| vec![Work(Slot::Panicked(panic))]);
 
         let mut state = self.lock();
         state.memory_in_use -= memory;
+        state.fraction_done += divide(share, &mut children);
+        self.monitor.set_fraction(state.fraction_done);
         let is_mine = |slot: &Slot<T>| matches!(slot, Slot::Running { ticket: t } if *t == ticket);
         if let Some(index) = state.slots.iter().rposition(is_mine) {
             state.slots.splice(index..=index, children.into_iter().rev().map(|work| work.0));
@@ -151,7 +189,7 @@ impl<T: Send + 'static> Iterator for Ordered<T> {
     fn next(&mut self) -> Option<T> {
         let shared = self.shared.clone();
         let mut state = shared.lock();
-        loop {
+        while !shared.monitor.is_cancelled() {
             match state.slots.pop()? {
                 Slot::Done(value) => {
                     if state.sleepers > 0 && shared.waiting(&state).next().is_some() {
@@ -167,6 +205,7 @@ impl<T: Send + 'static> Iterator for Ordered<T> {
             }
             state = shared.run_or_sleep(state);
         }
+        None
     }
 }
 
@@ -198,7 +237,7 @@ mod tests {
     #[test]
     fn the_order_is_the_same_for_any_number_of_threads() {
         for threads in [1, 2, 7] {
-            assert!(Ordered::new(threads, vec![count(0, 5000)]).eq(0..5000));
+            assert!(Ordered::new(threads, vec![count(0, 5000)], Monitor::default()).eq(0..5000));
         }
     }
 
@@ -213,14 +252,17 @@ mod tests {
                 vec![Work::done(others)]
             })
         };
-        assert_eq!(Ordered::new(4, (0..200).map(huge).collect()).max(), Some(0));
+        assert_eq!(
+            Ordered::new(4, (0..200).map(huge).collect(), Monitor::default()).max(),
+            Some(0)
+        );
     }
 
     #[test]
     fn work_far_ahead_of_the_reader_is_not_started() {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let task = |_| Work::task(0, || vec![Work::done(STARTED.fetch_add(1, SeqCst))]);
-        Ordered::new(2, (0..10_000).map(task).collect()).next();
+        Ordered::new(2, (0..10_000).map(task).collect(), Monitor::default()).next();
         assert!(STARTED.load(SeqCst) as usize <= 2 * LOOKAHEAD_PER_THREAD + 1);
     }
 }

@@ -1,8 +1,10 @@
 //! One module for each command: its flags, and how it renders the library's answer.
 
+mod completions;
 mod extract;
 mod kernels;
 mod ls;
+mod man;
 
 use anyhow::Result;
 
@@ -18,6 +20,8 @@ pub enum Command {
     Readobj(compat::RawArgs),
     /// Stand in for llvm-readelf on AMD GPU code
     Readelf(compat::RawArgs),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -28,6 +32,8 @@ impl Command {
             Self::Kernels(args) => args.run(),
             Self::Readobj(raw) => Ok(compat::readobj::run(compat::readobj::Style::Llvm, raw.args)),
             Self::Readelf(raw) => Ok(compat::readobj::run(compat::readobj::Style::Gnu, raw.args)),
+            Self::Completions(args) => args.run(),
+            Self::Man(args) => args.run(),
         }
     }
 }

@@ -1,14 +1,35 @@
 //! Views of the library's values: rows for programs, and tables for people.
 
 pub mod names;
+pub mod progress;
 pub mod rows;
 pub mod style;
 pub mod table;
 pub mod text;
 
-use std::io::{self, BufWriter, StdoutLock};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 /// Standard output, in large writes. Flush it, or an error goes unseen.
-pub fn stdout() -> BufWriter<StdoutLock<'static>> {
-    BufWriter::with_capacity(128 << 10, io::stdout().lock())
+pub fn stdout() -> BufWriter<Stdout> {
+    let lock = io::stdout().lock();
+    BufWriter::with_capacity(128 << 10, Stdout { is_terminal: lock.is_terminal(), lock })
+}
+
+/// Standard output, which takes the screen over from the progress bar.
+pub struct Stdout {
+    lock: StdoutLock<'static>,
+    is_terminal: bool,
+}
+
+impl Write for Stdout {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        if self.is_terminal {
+            progress::finish();
+        }
+        self.lock.write(data)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.lock.flush()
+    }
 }

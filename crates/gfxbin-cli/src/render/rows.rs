@@ -1,6 +1,6 @@
 //! Rows for programs: JSON Lines or CSV, from the same values.
 
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::text::{is_plain_ascii, is_unprintable, printable};
 use crate::args::RowFormat;
 
-type Stdout = BufWriter<StdoutLock<'static>>;
+type Stdout = BufWriter<super::Stdout>;
 
 pub enum Rows {
     Json(Stdout),

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use super::files::{Node, Reach, Steps, Walker};
 use super::results::{Event, Results};
 use super::sniff::Kind;
+use super::stamp::Stamp;
 use crate::container::directory;
+use crate::parallel::Work;
 use crate::platform::FileId;
 use crate::{Bytes, Error, ErrorKind, Found, Image, Location, Result, Span, Uri};
 
@@ -43,31 +45,6 @@ impl Input {
             _ => Vec::new(),
         }
     }
-
-    /// The whole of the file or stream.
-    fn open(&self) -> Result<Node> {
-        let (data, location) = match self {
-            Self::Path(path) | Self::Uri(Uri::File { path, .. }) => {
-                return Node::open(path, Reach::Named);
-            }
-            Self::Stdin => {
-                let data = Bytes::read(std::io::stdin().lock());
-                let data = data.map_err(|error| error.within(&Location::of_stdin(0)))?;
-                (data.clone(), Location::of_stdin(data.len() as u64))
-            }
-            Self::Memory(name, data) => {
-                (data.clone(), Location::of_memory(name, data.len() as u64))
-            }
-            Self::Uri(uri @ Uri::Memory { .. }) => {
-                let cause = format_args!(
-                    "{uri} names the memory of a running process, which cannot be read; \
-                     give the file that the code was loaded from"
-                );
-                return Err(Error::new(ErrorKind::Unsupported, cause));
-            }
-        };
-        Ok(Node::new(data, location, Reach::Named))
-    }
 }
 
 impl<T: Send + 'static> Walker<T> {
@@ -78,18 +55,45 @@ impl<T: Send + 'static> Walker<T> {
             let real_root: Arc<Path> = root.canonicalize().unwrap_or_else(|_| root.clone()).into();
             let file = |path: Result<PathBuf>| {
                 let reach = Reach::Directory(real_root.clone());
-                self.later(0, move |walker| Ok(walker.file(Node::open(&path?, reach)?)))
+                self.later(0, move |walker| walker.path(&path?, reach))
             };
             return input.files(seen).into_iter().map(file).collect();
         }
         let input = input.clone();
-        vec![self.later(0, move |walker| match (input.open()?, input) {
-            (node, Input::Uri(Uri::File { offset, size, inflated, .. })) => {
+        vec![self.later(0, move |walker| match input {
+            Input::Path(path) => walker.path(&path, Reach::Named),
+            Input::Uri(Uri::File { path, offset, size, inflated }) => {
+                let node = Node::open(&path, Reach::Named)?;
                 let size = size.unwrap_or((node.data.len() as u64).saturating_sub(offset));
                 walker.range(node, Span::new(offset, size), inflated)
             }
-            (node, _) => Ok(walker.file(node)),
+            Input::Uri(uri @ Uri::Memory { .. }) => {
+                let cause = format_args!(
+                    "{uri} names the memory of a running process, which cannot be read; \
+                     give the file that the code was loaded from"
+                );
+                Err(Error::new(ErrorKind::Unsupported, cause))
+            }
+            Input::Stdin => {
+                let data = Bytes::read(std::io::stdin().lock());
+                let data = data.map_err(|error| error.within(&Location::of_stdin(0)))?;
+                let location = Location::of_stdin(data.len() as u64);
+                Ok(walker.file(Node::new(data, location, Reach::Named)))
+            }
+            Input::Memory(name, data) => {
+                let location = Location::of_memory(&name, data.len() as u64);
+                Ok(walker.file(Node::new(data, location, Reach::Named)))
+            }
         })]
+    }
+
+    fn path(self: &Arc<Self>, path: &Path, reach: Reach) -> Result<Steps<T>> {
+        let stamp = Stamp::of(path);
+        let mut steps = self.file(Node::open(path, reach)?);
+        // A file with no GPU code may well be a log, or this run's own output.
+        let stamp = stamp.filter(|_| !steps.is_empty());
+        steps.extend(stamp.map(|stamp| Work::done(Event::EndOfFile(stamp))));
+        Ok(steps)
     }
 
     /// Walks what a URI names in `file`.
@@ -120,7 +124,7 @@ fn find_image(file: Node, spans: Vec<Span>) -> Result<Image> {
         let wanted = |image: &&Image| image.location().spans().eq(spans.iter().copied());
         found.entries().iter().filter(wanted).map(|image| Event::work(Ok(image.clone()))).collect()
     });
-    for result in Results::new(1, walker.file(file)) {
+    for result in Results::new(1, walker.file(file), Default::default()) {
         match result {
             Ok(image) => return Ok(image),
             Err(error) => failure = error,

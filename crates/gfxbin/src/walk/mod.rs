@@ -6,6 +6,7 @@ mod found;
 mod input;
 mod results;
 mod sniff;
+mod stamp;
 
 use std::collections::HashSet;
 use std::num::NonZero;
@@ -19,7 +20,7 @@ pub use results::{Results, Survey};
 use self::files::Walker;
 pub(crate) use self::results::Event;
 use crate::parallel::Work;
-use crate::{Image, Result, TargetFilter};
+use crate::{Image, Monitor, Result, TargetFilter};
 
 /// A search for GPU code in files, packages, directories, URIs and memory.
 ///
@@ -43,13 +44,15 @@ pub struct Walk {
     targets: TargetFilter,
     threads: Option<NonZero<usize>>,
     searches_data: bool,
+    monitor: Monitor,
 }
 
 impl Walk {
     /// A walk over `inputs`: paths, or any other [`Input`].
     pub fn new(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Self {
         let inputs = inputs.into_iter().map(Into::into).collect();
-        Self { inputs, targets: TargetFilter::default(), threads: None, searches_data: true }
+        let (targets, monitor) = Default::default();
+        Self { inputs, targets, threads: None, searches_data: true, monitor }
     }
 
     /// Keeps only the images for some GPUs. A compressed bundle with none of them is not inflated.
@@ -65,6 +68,11 @@ impl Walk {
     /// Whether to search data sections and files of unknown kinds for embedded code. On by default.
     pub fn search_data(self, searches_data: bool) -> Self {
         Self { searches_data, ..self }
+    }
+
+    /// Lets another thread see the progress, or stop the walk.
+    pub fn monitor(self, monitor: Monitor) -> Self {
+        Self { monitor, ..self }
     }
 
     /// The files that the inputs name or, for a directory, hold right now.
@@ -174,6 +182,6 @@ impl Walk {
             let end = Work::done(Event::EndOfInput(input.to_string()));
             walker.input(input, &mut seen).into_iter().chain([end])
         });
-        Results::new(self.thread_count(), work.collect())
+        Results::new(self.thread_count(), work.collect(), self.monitor.clone())
     }
 }

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::Moved;
+use super::stamp::Stamp;
 use crate::parallel::{Ordered, Work};
-use crate::{Result, TargetId};
+use crate::{Monitor, Result, TargetId};
 
 /// The results of a [`Walk`](super::Walk), in file order. Dropping it stops the walk.
 pub struct Results<T> {
     events: Ordered<Event<T>>,
+    /// Taken when the events end, so that a cancellation is reported once.
+    monitor: Option<Monitor>,
     survey: Survey,
     input_is_empty: bool,
 }
@@ -31,8 +34,13 @@ pub struct Survey {
 
 pub(crate) enum Event<T> {
     Result(Result<T>),
-    Seen { held: Vec<Option<TargetId>>, kept: usize },
+    Seen {
+        held: Vec<Option<TargetId>>,
+        kept: usize,
+    },
     Moved(Moved),
+    /// Everything in this file has been read, so it is time to see that it stood still.
+    EndOfFile(Stamp),
     EndOfInput(String),
 }
 
@@ -43,12 +51,9 @@ impl<T> Event<T> {
 }
 
 impl<T: Send + 'static> Results<T> {
-    pub(super) fn new(threads: usize, work: Vec<Work<Event<T>>>) -> Self {
-        Self {
-            events: Ordered::new(threads, work),
-            survey: Survey::default(),
-            input_is_empty: true,
-        }
+    pub(crate) fn new(threads: usize, work: Vec<Work<Event<T>>>, monitor: Monitor) -> Self {
+        let events = Ordered::new(threads, work, monitor.clone());
+        Self { events, monitor: Some(monitor), survey: Survey::default(), input_is_empty: true }
     }
 
     /// What the walk has passed so far. It is complete once the iterator has ended.
@@ -62,7 +67,10 @@ impl<T: Send + 'static> Iterator for Results<T> {
 
     fn next(&mut self) -> Option<Result<T>> {
         loop {
-            match self.events.next()? {
+            let Some(event) = self.events.next() else {
+                return self.monitor.take()?.check().err().map(Err);
+            };
+            match event {
                 Event::Result(result) => {
                     self.input_is_empty &= result.is_ok();
                     return Some(result);
@@ -76,6 +84,12 @@ impl<T: Send + 'static> Iterator for Results<T> {
                 Event::Moved(moved) => {
                     self.input_is_empty = false;
                     self.survey.moved.push(moved);
+                }
+                Event::EndOfFile(stamp) => {
+                    if let Err(error) = stamp.check() {
+                        self.input_is_empty = false;
+                        return Some(Err(error));
+                    }
                 }
                 Event::EndOfInput(name) => {
                     if std::mem::replace(&mut self.input_is_empty, true) {

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use zstd::zstd_safe;
 
+use crate::edit::Rope;
 use crate::{Bytes, Error, ErrorKind, Result};
 
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
@@ -57,6 +58,26 @@ impl Codec {
             _ => io::copy(&mut self.reader(data)?, &mut &mut *buffer).map(|len| len as usize),
         };
         Bytes::filled(capacity, |buffer| fill(buffer).map_err(|error| self.error(error)))
+    }
+
+    /// Compresses `data` to one zlib stream if this is zlib, and otherwise to one zstd frame.
+    pub fn compress(self, data: &Rope, level: Option<i32>) -> Result<Bytes> {
+        if self == Self::Zlib {
+            let level = flate2::Compression::new(level.unwrap_or(6).clamp(0, 9) as u32);
+            let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), level);
+            data.write_to(&mut encoder)?;
+            return Ok(encoder.finish()?.into());
+        }
+        let mut encoder = zstd::bulk::Compressor::new(level.unwrap_or(3))?;
+        // One kernel looks much the same for every GPU, but its copies are megabytes apart.
+        encoder.long_distance_matching(true)?;
+        encoder.include_checksum(true)?;
+        // Given one buffer, zstd needs no window of its own.
+        let data = Bytes::filled(data.len(), |mut buffer| {
+            let len = buffer.len();
+            Ok(data.write_to(&mut buffer).map(|()| len)?)
+        })?;
+        Ok(encoder.compress(&data)?.into())
     }
 
     /// The length of the first zstd frame or zlib stream in `data`.

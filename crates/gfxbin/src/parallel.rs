@@ -220,6 +220,21 @@ impl<T> Drop for Ordered<T> {
     }
 }
 
+/// Runs two jobs that each go through about `bytes` bytes: at once, if that is worth a thread.
+pub(crate) fn join<A, B: Send>(
+    bytes: u64,
+    first: impl FnOnce() -> A,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if bytes < 1 << 20 {
+        return (first(), second());
+    }
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};

@@ -8,7 +8,8 @@ use super::binary::Table;
 use super::text;
 use crate::codec::Codec;
 use crate::cursor::Cursor;
-use crate::{Bytes, Error, ErrorKind, Result, Span};
+use crate::edit::Rope;
+use crate::{Bytes, Error, ErrorKind, Result, Span, parallel};
 
 /// The first bytes of a compressed bundle.
 pub const MAGIC: &[u8] = b"CCOB";
@@ -141,5 +142,56 @@ impl Header {
         }
         let cause = "hash mismatch: the inflated bundle is not what was compressed";
         Err(Error::new(ErrorKind::Checksum, cause).at(self.payload.offset - 8))
+    }
+}
+
+/// How to compress a bundle. The default is what every runtime with any support can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Compression {
+    /// The header's version, 1 to 3. A bundle of 4 GiB or more gets 3 whatever this says.
+    pub version: u16,
+    /// The method.
+    pub method: Method,
+    /// The method's level, brought into its range; `None` is 3 for zstd and 6 for zlib.
+    pub level: Option<i32>,
+}
+
+impl Default for Compression {
+    fn default() -> Self {
+        Self { version: 2, method: Method::Zstd, level: None }
+    }
+}
+
+impl Compression {
+    /// Wraps a plain bundle. A zstd frame gets a checksum, which any decoder then checks.
+    pub fn compress(self, plain: &Rope) -> Result<Rope> {
+        if !(1..=3).contains(&self.version) {
+            let cause =
+                format_args!("compressed bundle version {}; 1 to 3 are known", self.version);
+            return Err(Error::invalid(cause));
+        }
+        let hash = || {
+            let mut md5 = Md5::new();
+            for piece in plain.parts().iter().flat_map(Bytes::pieces) {
+                md5.update(&*piece);
+                piece.release();
+            }
+            md5.finalize()
+        };
+        let compress = || self.method.codec().compress(plain, self.level);
+        let (payload, digest) = parallel::join(plain.len(), compress, hash);
+        let payload = payload?;
+
+        let (size, inflated_size) = (payload.len() as u64, plain.len());
+        let version = if inflated_size.max(size + 24) > u32::MAX.into() { 3 } else { self.version };
+        let sizes = match version {
+            1 => (inflated_size as u32).to_le_bytes().to_vec(),
+            2 => [size + 24, inflated_size].map(|size| (size as u32).to_le_bytes()).concat(),
+            _ => [size + 32, inflated_size].map(u64::to_le_bytes).concat(),
+        };
+        let kind = [version, self.method as u16].map(u16::to_le_bytes).concat();
+        let mut bundle = Rope::from([MAGIC, &kind, &sizes, &digest[..8]].concat());
+        bundle.push(payload);
+        Ok(bundle)
     }
 }

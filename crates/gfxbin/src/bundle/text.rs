@@ -3,7 +3,8 @@
 use memchr::memmem;
 
 use super::Entry;
-use crate::{Error, Result, Span, limits};
+use crate::edit::Rope;
+use crate::{Bytes, Error, Result, Span, limits};
 
 const START: &[u8] = b" __CLANG_OFFLOAD_BUNDLE____START__ ";
 const END: &[u8] = b" __CLANG_OFFLOAD_BUNDLE____END__ ";
@@ -29,6 +30,31 @@ pub fn entries<'a>(data: &'a [u8], comment: &[u8]) -> impl Iterator<Item = Resul
             entry
         }))
     })
+}
+
+/// A bundle of `entries`, whose IDs are stored as they are, with markers that start with `comment`.
+///
+/// A payload that has such a marker of its own is refused, since no reader could find its end.
+pub fn write(entries: &[(impl AsRef<str>, Bytes)], comment: &[u8]) -> Result<Rope> {
+    let markers = [START, END].map(|marker| [comment, marker].concat());
+    let mut bundle = Rope::default();
+    for (id, data) in entries {
+        let id = id.as_ref();
+        let own_markers = markers.iter().filter_map(|marker| Marker::find(data, 0, marker));
+        if let Some(offset) = own_markers.map(|marker| marker.offset).min() {
+            let line = 1 + memchr::memchr_iter(b'\n', &data[..offset]).count();
+            return Err(Error::invalid(format_args!(
+                "line {line} of the text for {id} is a bundle marker; unbundle that text first"
+            )));
+        }
+        data.release();
+        let [start, end] =
+            markers.each_ref().map(|m| [b"\n", &m[..], id.as_bytes(), b"\n"].concat());
+        bundle.push(start);
+        bundle.push(data.clone());
+        bundle.push(end);
+    }
+    Ok(bundle)
 }
 
 /// A line that starts or ends an entry.

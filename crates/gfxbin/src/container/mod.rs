@@ -3,6 +3,7 @@
 pub(crate) mod ar;
 pub(crate) mod directory;
 pub(crate) mod embedded;
+mod exports;
 pub(crate) mod host;
 pub(crate) mod tar;
 pub(crate) mod zip;

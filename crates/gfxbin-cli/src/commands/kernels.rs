@@ -3,23 +3,27 @@
 use std::cmp::Ordering;
 
 use anyhow::Result;
-use gfxbin::analysis::{self, KernelRow};
+use gfxbin::analysis::{self, KernelRow, Limiter};
 
 use crate::args::{Inputs, RowFormat};
 use crate::render::names::Names;
 use crate::render::rows::Rows;
 use crate::render::style;
-use crate::render::table::{Cell, Column, Table};
+use crate::render::table::{Cell, Column, Table, screen_width};
 use crate::render::text::{or_dash, plural};
 use crate::run::{self, Run, Status};
 
-/// Table every kernel's registers, spills, memory and code size
+/// Table every kernel's registers, spills, memory, code size and occupancy
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   gfxbin kernels libggml-hip.so --target gfx1100
   gfxbin kernels build/ --spills --sort scratch --top 10
-  gfxbin kernels libfoo.so --json > baseline.jsonl")]
+  gfxbin kernels libfoo.so --sort occupancy --top 10
+  gfxbin kernels libfoo.so --json > baseline.jsonl
+
+OCC is the waves that one SIMD can hold, and LIMIT is what keeps it from holding more: vgpr, sgpr, \
+lds or wg (the workgroup size). A narrow terminal gets the limit's first letter, as in 4v.")]
 pub struct Args {
     /// Sort by a column, the most costly first [default: file order]
     #[arg(long, value_name = "KEY", ignore_case = true)]
@@ -61,6 +65,8 @@ enum SortKey {
     CodeSize,
     #[value(alias = "wavefront-size")]
     WavefrontSize,
+    #[value(aliases = ["occ", "waves"])]
+    Occupancy,
     Name,
     Target,
     File,
@@ -80,6 +86,7 @@ impl SortKey {
             Self::Lds => most(|k| k.resources.lds),
             Self::CodeSize => most(|k| k.code_size),
             Self::WavefrontSize => most(|k| k.resources.wavefront_size),
+            Self::Occupancy => most(|k| k.occupancy.map(|waves| u64::from(u32::MAX - waves))),
             Self::Name => a.name.cmp(&b.name),
             Self::Target => a.target.cmp(&b.target),
             Self::File => a.file.cmp(&b.file),
@@ -144,12 +151,20 @@ impl Args {
     }
 }
 
+/// Below this width, names would get too little room beside the full columns.
+const WIDE_SCREEN: usize = 110;
+
 fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
     use Column::*;
-    let figures = ["VGPR", "AGPR", "SGPR", "SPILL", "SCRATCH", "LDS", "CODE"].map(Number);
-    let mut table = Table::new([&[Text("TARGET")][..], &figures, &[Name("KERNEL")]].concat());
+    let is_wide = screen_width() >= WIDE_SCREEN;
+    let mut columns = vec![Text("TARGET")];
+    columns.extend(["VGPR", "AGPR", "SGPR", "SPILL", "SCRATCH", "LDS", "CODE", "OCC"].map(Number));
+    columns.extend(is_wide.then_some(Text("LIMIT")));
+    columns.push(Name("KERNEL"));
+    let mut table = if is_wide { Table::new(columns) } else { Table::new(columns).tight() };
     let mut names = Names::default();
-    for KernelRow { file, target, name, resources: needs, code_size, .. } in rows {
+    for row in rows {
+        let needs = row.resources;
         let cost = |text: String| {
             let style = if text == "0" { style::DIM } else { style::BAD };
             Cell::new(text).styled(style)
@@ -158,18 +173,38 @@ fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
             0 => needs.vgpr_spills.to_string(),
             scalar => format!("{}+{scalar}s", needs.vgpr_spills),
         };
-        table.group(&file);
-        table.row([
-            Cell::new(or_dash(target)).styled(style::TARGET),
+        let (mut target, mut waves) = (or_dash(row.target), or_dash(row.occupancy));
+        let limit = limit_word(row.limited_by);
+        if !is_wide {
+            target = target.replace(":sramecc", ":s").replace(":xnack", ":x");
+            waves.push(limit.chars().next().unwrap_or(' '));
+        }
+        let mut cells = Vec::with_capacity(11);
+        cells.extend([
+            Cell::new(target).styled(style::TARGET),
             Cell::new(or_dash(needs.vgprs)),
             Cell::new(needs.agprs),
             Cell::new(or_dash(needs.sgprs)),
             cost(spills),
             cost(or_dash(needs.scratch) + if needs.dynamic_stack { "+" } else { "" }),
             Cell::new(or_dash(needs.lds)),
-            Cell::new(or_dash(code_size)),
-            names.cell(name),
+            Cell::new(or_dash(row.code_size)),
+            Cell::new(waves),
         ]);
+        cells.extend(is_wide.then(|| Cell::new(limit)));
+        cells.push(names.cell(row.name));
+        table.group(&row.file);
+        table.row(cells);
     }
     table
+}
+
+fn limit_word(limiter: Option<Limiter>) -> &'static str {
+    match limiter {
+        Some(Limiter::Vgprs) => "vgpr",
+        Some(Limiter::Sgprs) => "sgpr",
+        Some(Limiter::Lds) => "lds",
+        Some(Limiter::WorkgroupSize) => "wg",
+        _ => "",
+    }
 }

@@ -14,7 +14,6 @@ use super::names::fit;
 use super::style::{self, paint};
 use super::text::printable;
 
-const GAP: usize = 2;
 /// No column is shortened below this.
 const MIN_WIDTH: usize = 16;
 
@@ -57,11 +56,17 @@ pub struct Table {
     columns: Vec<Column>,
     lines: Vec<Line>,
     group: Option<String>,
+    gap: usize,
 }
 
 impl Table {
     pub fn new(columns: impl Into<Vec<Column>>) -> Self {
-        Self { columns: columns.into(), lines: Vec::new(), group: None }
+        Self { columns: columns.into(), lines: Vec::new(), group: None, gap: 2 }
+    }
+
+    /// Leaves one space between columns instead of two.
+    pub fn tight(self) -> Self {
+        Self { gap: 1, ..self }
     }
 
     pub fn row(&mut self, cells: impl Into<Vec<Cell>>) {
@@ -113,7 +118,8 @@ impl Table {
             columns
                 .map(move |(column, &w)| if let Column::Name(_) = column { w.min(cap) } else { w })
         };
-        let fits = |&cap: &usize| capped(cap).map(|w| w + GAP).sum::<usize>() - GAP <= screen;
+        let fits =
+            |&cap: &usize| capped(cap).map(|w| w + self.gap).sum::<usize>() - self.gap <= screen;
         capped((MIN_WIDTH..=screen).rev().find(fits).unwrap_or(MIN_WIDTH)).collect()
     }
 
@@ -135,7 +141,7 @@ impl Table {
                     paint(cell.style, text)
                 )?;
             }
-            owed += padding - before + GAP;
+            owed += padding - before + self.gap;
         }
         writeln!(out)
     }

@@ -10,6 +10,7 @@ fn figures_are_the_compilers() {
         "file": "libdemo.so", "target": "gfx942", "name": "_Z3firILi144EEvPKfPfi",
         "vgprs": 128, "agprs": 0, "sgprs": 106, "vgpr_spills": 89, "sgpr_spills": 0,
         "scratch": 168, "lds": 0, "wavefront_size": 64, "code_size": 3632,
+        "occupancy": 4, "limited_by": "vgprs",
     });
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&row[key], value, "{key}");
@@ -48,7 +49,7 @@ fn the_table_fits_the_terminal() {
         Sandbox::new().with("k", CodeObject::new("gfx906").kernel(&name, json!({})).build());
     let narrow = Output::of(sandbox.command("kernels k libdemo.so").env("COLUMNS", "80"), b"").ok();
     assert!(narrow.stdout.lines().all(|line| line.chars().count() <= 80), "{}", narrow.stdout);
-    assert!(narrow.stdout.contains("  gemm<…>\n") && narrow.stdout.contains("  transpose<64>\n"));
+    assert!(narrow.stdout.contains(" gemm<…>\n") && narrow.stdout.contains(" transpose<64>\n"));
     assert!(sandbox.run("kernels k").ok().stdout.ends_with("1234, 1234>(float*)\n"));
 }
 

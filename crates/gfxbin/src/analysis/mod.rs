@@ -2,7 +2,9 @@
 
 mod images;
 mod kernels;
+mod occupancy;
 pub mod support;
 
 pub use images::{ImageRow, images};
 pub use kernels::{KernelRow, kernels};
+pub use occupancy::{Demand, Limiter, Occupancy, Saving};

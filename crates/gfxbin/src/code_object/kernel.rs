@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::symbols::{Code, SymbolIndex};
 use super::{CodeObject, notes};
 use crate::elf::Symbol;
+use crate::metadata::Value;
 use crate::metadata::msgpack::{Reader, Token};
 use crate::{Error, Result};
 
@@ -45,6 +46,9 @@ pub struct Resources {
     pub wavefront_size: Option<u64>,
     /// The most work-items that a workgroup may have.
     pub max_workgroup_size: Option<u64>,
+    /// The work-items that a workgroup must have, if the kernel fixes that.
+    #[serde(skip)]
+    pub required_workgroup_size: Option<u64>,
     /// Whether the stack's size is only known when the kernel runs.
     pub dynamic_stack: bool,
 }
@@ -111,7 +115,8 @@ fn read_kernel<'a>(reader: &mut Reader<'a>) -> Result<Stated<'a>> {
     };
     let (mut name, mut symbol, mut needs) = (None, None, Resources::default());
     for _ in 0..keys {
-        let (Token::String(key), value) = (reader.skim()?, reader.skim()?) else { continue };
+        let (key, start) = (reader.skim()?, reader.clone());
+        let (Token::String(key), value) = (key, reader.skim()?) else { continue };
         match (key, value) {
             (b".name", Token::String(text)) => name = Some(text),
             (b".symbol", Token::String(text)) => symbol = Some(text),
@@ -124,10 +129,19 @@ fn read_kernel<'a>(reader: &mut Reader<'a>) -> Result<Stated<'a>> {
             (b".group_segment_fixed_size", Token::Uint(n)) => needs.lds = Some(n),
             (b".wavefront_size", Token::Uint(n)) => needs.wavefront_size = Some(n),
             (b".max_flat_workgroup_size", Token::Uint(n)) => needs.max_workgroup_size = Some(n),
+            (b".reqd_workgroup_size", Token::List(3)) => {
+                needs.required_workgroup_size = product(&start.clone().value()?);
+            }
             (b".uses_dynamic_stack", Token::Bool(uses)) => needs.dynamic_stack = uses,
             _ => {}
         }
     }
     let symbol = symbol.or(name).ok_or_else(|| Error::malformed(offset, "a kernel has no name"))?;
     Ok(Stated { symbol, resources: needs })
+}
+
+/// The work-items in a list of dimensions. Zeros stand for no requirement.
+fn product(sizes: &Value) -> Option<u64> {
+    let times = |product: u64, size: &Value| product.checked_mul(size.as_u64()?);
+    sizes.as_list()?.iter().try_fold(1, times).filter(|&product| product > 0)
 }

@@ -8,7 +8,7 @@ mod symbols;
 
 pub(crate) use header::target_of;
 pub use kernel::{Kernel, Resources};
-pub use notes::Note;
+pub use notes::{Contents, Note};
 pub use symbols::Code;
 
 use crate::elf::{Elf, Section};

@@ -19,6 +19,59 @@ pub fn parse(data: &[u8]) -> Result<Value<'_>> {
     Reader::new(data).value()
 }
 
+/// Encodes `value` with the choices that LLVM makes. For LLVM's very bytes, call
+/// [`Value::sort_keys`] first.
+///
+/// # Panics
+///
+/// If a string, a list or a map is longer than MessagePack can say, which is 2<sup>32</sup> - 1.
+pub fn encode(value: &Value) -> Vec<u8> {
+    let mut out = Vec::new();
+    write(&mut out, value).expect("every length fits in 32 bits");
+    out
+}
+
+fn write(out: &mut Vec<u8>, value: &Value) -> Option<()> {
+    use rmp::encode::*;
+    let count = |len: usize| u32::try_from(len).ok();
+    match value {
+        Value::Nil => write_nil(out).ok()?,
+        Value::Bool(value) => write_bool(out, *value).ok()?,
+        Value::Uint(value) => write_uint(out, *value).map(drop).ok()?,
+        Value::Int(value) => write_sint(out, *value).map(drop).ok()?,
+        // LLVM rounds to single precision whatever is in its range.
+        Value::Float(value)
+            if (f32::MIN_POSITIVE.into()..=f32::MAX.into()).contains(&value.abs()) =>
+        {
+            write_f32(out, *value as f32).ok()?
+        }
+        Value::Float(value) => write_f64(out, *value).ok()?,
+        Value::String(bytes) => {
+            write_str_len(out, count(bytes.len())?).ok()?;
+            out.extend_from_slice(bytes);
+        }
+        Value::Binary(bytes) => {
+            write_bin_len(out, count(bytes.len())?).ok()?;
+            out.extend_from_slice(bytes);
+        }
+        Value::Extension(kind, bytes) => {
+            write_ext_meta(out, count(bytes.len())?, *kind).ok()?;
+            out.extend_from_slice(bytes);
+        }
+        Value::List(items) => {
+            write_array_len(out, count(items.len())?).ok()?;
+            items.iter().try_for_each(|item| write(out, item))?;
+        }
+        Value::Map(pairs) => {
+            write_map_len(out, count(pairs.len())?).ok()?;
+            pairs
+                .iter()
+                .try_for_each(|(key, value)| write(out, key).and_then(|()| write(out, value)))?;
+        }
+    }
+    Some(())
+}
+
 /// A scalar, or the start of a list or a map with its length.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Token<'a> {

@@ -1,0 +1,152 @@
+//! The metadata of graphics code for PAL: pipelines, their hardware stages and their registers.
+
+mod registers;
+
+pub use registers::{name_registers, number_registers, register_name};
+
+use super::Value;
+
+/// The hardware stages, in the order in which the legacy note numbers them.
+const STAGES: [&str; 7] = [".ls", ".hs", ".es", ".gs", ".vs", ".ps", ".cs"];
+
+/// The legacy note's figures for a stage are made-up registers, from these on.
+const LEGACY_FIGURES: [(u64, &str); 3] = [
+    (0x1000_0021, ".vgpr_count"),
+    (0x1000_0028, ".sgpr_count"),
+    (0x1000_0044, ".scratch_memory_size"),
+];
+
+/// A PAL metadata document.
+///
+/// ```
+/// use gfxbin::metadata::{pal, yaml};
+///
+/// let text = "amdpal.pipelines: [{.hardware_stages: {.cs: {.vgpr_count: 12}}}]";
+/// let document = yaml::parse(text, yaml::Dialect::Llvm)?;
+/// let pipeline = pal::Metadata::new(&document).pipelines().next().unwrap();
+/// assert_eq!(pipeline.stages().next().unwrap().vgprs, Some(12));
+/// # Ok::<(), yaml::SyntaxError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Metadata<'a>(&'a Value<'a>);
+
+impl<'a> Metadata<'a> {
+    /// A view of `document`.
+    pub fn new(document: &'a Value<'a>) -> Self {
+        Self(document)
+    }
+
+    /// The major and minor version of the document's layout.
+    pub fn version(self) -> Option<[u64; 2]> {
+        self.0.numbers("amdpal.version")
+    }
+
+    /// The pipelines; there is usually one.
+    pub fn pipelines(self) -> impl Iterator<Item = Pipeline<'a>> {
+        self.0.items("amdpal.pipelines").iter().map(Pipeline)
+    }
+}
+
+/// The shaders that are bound together, and the state that they need.
+#[derive(Clone, Copy, Debug)]
+pub struct Pipeline<'a>(&'a Value<'a>);
+
+impl<'a> Pipeline<'a> {
+    /// The map itself, for keys that have no method here.
+    pub fn value(self) -> &'a Value<'a> {
+        self.0
+    }
+
+    /// The name in the source.
+    pub fn name(self) -> Option<&'a str> {
+        self.0.text(".name")
+    }
+
+    /// `Cs`, `VsPs`, `Ngg` and so on.
+    pub fn kind(self) -> Option<&'a str> {
+        self.0.text(".type")
+    }
+
+    /// The graphics API, such as `Vulkan`.
+    pub fn api(self) -> Option<&'a str> {
+        self.0.text(".api")
+    }
+
+    /// The hardware stages that have code.
+    pub fn stages(self) -> impl Iterator<Item = Stage<'a>> {
+        self.0.pairs(".hardware_stages").iter().filter_map(Stage::new)
+    }
+
+    /// The functions that shaders may call, each with its symbol for a name.
+    pub fn functions(self) -> impl Iterator<Item = Stage<'a>> {
+        self.0.pairs(".shader_functions").iter().filter_map(Stage::new)
+    }
+
+    /// The number and the value of each register that the driver must set.
+    pub fn registers(self) -> impl Iterator<Item = (u64, u64)> {
+        let pairs = self.0.pairs(".registers").iter();
+        pairs.filter_map(|(number, value)| Some((number.as_u64()?, value.as_u64()?)))
+    }
+}
+
+/// The code for one hardware stage, and what it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Stage<'a> {
+    /// `.cs`, `.ps`, `.vs`, `.gs`, `.es`, `.hs` or `.ls`.
+    pub name: &'a str,
+    /// The symbol of its first instruction.
+    pub entry_point: Option<&'a str>,
+    /// Vector registers.
+    pub vgprs: Option<u64>,
+    /// Accumulation registers.
+    pub agprs: Option<u64>,
+    /// Scalar registers.
+    pub sgprs: Option<u64>,
+    /// Bytes of scratch memory.
+    pub scratch: Option<u64>,
+    /// Bytes of local data share.
+    pub lds: Option<u64>,
+    /// 32 or 64, where it is stated.
+    pub wavefront_size: Option<u64>,
+    /// The size of a compute shader's thread group.
+    pub threadgroup_size: Option<[u64; 3]>,
+}
+
+impl<'a> Stage<'a> {
+    fn new((name, map): &'a (Value<'a>, Value<'a>)) -> Option<Self> {
+        Some(Self {
+            name: name.as_str()?,
+            // Where both are stated, `.entry_point` is only the stage's conventional name.
+            entry_point: map.text(".entry_point_symbol").or(map.text(".entry_point")),
+            vgprs: map.number(".vgpr_count"),
+            agprs: map.number(".agpr_count"),
+            sgprs: map.number(".sgpr_count"),
+            scratch: map.number(".scratch_memory_size"),
+            lds: map.number(".lds_size"),
+            wavefront_size: map.number(".wavefront_size"),
+            threadgroup_size: map.numbers(".threadgroup_dimensions"),
+        })
+    }
+}
+
+/// The document that the legacy note's register pairs stand for.
+pub(crate) fn upgrade(pairs: &[(u32, u32)]) -> Value<'static> {
+    let (mut stages, mut registers) = (Value::Map(Vec::new()), Vec::new());
+    for (number, value) in pairs.iter().map(|&(n, v)| (u64::from(n), Value::Uint(v.into()))) {
+        match legacy_figure(number) {
+            Some((stage, key)) => stages.merge(Value::map([(stage, Value::map([(key, value)]))])),
+            None => registers.push((number.into(), value)),
+        }
+    }
+    let pipeline =
+        Value::map([(".hardware_stages", stages), (".registers", Value::Map(registers))]);
+    Value::map([("amdpal.pipelines", Value::List(vec![pipeline]))])
+}
+
+/// The stage and the key that a made-up register stands for.
+fn legacy_figure(number: u64) -> Option<(&'static str, &'static str)> {
+    LEGACY_FIGURES.iter().find_map(|&(first, key)| {
+        Some((*STAGES.get(usize::try_from(number.checked_sub(first)?).ok()?)?, key))
+    })
+}

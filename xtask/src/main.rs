@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod context;
 mod corpus;
+mod isa;
 mod tools;
 
 use anyhow::Result;
@@ -17,6 +18,7 @@ enum Task {
     Corpus,
     Conformance(conformance::Args),
     Bench(bench::Args),
+    Isa(isa::Args),
 }
 
 fn main() -> Result<()> {
@@ -28,6 +30,7 @@ fn main() -> Result<()> {
         }
         Task::Conformance(args) => conformance::run(args),
         Task::Bench(args) => bench::run(args),
+        Task::Isa(args) => isa::run(args),
     }
 }
 

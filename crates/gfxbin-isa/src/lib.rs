@@ -1,5 +1,27 @@
 //! AMD GPU processors and instruction sets, without LLVM.
+//!
+//! A [`Decoder`] turns bytes into an [`Instruction`], a plain value that can be inspected or
+//! printed as LLVM prints it. What differs between generations is data, compiled from the text
+//! files in `tables/`.
+//!
+//! ```
+//! use gfxbin_isa::{Class, Decoder, Processor};
+//!
+//! let decoder = Decoder::new(Processor::named("gfx942").unwrap(), 64).unwrap();
+//! let instruction = decoder.decode(&0x0202_0702_u32.to_le_bytes()).unwrap();
+//! assert_eq!(instruction.to_string(), "v_add_f32_e32 v1, v2, v3");
+//! assert_eq!(instruction.class(), Class::Vector);
+//! ```
 
+mod decode;
+mod instruction;
+mod operand;
+mod print;
 mod processor;
+mod table;
 
+pub use decode::Decoder;
+pub use instruction::{Class, Field, Instruction};
+pub use operand::{Constant, Half, Number, Operand, Register, RegisterFile, Value};
+pub use print::Context;
 pub use processor::{Family, Processor};

@@ -16,6 +16,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("finding/offloading", finding::offloading),
     ("finding/payloads", finding::payloads),
     ("finding/kernels", finding::kernels),
+    ("disasm/sweep", |context| crate::isa::sweep(&[], if context.full { 300 } else { 6 })),
 ];
 
 /// Compare gfxbin with LLVM and with the corpus

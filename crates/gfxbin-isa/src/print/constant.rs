@@ -1,0 +1,117 @@
+//! Inline constants and literals.
+
+use std::fmt;
+
+use super::buffer::{self, Append};
+use crate::{Constant, Number};
+
+const FLOATS: [&str; 9] =
+    ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
+const F16: [u32; 9] = [0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118];
+const BF16: [u32; 9] = [0x3f00, 0xbf00, 0x3f80, 0xbf80, 0x4000, 0xc000, 0x4080, 0xc080, 0x3e22];
+const F32: [u32; 9] = [
+    0x3f00_0000,
+    0xbf00_0000,
+    0x3f80_0000,
+    0xbf80_0000,
+    0x4000_0000,
+    0xc000_0000,
+    0x4080_0000,
+    0xc080_0000,
+    0x3e22_f983,
+];
+const F64: [f64; 9] =
+    [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)];
+
+fn inline_integer(value: i64) -> Option<Constant> {
+    (-16..=64).contains(&value).then_some(Constant::Integer(value as i8))
+}
+
+fn inline32(value: u32) -> Option<Constant> {
+    let float = || F32.iter().position(|&bits| bits == value);
+    inline_integer((value as i32).into())
+        .or_else(|| Some(Constant::Float(float()? as u8, Number::B32)))
+}
+
+fn inline64(value: u64) -> Option<Constant> {
+    let float = || F64.iter().position(|float| float.to_bits() == value);
+    inline_integer(value as i64).or_else(|| Some(Constant::Float(float()? as u8, Number::F64)))
+}
+
+impl Constant {
+    /// Whether the text is `lit(…)` or `lit64(…)`, without which an assembler would pick a
+    /// shorter encoding.
+    pub(super) fn is_spelled_out(self) -> bool {
+        let (value, number) = match self {
+            Constant::Literal(value, number) => (value, number),
+            Constant::Literal64(value, _) => return value >> 32 == 0,
+            _ => return false,
+        };
+        let low = value & 0xffff;
+        let is_integer = inline_integer((value as i32).into()).is_some();
+        let is_integer16 = inline_integer((value as i16).into()).is_some();
+        match number {
+            Number::B32 | Number::I16 => inline32(value).is_some(),
+            Number::I64 => value <= 64,
+            Number::F16 => is_integer16 || F16.contains(&low),
+            Number::Bf16 => is_integer16 || BF16.contains(&low),
+            Number::PkF16 => is_integer || F16.contains(&value),
+            Number::PkBf16 => is_integer || BF16.contains(&value),
+            Number::SplatF16 => is_integer || (value >> 16 == low && F16.contains(&low)),
+            Number::F64 | Number::Raw | Number::Imm32 | Number::K32 | Number::K16 | Number::K64 => {
+                false
+            }
+        }
+    }
+
+    pub(super) fn print(self, out: &mut Vec<u8>) {
+        match self {
+            Constant::Integer(value) => _ = out.signed(value.into()),
+            Constant::Float(index, number) => print_float(usize::from(index).min(8), number, out),
+            Constant::Literal(value, _) if self.is_spelled_out() => {
+                out.str("lit(").hex(value.into()).str(")");
+            }
+            Constant::Literal64(value, _) if self.is_spelled_out() => {
+                out.str("lit64(").hex(value).str(")");
+            }
+            Constant::Literal(value, Number::F64) => {
+                print_literal(u64::from(value) << 32, Number::F64, out)
+            }
+            Constant::Literal(value, number) => print_literal(value.into(), number, out),
+            Constant::Literal64(value, number) => print_literal(value, number, out),
+        }
+    }
+}
+
+fn print_float(index: usize, number: Number, out: &mut Vec<u8>) {
+    match number {
+        Number::I16 => out.hex(F16[index].into()),
+        Number::Raw => out.hex(F32[index].into()),
+        Number::I64 | Number::F64 if index == 8 => out.str("0.15915494309189532"),
+        _ => out.str(FLOATS[index]),
+    };
+}
+
+fn print_literal(value: u64, number: Number, out: &mut Vec<u8>) {
+    let word = value as u32;
+    let (inline, shown) = match number {
+        Number::F64 if word == 0 => (inline64(value), value >> 32),
+        Number::F64 | Number::I64 => (inline64(value), value),
+        Number::I16 | Number::F16 => (inline_integer((word as i32).into()), value & 0xffff),
+        Number::B32 | Number::Imm32 => (inline32(word), word.into()),
+        Number::K64 => (None, if word == 0 { value >> 32 } else { value }),
+        Number::K32 => (None, word.into()),
+        Number::K16 => (None, value & 0xffff),
+        _ => (inline_integer((word as i32).into()), word.into()),
+    };
+    match inline {
+        Some(constant) => constant.print(out),
+        None => _ = out.hex(shown),
+    }
+}
+
+impl fmt::Display for Constant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        buffer::display(f, |out| self.print(out))
+    }
+}

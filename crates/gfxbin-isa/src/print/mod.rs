@@ -1,0 +1,127 @@
+//! Instructions to text, exactly as LLVM writes them.
+
+mod buffer;
+mod constant;
+mod field;
+
+use std::fmt;
+
+use crate::table::{Format, Joint};
+use crate::{Half, Instruction, Operand, Register, RegisterFile, Value};
+use buffer::Append;
+
+/// What the text of an instruction takes from the code around it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Context<'a> {
+    /// The name to print in the place of a branch's distance.
+    pub label: Option<&'a [u8]>,
+    /// The value last given by [`Instruction::vgpr_banks`]. A register in a bank other than the
+    /// first is followed by its full name, as in `v1 /*v257*/`.
+    pub vgpr_banks: u8,
+}
+
+impl Instruction {
+    /// Appends the text, with no indentation or line end. It is ASCII, apart from any label.
+    pub fn print(&self, context: Context<'_>, out: &mut Vec<u8>) {
+        let form = self.opcode.form();
+        out.text(self.opcode.mnemonic);
+
+        let (mut previous, mut in_list) = (0, false);
+        for slot in form.slots() {
+            let Some(operand) = self.operand(slot) else { continue };
+            if in_list != (slot.joint == Joint::List) {
+                if in_list {
+                    out.push(b']')
+                } else {
+                    out.insert(previous, b'[')
+                }
+                in_list = !in_list;
+            }
+            match slot.joint {
+                Joint::Space if matches!(operand.value, Value::Field(field) if !field.is_shown()) =>
+                {
+                    continue;
+                }
+                Joint::Space => out.push(b' '),
+                Joint::TwoSpaces => _ = out.str("  "),
+                Joint::Comma | Joint::List => _ = out.str(", "),
+                Joint::Dual => out.str(" :: ").text(self.opcode.dual).push(b' '),
+            }
+            previous = out.len();
+            let bank = u32::from(context.vgpr_banks) >> (2 * slot.bank) & 3;
+            self.print_operand(operand, bank, context.label, out);
+        }
+
+        for field in self.modifiers() {
+            out.push(b' ');
+            if field.spec.format != Format::Listed && field.spec.format != Format::DppControl {
+                out.text(field.spec.name).push(b':');
+            }
+            field::print(field, &self.decoder, out);
+        }
+    }
+
+    #[inline(always)]
+    fn print_operand(&self, operand: Operand, bank: u32, label: Option<&[u8]>, out: &mut Vec<u8>) {
+        let Operand { value, neg, abs, sext } = operand;
+        // `-1` is a constant of its own, so a negated constant is spelled out.
+        let (open, close) = match (neg, abs, sext) {
+            (false, false, false) => ("", ""),
+            (_, _, true) => ("sext(", ")"),
+            (true, true, _) => ("-|", "|"),
+            (false, true, _) => ("|", "|"),
+            (true, false, _) if matches!(value, Value::Constant(c) if !c.is_spelled_out()) => {
+                ("neg(", ")")
+            }
+            (true, false, _) => ("-", ""),
+        };
+        if !open.is_empty() {
+            out.str(open);
+        }
+        match (value, label) {
+            (Value::Register(register), _) => {
+                print_register(register, 0, out);
+                if bank > 0 && register.file == RegisterFile::Vector {
+                    print_register(register, 256 * bank, out.str(" /*"));
+                    out.str("*/");
+                }
+            }
+            (Value::Special(name), _) => _ = out.str(name),
+            (Value::Constant(constant), _) => constant.print(out),
+            (Value::Field(field), Some(label)) if field.spec.format == Format::Branch => {
+                out.extend_from_slice(label);
+            }
+            (Value::Field(field), _) => field::print(field, &self.decoder, out),
+        }
+        if !close.is_empty() {
+            out.str(close);
+        }
+    }
+}
+
+#[inline(always)]
+fn print_register(register: Register, base: u32, out: &mut Vec<u8>) {
+    match register.file {
+        RegisterFile::Trap => _ = out.str("ttmp"),
+        file => out.push(b"vas"[file as usize]),
+    }
+    let first = base + u32::from(register.first);
+    if register.count > 1 {
+        out.str("[")
+            .decimal(first)
+            .str(":")
+            .decimal(first + u32::from(register.count) - 1)
+            .str("]");
+        return;
+    }
+    out.decimal(first);
+    if let Some(half) = register.half {
+        out.str(if half == Half::High { ".h" } else { ".l" });
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        buffer::display(f, |out| self.print(Context::default(), out))
+    }
+}

@@ -30,7 +30,7 @@ Exit status: 0 done; 1 the answer is no; 2 an error.";
 
 fn main() -> ExitCode {
     signals::install();
-    let status = match Cli::parse().command.run() {
+    let status = match compat::run_by_name().map_or_else(|| Cli::parse().command.run(), Ok) {
         Ok(status) => status,
         Err(error) if run::is_closed_pipe(&error) => Status::Done,
         Err(error) => run::report(&error),

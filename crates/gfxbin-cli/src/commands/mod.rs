@@ -3,6 +3,7 @@
 mod completions;
 mod extract;
 mod kernels;
+mod link_tools;
 mod ls;
 mod man;
 
@@ -16,10 +17,17 @@ pub enum Command {
     Ls(ls::Args),
     Extract(extract::Args),
     Kernels(kernels::Args),
+    /// Stand in for clang-offload-bundler
+    Bundler(compat::RawArgs),
+    /// Stand in for ROCm's roc-obj-ls
+    RocObjLs(compat::RawArgs),
+    /// Stand in for ROCm's roc-obj-extract
+    RocObjExtract(compat::RawArgs),
     /// Stand in for llvm-readobj on AMD GPU code
     Readobj(compat::RawArgs),
     /// Stand in for llvm-readelf on AMD GPU code
     Readelf(compat::RawArgs),
+    LinkTools(link_tools::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -30,8 +38,12 @@ impl Command {
             Self::Ls(args) => args.run(),
             Self::Extract(args) => args.run(),
             Self::Kernels(args) => args.run(),
+            Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
+            Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),
+            Self::RocObjExtract(raw) => Ok(compat::roc_obj::extract::run(raw.args)),
             Self::Readobj(raw) => Ok(compat::readobj::run(compat::readobj::Style::Llvm, raw.args)),
             Self::Readelf(raw) => Ok(compat::readobj::run(compat::readobj::Style::Gnu, raw.args)),
+            Self::LinkTools(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Man(args) => args.run(),
         }

@@ -1,6 +1,7 @@
 //! The compressed bundle (`CCOB`): a header, then one stream that holds a plain bundle.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::sync::mpsc;
 
 use md5::{Digest, Md5};
 
@@ -9,7 +10,7 @@ use super::text;
 use crate::codec::Codec;
 use crate::cursor::Cursor;
 use crate::edit::Rope;
-use crate::{Bytes, Error, ErrorKind, Result, Span, parallel};
+use crate::{Bytes, Error, ErrorKind, Result, Span, limits, parallel};
 
 /// The first bytes of a compressed bundle.
 pub const MAGIC: &[u8] = b"CCOB";
@@ -125,24 +126,93 @@ impl Header {
     /// Inflates `bundle`, and checks the result: by zstd's own checksum if the stream has one,
     /// and otherwise by the much slower hash in the header.
     pub fn inflate(&self, bundle: &[u8]) -> Result<Bytes> {
-        let (codec, payload) = (self.method.codec(), self.payload.of(bundle, "the payload")?);
-        let inflated = codec.inflate(payload, self.inflated_size);
-        let inflated = inflated.map_err(|error| error.shifted(self.payload.offset))?;
-        if !codec.has_frame_checksums(payload) {
+        let inflated = self.inflate_unhashed(bundle)?;
+        if self.needs_hash(bundle) {
             self.check_hash(&inflated)?;
         }
         Ok(inflated)
     }
 
+    /// Inflates `bundle`, and leaves the hash to the caller.
+    pub fn inflate_unhashed(&self, bundle: &[u8]) -> Result<Bytes> {
+        let payload = self.payload.of(bundle, "the payload")?;
+        let inflated = self.method.codec().inflate(payload, self.inflated_size);
+        inflated.map_err(|error| error.shifted(self.payload.offset))
+    }
+
+    /// Whether only the hash can tell that `bundle` is whole.
+    pub(crate) fn needs_hash(&self, bundle: &[u8]) -> bool {
+        let payload = self.payload.of(bundle, "");
+        !payload.is_ok_and(|payload| self.method.codec().has_frame_checksums(payload))
+    }
+
+    /// Inflates `bundle` in chunks, gives each to `consume` with its offset, and returns their
+    /// total size. Another thread computes the hash meanwhile, so a mismatch is known only last.
+    pub(crate) fn stream(
+        &self,
+        bundle: &[u8],
+        mut consume: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<u64> {
+        const CHUNK: u64 = 512 << 10;
+        const CHUNKS_AHEAD: usize = 16;
+        limits::INFLATED_SIZE.check(self.inflated_size)?;
+        let codec = self.method.codec();
+        let damaged = |error| codec.error(error).shifted(self.payload.offset);
+        let mut stream = codec.reader(self.payload.of(bundle, "the payload")?).map_err(damaged)?;
+
+        let (to_hasher, chunks) = mpsc::sync_channel::<Vec<u8>>(CHUNKS_AHEAD);
+        let (to_reuse, spare) = mpsc::channel();
+        let inflate = move || {
+            let mut size = 0;
+            loop {
+                let mut chunk: Vec<u8> = spare.try_recv().unwrap_or_default();
+                chunk.clear();
+                chunk.reserve(CHUNK as usize);
+                let len = (&mut stream).take(CHUNK).read_to_end(&mut chunk).map_err(damaged)?;
+                if len == 0 {
+                    return Ok(size);
+                } else if size + len as u64 > self.inflated_size {
+                    return Err(damaged(io::ErrorKind::WriteZero.into()));
+                }
+                consume(size, &chunk)?;
+                size += len as u64;
+                let _ = to_hasher.send(chunk);
+            }
+        };
+        let hash = move || {
+            let mut md5 = Md5::new();
+            for chunk in chunks {
+                md5.update(&chunk);
+                let _ = to_reuse.send(chunk);
+            }
+            truncated(md5)
+        };
+        let (size, hash) = parallel::join(u64::MAX, inflate, hash);
+        size.and_then(|size| self.compare_hash(hash).map(|()| size))
+    }
+
     /// Checks the inflated bundle against the hash in the header.
     pub fn check_hash(&self, inflated: &[u8]) -> Result<()> {
-        let digest = Md5::digest(inflated);
-        if digest.starts_with(&self.hash) {
+        self.compare_hash(hash(inflated))
+    }
+
+    fn compare_hash(&self, hash: [u8; 8]) -> Result<()> {
+        if hash == self.hash {
             return Ok(());
         }
         let cause = "hash mismatch: the inflated bundle is not what was compressed";
         Err(Error::new(ErrorKind::Checksum, cause).at(self.payload.offset - 8))
     }
+}
+
+/// What [`Header::hash`] should be for a plain bundle.
+pub fn hash(plain: &[u8]) -> [u8; 8] {
+    truncated(Md5::new_with_prefix(plain))
+}
+
+fn truncated(md5: Md5) -> [u8; 8] {
+    let digest = md5.finalize();
+    std::array::from_fn(|index| digest[index])
 }
 
 /// How to compress a bundle. The default is what every runtime with any support can read.
@@ -176,7 +246,7 @@ impl Compression {
                 md5.update(&*piece);
                 piece.release();
             }
-            md5.finalize()
+            truncated(md5)
         };
         let compress = || self.method.codec().compress(plain, self.level);
         let (payload, digest) = parallel::join(plain.len(), compress, hash);
@@ -190,7 +260,7 @@ impl Compression {
             _ => [size + 32, inflated_size].map(u64::to_le_bytes).concat(),
         };
         let kind = [version, self.method as u16].map(u16::to_le_bytes).concat();
-        let mut bundle = Rope::from([MAGIC, &kind, &sizes, &digest[..8]].concat());
+        let mut bundle = Rope::from([MAGIC, &kind, &sizes, &digest].concat());
         bundle.push(payload);
         Ok(bundle)
     }

@@ -1,13 +1,26 @@
 //! The encodings that hold one image for each GPU, one to a module.
+//!
+//! [`Bundler`] makes a bundle of any form, and [`Unbundler`] takes one apart. [`Archive`] does that
+//! for each member of a static library.
 
+mod archive;
 pub mod binary;
+mod bundler;
 pub mod compressed;
+mod id;
 pub(crate) mod kpack;
 pub(crate) mod object;
 pub(crate) mod offload_binary;
+mod select;
 pub mod text;
+mod unbundler;
 
 use std::sync::Arc;
+
+pub use archive::Archive;
+pub use bundler::{Bundler, FileType};
+pub use id::{BundleId, IdError};
+pub use unbundler::{Matching, Unbundler};
 
 use crate::Span;
 

@@ -17,6 +17,11 @@ pub fn comment_of(data: &[u8]) -> Option<&'static [u8]> {
     COMMENTS.into_iter().find(opens)
 }
 
+/// Where the first entry starts, in a text that may have other lines before it.
+pub(super) fn find(data: &[u8], comment: &[u8]) -> Option<u64> {
+    Marker::find(data, 0, &[comment, START].concat()).map(|marker| marker.offset as u64)
+}
+
 /// The entries of a text bundle whose comments start with `comment`. It ends at the first error.
 ///
 /// Lines may end in CRLF, and the empty line before the first entry may be missing.

@@ -92,7 +92,22 @@ impl Output {
 
     /// Puts the file in its place.
     pub fn commit(self) -> Result<()> {
-        drop(self.file);
+        self.close().commit()
+    }
+
+    pub(super) fn close(self) -> Closed {
+        Closed { staged: self.staged, destination: self.destination }
+    }
+}
+
+/// A finished [`Output`] that waits for its place, and holds no file open meanwhile.
+pub(super) struct Closed {
+    staged: Option<Staged>,
+    destination: PathBuf,
+}
+
+impl Closed {
+    pub fn commit(self) -> Result<()> {
         self.staged.map_or(Ok(()), |staged| staged.rename(&self.destination))
     }
 }

@@ -1,0 +1,74 @@
+//! `gfxbin link-tools`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::compat;
+use crate::render::text::printable;
+use crate::run::Status;
+
+/// Link gfxbin into a directory under the names of the tools that it stands in for
+#[derive(clap::Args)]
+#[command(after_help = "\
+The names are clang-offload-bundler, roc-obj-ls and roc-obj-extract.
+
+Example:
+  gfxbin link-tools ~/gfxbin-tools
+  clang -B ~/gfxbin-tools -x hip --offload-arch=gfx942 -c kernel.hip")]
+pub struct Args {
+    /// The directory, which is made if it is missing
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    directory: PathBuf,
+
+    /// Replace other programs of those names
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let program = env::current_exe()?.canonicalize()?;
+        let link = |(name, _)| self.directory.join(format!("{name}{}", env::consts::EXE_SUFFIX));
+        let links = compat::PROGRAMS.map(link);
+        for link in &links {
+            ensure!(
+                self.force || is_ours_or_free(link, &program),
+                "{} is another program; give --force to replace it",
+                link.display()
+            );
+        }
+        let name = |path: &Path| path.display().to_string();
+        fs::create_dir_all(&self.directory).with_context(|| name(&self.directory))?;
+        for link in
+            links.iter().filter(|link| !link.canonicalize().is_ok_and(|real| real == program))
+        {
+            let made =
+                tempfile::Builder::new().make_in(&self.directory, |new| make_link(&program, new));
+            made.and_then(|made| Ok(made.persist(link)?)).with_context(|| name(link))?;
+        }
+        links.iter().try_for_each(|link| writeln!(io::stdout(), "{}", printable(&name(link))))?;
+        Ok(Status::Done)
+    }
+}
+
+/// Whether nothing is lost by replacing `link`: it is missing, or this program, or a link to a
+/// gfxbin that has since moved.
+fn is_ours_or_free(link: &Path, program: &Path) -> bool {
+    link.symlink_metadata().is_err()
+        || link.read_link().is_ok_and(|target| target.file_name() == program.file_name())
+        || fs::read(link).is_ok_and(|copy| fs::read(program).is_ok_and(|own| own == copy))
+}
+
+#[cfg(unix)]
+fn make_link(program: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(program, link)
+}
+
+/// A symbolic link needs a privilege on Windows.
+#[cfg(not(unix))]
+fn make_link(program: &Path, link: &Path) -> io::Result<()> {
+    fs::copy(program, link).map(drop)
+}

@@ -18,6 +18,7 @@ mod instruction;
 mod operand;
 mod print;
 mod processor;
+pub mod products;
 mod table;
 
 pub use decode::Decoder;

@@ -31,6 +31,8 @@ pub const BUNDLE_ENTRIES: Limit = Limit { what: "bundle entries", max: 1 << 16 }
 pub const ID_LENGTH: Limit = Limit { what: "bytes in an entry ID", max: 4096 };
 /// Maps and lists inside each other in metadata.
 pub const METADATA_DEPTH: Limit = Limit { what: "levels of nested metadata", max: 64 };
+/// Violations of the schema in one metadata note. Checking stops there.
+pub const SCHEMA_VIOLATIONS: Limit = Limit { what: "violations of the schema", max: 100_000 };
 /// The demangler's recursion. A name past this is shown mangled.
 pub const DEMANGLE_DEPTH: Limit = Limit { what: "levels in a mangled name", max: 256 };
 /// The length of a demangled name. A name past this is shown mangled.

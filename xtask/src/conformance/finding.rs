@@ -10,8 +10,9 @@ use gfxbin::{Found, Walk};
 use crate::context::Context;
 use crate::tools::{Run, command, ensure_same_text, llvm};
 
-/// The table leaves out the kernels of libhsa's three code object v2 images.
-const UNCOUNTED_V2_KERNELS: usize = 0;
+/// The table leaves out the kernels of the three oldest images in libhsa. `llvm-readelf --syms`
+/// lists ten `AMDGPU_HSA_KERNEL` symbols in each.
+const UNCOUNTED_V2_KERNELS: usize = 30;
 
 /// Each package, as an archive and as a folder, has the images and kernels of `corpus.tsv`.
 pub fn counts(context: &Context) -> Result<String> {
@@ -32,7 +33,7 @@ pub fn counts(context: &Context) -> Result<String> {
             );
         }
         images += package.images;
-        kernels += package.kernels;
+        kernels += package.kernels + uncounted;
     }
     Ok(format!("{images} images and {kernels} kernels, as archives and as folders"))
 }

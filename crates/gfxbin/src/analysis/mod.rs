@@ -2,8 +2,10 @@
 
 mod images;
 mod kernels;
+pub mod metadata;
 mod occupancy;
 pub mod support;
+pub mod verify;
 
 pub use images::{ImageRow, images};
 pub use kernels::{KernelRow, kernels};

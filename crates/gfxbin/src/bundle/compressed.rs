@@ -191,6 +191,18 @@ impl Header {
         size.and_then(|size| self.compare_hash(hash).map(|()| size))
     }
 
+    /// Like [`Header::inflate`], but the hash and the size in the header must be right in any case.
+    pub fn inflate_strictly(&self, bundle: &[u8]) -> Result<Bytes> {
+        let inflated = self.inflate(bundle)?;
+        if self.method.codec().has_frame_checksums(self.payload.of(bundle, "the payload")?) {
+            self.check_hash(&inflated)?;
+        }
+        let (stated, real) = (self.inflated_size, inflated.len() as u64);
+        let cause =
+            format_args!("the header says {stated} bytes, but the bundle inflates to {real}");
+        if stated == real { Ok(inflated) } else { Err(Error::malformed(8, cause)) }
+    }
+
     /// Checks the inflated bundle against the hash in the header.
     pub fn check_hash(&self, inflated: &[u8]) -> Result<()> {
         self.compare_hash(hash(inflated))

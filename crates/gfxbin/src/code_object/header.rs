@@ -1,20 +1,65 @@
 //! What the ELF header says: the code object version and the target.
 
 use gfxbin_isa::Processor;
-use object::elf::OsAbi;
 
-use super::{CodeObject, notes};
+use super::{CodeObject, Contents, notes};
 use crate::TargetId;
-use crate::cursor::Cursor;
 use crate::elf::{Elf, Header};
 
-const ELFOSABI_AMDGPU_HSA: OsAbi = OsAbi(64);
+const XNACK_V2: u32 = 0x1;
 const XNACK_V3: u32 = 0x100;
 const SRAMECC_V3: u32 = 0x200;
 const XNACK_V4_SHIFT: u32 = 8;
 const SRAMECC_V4_SHIFT: u32 = 10;
+const GENERIC_VERSION_SHIFT: u32 = 24;
+
+/// The runtime that a code object is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OsAbi {
+    /// Compute: HIP, OpenCL and OpenMP on ROCm.
+    Hsa,
+    /// AMD's Vulkan and DirectX drivers.
+    Pal,
+    /// Mesa's drivers.
+    Mesa,
+    /// None is named, as in R600 code, or one that is not known.
+    Other,
+}
+
+impl OsAbi {
+    /// `hsa`, `pal`, `mesa` or `other`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hsa => "hsa",
+            Self::Pal => "pal",
+            Self::Mesa => "mesa",
+            Self::Other => "other",
+        }
+    }
+
+    fn of(header: &Header) -> Self {
+        match header.os_abi.0 {
+            64 => Self::Hsa,
+            65 => Self::Pal,
+            66 => Self::Mesa,
+            _ => Self::Other,
+        }
+    }
+}
 
 impl CodeObject<'_> {
+    /// The runtime that this is made for.
+    pub fn os_abi(&self) -> OsAbi {
+        OsAbi::of(&self.elf.header)
+    }
+
+    /// The version of the generic target, from 1, in v6 code for one. A later version may need a
+    /// later runtime.
+    pub fn generic_version(&self) -> Option<u8> {
+        let version = (self.elf.header.flags >> GENERIC_VERSION_SHIFT) as u8;
+        (self.version()? >= 6 && version > 0).then_some(version)
+    }
+
     /// The HSA code object version, from 2; `None` for another operating system's ABI.
     pub fn version(&self) -> Option<u8> {
         version(&self.elf.header)
@@ -31,8 +76,13 @@ impl CodeObject<'_> {
     fn target_in_note(&self) -> Option<TargetId> {
         let notes = self.notes().ok()?;
         let note = notes.iter().find(|note| note.is(notes::HSA_ISA_VERSION))?;
-        let mut fields = Cursor::at(note.data, 4, "the ISA version note");
-        Some(target_of_isa_version([fields.u32().ok()?, fields.u32().ok()?, fields.u32().ok()?]))
+        let Contents::IsaVersion { version, .. } = note.contents().ok()? else { return None };
+        let target = target_of_isa_version(version);
+        // The HSAIL finalizer states XNACK in the flags instead.
+        let is_finalized = notes.iter().any(|note| note.is(notes::HSAIL));
+        let xnack =
+            |fixed| if is_finalized { self.elf.header.flags & XNACK_V2 != 0 } else { fixed };
+        Some(TargetId::new(target.processor_name(), target.sramecc(), target.xnack().map(xnack)))
     }
 }
 
@@ -44,7 +94,7 @@ pub(crate) fn target_of(data: &[u8]) -> Option<TargetId> {
 }
 
 fn version(header: &Header) -> Option<u8> {
-    (header.os_abi == ELFOSABI_AMDGPU_HSA).then(|| header.abi_version.saturating_add(2))
+    (OsAbi::of(header) == OsAbi::Hsa).then(|| header.abi_version.saturating_add(2))
 }
 
 fn target_in_flags(header: &Header) -> Option<TargetId> {

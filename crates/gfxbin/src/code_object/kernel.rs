@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
+use super::descriptor::KernelCode;
 use super::symbols::{Code, SymbolIndex};
-use super::{CodeObject, notes};
+use super::{CodeObject, OsAbi, notes};
 use crate::elf::Symbol;
 use crate::metadata::Value;
-use crate::metadata::msgpack::{Reader, Token};
+use crate::metadata::msgpack::{self, Reader, Token};
+use crate::metadata::pal;
 use crate::{Error, Result};
 
-/// One entry point of a code object.
+/// One entry point of a code object: a compute kernel, or a hardware stage of a PAL pipeline.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Kernel<'a> {
@@ -17,7 +19,9 @@ pub struct Kernel<'a> {
     pub name: Cow<'a, str>,
     /// What it needs, as the metadata states it.
     pub resources: Resources,
-    /// The symbol of its descriptor.
+    /// The bytes that its arguments take, as the metadata states them.
+    pub kernarg_size: Option<u64>,
+    /// The symbol of its descriptor. A PAL stage has none.
     pub descriptor: Option<Symbol<'a>>,
     /// Its instructions, if a symbol marks them.
     pub code: Option<Code>,
@@ -61,20 +65,75 @@ impl Resources {
 }
 
 impl<'a> CodeObject<'a> {
-    /// The kernels that the metadata describes, in its order.
+    /// The kernels that the metadata describes, in its order. The oldest code has no metadata, and
+    /// its kernels describe themselves.
     pub fn kernels(&self) -> Result<Vec<Kernel<'a>>> {
-        let mut stated = Vec::new();
-        for note in self.notes()?.iter().filter(|note| note.is(notes::METADATA)) {
-            read_kernels(note.data, &mut stated).map_err(|error| error.shifted(note.offset))?;
+        let (notes, symbols) = (self.notes()?, SymbolIndex::new(self)?);
+        let mut kernels = Vec::new();
+        for note in &notes {
+            let shifted = |error: Error| error.shifted(note.offset);
+            if note.is(notes::METADATA) {
+                let stated = read_kernels(note.data).map_err(shifted)?;
+                kernels.extend(stated.into_iter().map(|k| k.join(&symbols, text)));
+            } else if note.is(notes::HSA_METADATA_V2)
+                && let Some(document) = note.metadata()?
+            {
+                let encoded = msgpack::encode(&document);
+                let stated = read_kernels(&encoded).map_err(|error| error.at(note.offset))?;
+                let owned = |name| text(name).into_owned().into();
+                kernels.extend(stated.into_iter().map(|k| k.join(&symbols, owned)));
+            }
         }
-        let symbols = SymbolIndex::new(self)?;
-        let join = |Stated { symbol, resources }| {
-            let name = symbol.strip_suffix(b".kd").unwrap_or(symbol);
-            let descriptor = symbols.descriptor(symbol);
-            let code = symbols.code(descriptor.as_ref(), name);
-            Kernel { name: text(name), resources, descriptor, code }
+        if self.os_abi() == OsAbi::Pal {
+            kernels.extend(self.pal_stages(&symbols)?);
+        }
+        if kernels.is_empty() {
+            return symbols.kernel_code_symbols().map(|s| self.old_kernel(s, &symbols)).collect();
+        }
+        Ok(kernels)
+    }
+
+    fn pal_stages(&self, symbols: &SymbolIndex<'_, 'a>) -> Result<Vec<Kernel<'a>>> {
+        let Some(document) = self.metadata()? else { return Ok(Vec::new()) };
+        let kernel = |stage: pal::Stage| {
+            let usual_name = || format!("_amdgpu_{}_main", stage.name.trim_start_matches('.'));
+            let name = stage.entry_point.map_or_else(usual_name, str::to_owned);
+            let group =
+                stage.threadgroup_size.map(|size| size.into_iter().fold(1, u64::saturating_mul));
+            let resources = Resources {
+                vgprs: stage.vgprs,
+                agprs: stage.agprs.unwrap_or(0),
+                sgprs: stage.sgprs,
+                scratch: stage.scratch,
+                lds: stage.lds,
+                wavefront_size: stage.wavefront_size,
+                max_workgroup_size: group,
+                ..Resources::default()
+            };
+            let code = symbols.code(None, name.as_bytes());
+            Kernel { name: name.into(), resources, kernarg_size: None, descriptor: None, code }
         };
-        Ok(stated.into_iter().map(join).collect())
+        let pipelines = pal::Metadata::new(&document).pipelines();
+        Ok(pipelines.flat_map(pal::Pipeline::stages).map(kernel).collect())
+    }
+
+    fn old_kernel(&self, symbol: &Symbol<'a>, symbols: &SymbolIndex<'_, 'a>) -> Result<Kernel<'a>> {
+        let header = KernelCode(self.array_at(symbol)?);
+        let field = |wanted| {
+            let (_, value) = header.own_fields().find(|(name, _)| *name == wanted)?;
+            u64::try_from(value).ok()
+        };
+        let resources = Resources {
+            vgprs: field("workitem_vgpr_count"),
+            sgprs: field("wavefront_sgpr_count"),
+            scratch: field("workitem_private_segment_byte_size"),
+            lds: field("workgroup_group_segment_byte_size"),
+            wavefront_size: field("wavefront_size").and_then(|log| 1u64.checked_shl(log as u32)),
+            dynamic_stack: field("is_dynamic_callstack") == Some(1),
+            ..Resources::default()
+        };
+        let kernarg_size = field("kernarg_segment_byte_size");
+        Ok(Stated { symbol: symbol.name(), resources, kernarg_size }.join(symbols, text))
     }
 }
 
@@ -83,15 +142,30 @@ fn text(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
-struct Stated<'a> {
-    symbol: &'a [u8],
+struct Stated<'s> {
+    symbol: &'s [u8],
     resources: Resources,
+    kernarg_size: Option<u64>,
+}
+
+impl<'s> Stated<'s> {
+    fn join<'a>(
+        self,
+        symbols: &SymbolIndex<'_, 'a>,
+        keep: impl Fn(&'s [u8]) -> Cow<'a, str>,
+    ) -> Kernel<'a> {
+        let Self { symbol, resources, kernarg_size } = self;
+        let name = symbol.strip_suffix(b".kd").unwrap_or(symbol);
+        let descriptor = symbols.descriptor(symbol);
+        let code = symbols.code(descriptor.as_ref(), name);
+        Kernel { name: keep(name), resources, kernarg_size, descriptor, code }
+    }
 }
 
 /// Most of a note is argument lists. Skipping them is many times quicker than building a tree.
-fn read_kernels<'a>(note: &'a [u8], kernels: &mut Vec<Stated<'a>>) -> Result<()> {
-    let mut reader = Reader::new(note);
-    let Token::Map(keys) = reader.token()? else { return Ok(()) };
+fn read_kernels(note: &[u8]) -> Result<Vec<Stated<'_>>> {
+    let (mut reader, mut kernels) = (Reader::new(note), Vec::new());
+    let Token::Map(keys) = reader.token()? else { return Ok(kernels) };
     for _ in 0..keys {
         if reader.skim()? != Token::String(b"amdhsa.kernels") {
             reader.skim()?;
@@ -105,7 +179,7 @@ fn read_kernels<'a>(note: &'a [u8], kernels: &mut Vec<Stated<'a>>) -> Result<()>
             kernels.push(read_kernel(&mut reader)?);
         }
     }
-    Ok(())
+    Ok(kernels)
 }
 
 fn read_kernel<'a>(reader: &mut Reader<'a>) -> Result<Stated<'a>> {
@@ -113,13 +187,15 @@ fn read_kernel<'a>(reader: &mut Reader<'a>) -> Result<Stated<'a>> {
     let Token::Map(keys) = reader.token()? else {
         return Err(Error::malformed(offset, "an item of amdhsa.kernels is not a map"));
     };
-    let (mut name, mut symbol, mut needs) = (None, None, Resources::default());
+    let (mut name, mut symbol, mut kernarg_size) = (None, None, None);
+    let mut needs = Resources::default();
     for _ in 0..keys {
         let (key, start) = (reader.skim()?, reader.clone());
         let (Token::String(key), value) = (key, reader.skim()?) else { continue };
         match (key, value) {
             (b".name", Token::String(text)) => name = Some(text),
             (b".symbol", Token::String(text)) => symbol = Some(text),
+            (b".kernarg_segment_size", Token::Uint(n)) => kernarg_size = Some(n),
             (b".vgpr_count", Token::Uint(n)) => needs.vgprs = Some(n),
             (b".agpr_count", Token::Uint(n)) => needs.agprs = n,
             (b".sgpr_count", Token::Uint(n)) => needs.sgprs = Some(n),
@@ -137,7 +213,7 @@ fn read_kernel<'a>(reader: &mut Reader<'a>) -> Result<Stated<'a>> {
         }
     }
     let symbol = symbol.or(name).ok_or_else(|| Error::malformed(offset, "a kernel has no name"))?;
-    Ok(Stated { symbol, resources: needs })
+    Ok(Stated { symbol, resources: needs, kernarg_size })
 }
 
 /// The work-items in a list of dimensions. Zeros stand for no requirement.

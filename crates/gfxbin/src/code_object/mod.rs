@@ -3,13 +3,14 @@
 pub mod descriptor;
 mod header;
 mod kernel;
-mod notes;
+pub(crate) mod notes;
 mod symbols;
 
+pub use header::OsAbi;
 pub(crate) use header::target_of;
 pub use kernel::{Kernel, Resources};
-pub use notes::{Contents, Note};
-pub use symbols::Code;
+pub use notes::{Contents, Note, NoteArea};
+pub use symbols::{Code, LdsVariable};
 
 use crate::elf::{Elf, Section};
 use crate::{Error, Result};

@@ -6,7 +6,7 @@ use object::elf::{PT_NOTE, SHT_NOTE};
 
 use super::CodeObject;
 use crate::cursor::Cursor;
-use crate::elf::until_nul;
+use crate::elf::{Elf, Section, until_nul};
 use crate::metadata::{Value, hsa, msgpack, pal, yaml};
 use crate::{Error, Result, Span};
 
@@ -14,7 +14,7 @@ use crate::{Error, Result, Span};
 pub(crate) type NoteKind = (&'static [u8], u32);
 
 const CODE_OBJECT_VERSION: NoteKind = (b"AMD", 1);
-const HSAIL: NoteKind = (b"AMD", 2);
+pub(crate) const HSAIL: NoteKind = (b"AMD", 2);
 pub(crate) const HSA_ISA_VERSION: NoteKind = (b"AMD", 3);
 const PRODUCER: NoteKind = (b"AMD", 4);
 const PRODUCER_OPTIONS: NoteKind = (b"AMD", 5);
@@ -136,16 +136,9 @@ impl<'a> Note<'a> {
 impl<'a> CodeObject<'a> {
     /// Every note, from the sections or, if there are none, from the segments.
     pub fn notes(&self) -> Result<Vec<Note<'a>>> {
-        let areas: Vec<Span> = if self.sections.is_empty() {
-            self.elf.segments()?.iter().filter(|s| s.kind == PT_NOTE).map(|s| s.span).collect()
-        } else {
-            self.sections.iter().filter(|s| s.kind == SHT_NOTE).map(|s| s.span).collect()
-        };
         let mut notes = Vec::new();
-        for area in areas {
-            let data = area.of(self.elf.data, "the note section")?;
-            read_notes(data, area.offset, &mut notes)
-                .map_err(|error| error.shifted(area.offset))?;
+        for area in NoteArea::all(&self.elf, &self.sections)? {
+            area.read(self.elf.data, &mut notes)?;
         }
         Ok(notes)
     }
@@ -165,17 +158,50 @@ impl<'a> CodeObject<'a> {
     }
 }
 
-/// AMD's notes are padded to 4 bytes, even in the old objects whose section is aligned to 8.
-fn read_notes<'a>(data: &'a [u8], base: u64, notes: &mut Vec<Note<'a>>) -> Result<()> {
-    let align = |cursor: &Cursor| Cursor::at(data, cursor.position().next_multiple_of(4), "a note");
-    let mut cursor = Cursor::new(data, "a note");
-    while cursor.rest().iter().any(|&byte| byte != 0) {
-        let (owner_size, data_size, kind) = (cursor.u32()?, cursor.u32()?, cursor.u32()?);
-        let owner = until_nul(cursor.bytes(owner_size.into())?);
-        cursor = align(&cursor);
-        let offset = base + cursor.position();
-        notes.push(Note { owner, kind, data: cursor.bytes(data_size.into())?, offset });
-        cursor = align(&cursor);
+/// A section or a segment that holds notes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct NoteArea<'a> {
+    /// The section's name; `None` for a segment.
+    pub name: Option<&'a [u8]>,
+    /// Its bytes in the file.
+    pub span: Span,
+    align: u64,
+}
+
+impl<'a> NoteArea<'a> {
+    /// The note sections of any ELF file or, if it has no sections, its note segments.
+    pub fn all(elf: &Elf, sections: &[Section<'a>]) -> Result<Vec<Self>> {
+        if sections.is_empty() {
+            let segments = elf.segments()?.into_iter().filter(|segment| segment.kind == PT_NOTE);
+            return Ok(segments
+                .map(|s| Self { name: None, span: s.span, align: s.align })
+                .collect());
+        }
+        let sections = sections.iter().filter(|section| section.kind == SHT_NOTE);
+        Ok(sections.map(|s| Self { name: Some(s.name), span: s.span, align: s.align }).collect())
     }
-    Ok(())
+
+    /// Adds this area's notes to `notes`; on an error, those before the damage.
+    pub fn read(&self, file: &'a [u8], notes: &mut Vec<Note<'a>>) -> Result<()> {
+        let data = self.span.of(file, "the note section")?;
+        self.read_records(data, notes).map_err(|error| error.shifted(self.span.offset))
+    }
+
+    fn read_records(&self, data: &'a [u8], notes: &mut Vec<Note<'a>>) -> Result<()> {
+        let mut cursor = Cursor::new(data, "a note");
+        while cursor.rest().iter().any(|&byte| byte != 0) {
+            let (owner_size, data_size, kind) = (cursor.u32()?, cursor.u32()?, cursor.u32()?);
+            let owner = until_nul(cursor.bytes(owner_size.into())?);
+            // AMD's notes are padded to 4 bytes, even in old objects whose section is aligned to 8.
+            let align = if self.align == 8 && !owner.starts_with(b"AMD") { 8 } else { 4 };
+            let aligned =
+                |c: &Cursor| Cursor::at(data, c.position().next_multiple_of(align), "a note");
+            cursor = aligned(&cursor);
+            let offset = self.span.offset + cursor.position();
+            notes.push(Note { owner, kind, data: cursor.bytes(data_size.into())?, offset });
+            cursor = aligned(&cursor);
+        }
+        Ok(())
+    }
 }

@@ -3,15 +3,32 @@
 use std::cell::OnceCell;
 
 use foldhash::HashMap;
-use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT, STT_SECTION, SectionType};
+use object::elf::{
+    ET_REL, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT, STT_SECTION, SectionType, SymbolSection,
+};
 
 use super::CodeObject;
+use super::descriptor::KernelCode;
 use crate::cursor::Cursor;
 use crate::elf::{Section, Symbol};
 use crate::{Result, Span};
 
 /// Where a descriptor keeps the distance from itself to the first instruction.
 const ENTRY_OFFSET: u64 = 16;
+
+const SHN_AMDGPU_LDS: SymbolSection = SymbolSection(0xff00);
+
+/// A variable in the local data share, to which the linker has yet to give a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LdsVariable<'a> {
+    /// The symbol's name.
+    pub name: &'a [u8],
+    /// The size in bytes.
+    pub size: u64,
+    /// The alignment in bytes.
+    pub align: u64,
+}
 
 /// A kernel's instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +49,12 @@ impl<'a> CodeObject<'a> {
         self.elf.symbols(table, &self.sections)
     }
 
+    /// The symbols in `SHN_AMDGPU_LDS`.
+    pub fn lds_variables(&self) -> Result<Vec<LdsVariable<'a>>> {
+        let symbols = self.symbols()?.into_iter().filter(|symbol| symbol.section == SHN_AMDGPU_LDS);
+        Ok(symbols.map(|s| LdsVariable { name: s.name(), size: s.size, align: s.value }).collect())
+    }
+
     /// The section in which `symbol` is defined.
     pub fn section_of(&self, symbol: &Symbol) -> Option<&Section<'a>> {
         self.sections.get(usize::from(symbol.section.index()?))
@@ -40,7 +63,8 @@ impl<'a> CodeObject<'a> {
     /// The offset in the code object that `symbol` points at.
     pub fn offset_of(&self, symbol: &Symbol) -> Option<u64> {
         let section = self.section_of(symbol)?;
-        section.span.offset.checked_add(symbol.value.checked_sub(section.address)?)
+        let base = if self.elf.header.kind == ET_REL { 0 } else { section.address };
+        section.span.offset.checked_add(symbol.value.checked_sub(base)?)
     }
 }
 
@@ -58,7 +82,8 @@ pub(super) struct SymbolIndex<'o, 'a> {
 impl<'o, 'a> SymbolIndex<'o, 'a> {
     pub fn new(object: &'o CodeObject<'a>) -> Result<Self> {
         let mut code = object.symbols()?;
-        let objects = code.iter().filter(|symbol| symbol.kind == STT_OBJECT);
+        let objects =
+            code.iter().filter(|symbol| symbol.kind == STT_OBJECT || KernelCode::is_at(symbol));
         let data = objects.map(|symbol| (symbol.name(), *symbol)).collect();
         code.retain(|symbol| {
             symbol.kind != STT_SECTION
@@ -74,11 +99,25 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
 
     /// The instructions that `descriptor` leads to or, failing that, the function called `name`.
     pub fn code(&self, descriptor: Option<&Symbol>, name: &[u8]) -> Option<Code> {
+        if let Some(header) = descriptor.filter(|symbol| KernelCode::is_at(symbol)) {
+            let skipped = self.entry_distance(header)?;
+            let Code { address, span } = self.extent(header)?;
+            let span = Span::between(span.offset.checked_add(skipped)?, span.end());
+            return Some(Code { address: address.checked_add(skipped)?, span });
+        }
         let by_name = || {
             let names = || self.code.iter().map(|symbol| (symbol.name(), *symbol)).collect();
             self.code_by_name.get_or_init(names).get(name)
         };
-        let function = descriptor.and_then(|symbol| self.entry_of(symbol)).or_else(by_name)?;
+        self.extent(descriptor.and_then(|symbol| self.entry_of(symbol)).or_else(by_name)?)
+    }
+
+    /// The kernels of code object v2 and earlier, in address order.
+    pub fn kernel_code_symbols(&self) -> impl Iterator<Item = &Symbol<'a>> {
+        self.code.iter().filter(|symbol| KernelCode::is_at(symbol))
+    }
+
+    fn extent(&self, function: &Symbol) -> Option<Code> {
         let size = if function.size > 0 { function.size } else { self.room_after(function)? };
         let span = Span::new(self.object.offset_of(function)?, size);
         Some(Code { address: function.value, span })
@@ -88,11 +127,14 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
         if self.object.elf.header.kind == ET_REL {
             return None;
         }
-        let field = self.object.offset_of(descriptor)?.checked_add(ENTRY_OFFSET)?;
-        let distance = Cursor::at(self.object.elf.data, field, "a descriptor").u64().ok()?;
-        let address = descriptor.value.wrapping_add(distance);
+        let address = descriptor.value.wrapping_add(self.entry_distance(descriptor)?);
         let index = self.code.partition_point(|symbol| symbol.value < address);
         self.code.get(index).filter(|symbol| symbol.value == address)
+    }
+
+    fn entry_distance(&self, descriptor: &Symbol) -> Option<u64> {
+        let field = self.object.offset_of(descriptor)?.checked_add(ENTRY_OFFSET)?;
+        Cursor::at(self.object.elf.data, field, "a descriptor").u64().ok()
     }
 
     /// Hand-written kernels often have no `.size`; they run to the next function.

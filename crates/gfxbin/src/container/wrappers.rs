@@ -35,6 +35,21 @@ pub(crate) struct Wrapper {
     pub target: Option<u64>,
 }
 
+impl Wrapper {
+    /// Checks that the runtime can follow this to GPU code, which starts where `is_code` says.
+    pub fn check(&self, is_code: impl Fn(u64) -> bool) -> Result<()> {
+        let fault = match (self.magic, self.pointer, self.target) {
+            (KPACK_MAGIC, ..) => return Ok(()),
+            (magic, ..) if magic != MAGIC => format!("has the magic `{}`", magic.escape_ascii()),
+            _ if self.version != 1 => format!("has version {}, not 1", self.version),
+            (_, None, _) => return Ok(()),
+            (_, _, Some(target)) if is_code(target) => return Ok(()),
+            (_, Some(pointer), _) => format!("points at {pointer:#x}, where no bundle starts"),
+        };
+        Err(Error::malformed(self.offset, format_args!("a wrapper in .hipFatBinSegment {fault}")))
+    }
+}
+
 /// The wrappers of a linked x86-64 or AArch64 file, ELF or PE. Any other file gives none.
 pub(crate) fn read(data: &[u8]) -> Result<Vec<Wrapper>> {
     match FileKind::parse(data) {

@@ -1,5 +1,7 @@
 //! MessagePack: a cursor that can skip values without building them, and a tree on top of it.
 
+use std::borrow::Cow;
+
 use rmp::Marker;
 
 use super::Value;
@@ -26,12 +28,31 @@ pub fn parse(data: &[u8]) -> Result<Value<'_>> {
 ///
 /// If a string, a list or a map is longer than MessagePack can say, which is 2<sup>32</sup> - 1.
 pub fn encode(value: &Value) -> Vec<u8> {
+    encode_with(value, true)
+}
+
+/// Like [`encode`], with no number rounded.
+pub(crate) fn encode_exactly(value: &Value) -> Vec<u8> {
+    encode_with(value, false)
+}
+
+fn encode_with(value: &Value, rounds: bool) -> Vec<u8> {
     let mut out = Vec::new();
-    write(&mut out, value).expect("every length fits in 32 bits");
+    write(&mut out, value, rounds).expect("every length fits in 32 bits");
     out
 }
 
-fn write(out: &mut Vec<u8>, value: &Value) -> Option<()> {
+/// The first value in `data` as LLVM holds it, with every map's keys in order. `None` if LLVM
+/// cannot read it: it is damaged, has a key twice, or has an extension.
+pub fn sorted(data: &[u8]) -> Option<Cow<'_, [u8]>> {
+    if Reader::new(data).is_sorted(0)?.1 {
+        return Some(data.into());
+    }
+    let mut value = parse(data).ok()?;
+    value.sort_keys().then(|| encode_exactly(&value).into())
+}
+
+fn write(out: &mut Vec<u8>, value: &Value, rounds: bool) -> Option<()> {
     use rmp::encode::*;
     let count = |len: usize| u32::try_from(len).ok();
     match value {
@@ -41,7 +62,7 @@ fn write(out: &mut Vec<u8>, value: &Value) -> Option<()> {
         Value::Int(value) => write_sint(out, *value).map(drop).ok()?,
         // LLVM rounds to single precision whatever is in its range.
         Value::Float(value)
-            if (f32::MIN_POSITIVE.into()..=f32::MAX.into()).contains(&value.abs()) =>
+            if rounds && (f32::MIN_POSITIVE.into()..=f32::MAX.into()).contains(&value.abs()) =>
         {
             write_f32(out, *value as f32).ok()?
         }
@@ -60,13 +81,13 @@ fn write(out: &mut Vec<u8>, value: &Value) -> Option<()> {
         }
         Value::List(items) => {
             write_array_len(out, count(items.len())?).ok()?;
-            items.iter().try_for_each(|item| write(out, item))?;
+            items.iter().try_for_each(|item| write(out, item, rounds))?;
         }
         Value::Map(pairs) => {
             write_map_len(out, count(pairs.len())?).ok()?;
-            pairs
-                .iter()
-                .try_for_each(|(key, value)| write(out, key).and_then(|()| write(out, value)))?;
+            pairs.iter().try_for_each(|(key, value)| {
+                write(out, key, rounds).and_then(|()| write(out, value, rounds))
+            })?;
         }
     }
     Some(())
@@ -162,6 +183,33 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Passes over one value. Returns its first token, and whether its keys are surely in order.
+    fn is_sorted(&mut self, depth: u64) -> Option<(Token<'a>, bool)> {
+        limits::METADATA_DEPTH.check(depth).ok()?;
+        let (first, mut is_sorted) = (self.token().ok()?, true);
+        match first {
+            Token::Extension(..) => return None,
+            Token::List(len) => {
+                for _ in 0..len {
+                    is_sorted &= self.is_sorted(depth + 1)?.1;
+                }
+            }
+            Token::Map(len) => {
+                let mut previous = None;
+                for _ in 0..len {
+                    let (key, _) = self.is_sorted(depth + 1)?;
+                    is_sorted &= self.is_sorted(depth + 1)?.1;
+                    is_sorted &= match (previous.replace(key), key) {
+                        (Some(Token::String(previous)), Token::String(key)) => previous < key,
+                        (previous, _) => previous.is_none(),
+                    };
+                }
+            }
+            _ => {}
+        }
+        Some((first, is_sorted))
+    }
+
     /// Builds the tree of one value.
     pub fn value(&mut self) -> Result<Value<'a>> {
         self.value_at_depth(0)
@@ -169,9 +217,15 @@ impl<'a> Reader<'a> {
 
     fn value_at_depth(&mut self, depth: u64) -> Result<Value<'a>> {
         limits::METADATA_DEPTH.check(depth).map_err(|error| error.at(self.position()))?;
+        let first = self.token()?;
+        self.rest_of_value(first, depth)
+    }
+
+    /// Builds the tree of the value whose first token has been read.
+    pub fn rest_of_value(&mut self, first: Token<'a>, depth: u64) -> Result<Value<'a>> {
         // A length is trusted only this far before its items have been seen.
         let capacity = |len: u64| len.min(64) as usize;
-        Ok(match self.token()? {
+        Ok(match first {
             Token::Nil => Value::Nil,
             Token::Bool(value) => Value::Bool(value),
             Token::Uint(value) => Value::Uint(value),

@@ -27,3 +27,11 @@ impl fmt::Display for KeyPath {
         })
     }
 }
+
+impl KeyPath {
+    /// The innermost key; empty for the root.
+    pub fn last_key(&self) -> &'static str {
+        let key = |step: &PathStep| if let PathStep::Key(key) = *step { Some(key) } else { None };
+        self.0.iter().rev().find_map(key).unwrap_or_default()
+    }
+}

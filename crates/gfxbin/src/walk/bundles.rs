@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::files::Node;
-use super::{Bundle, Found, Moved};
+use super::{Bundle, Effort, Found, Moved};
 use crate::bundle::compressed::Contents;
 use crate::bundle::{Entry, Form, binary, compressed, kpack, object, offload_binary, text};
 use crate::codec::Codec;
-use crate::container::embedded;
 use crate::container::host::{self, Region, Role};
+use crate::container::{embedded, wrappers};
 use crate::elf::Elf;
 use crate::image::Payload;
 use crate::{EntryId, Error, Image, Location, Result, Span, Step, TargetId, code_object};
@@ -20,14 +20,14 @@ pub(super) enum Finding {
 }
 
 pub(super) struct Reader {
-    searches_data: bool,
+    effort: Effort,
     bundles: usize,
     findings: Vec<Finding>,
 }
 
 impl Reader {
-    pub fn new(searches_data: bool) -> Self {
-        Self { searches_data, bundles: 0, findings: Vec::new() }
+    pub fn new(effort: Effort) -> Self {
+        Self { effort, bundles: 0, findings: Vec::new() }
     }
 
     pub fn finish(self) -> Vec<Finding> {
@@ -68,6 +68,23 @@ impl Reader {
         }
     }
 
+    /// In a strict walk, checks that each wrapper of a host file leads to something that was found.
+    pub fn check_wrappers(&mut self, file: &Node) {
+        if !self.effort.is_strict {
+            return;
+        }
+        let start = |finding: &Finding| match finding {
+            Finding::Found(found) => {
+                found.location().span().offset.checked_sub(file.location.span().offset)
+            }
+            _ => None,
+        };
+        let starts: foldhash::HashSet<u64> = self.findings.iter().filter_map(start).collect();
+        for wrapper in self.note(file, wrappers::read(&file.data)).unwrap_or_default() {
+            self.note(file, wrapper.check(|offset| starts.contains(&offset)));
+        }
+    }
+
     /// A loose code object. Whatever follows it is searched, as people do concatenate them.
     pub fn code_objects(&mut self, file: &Node) {
         let extent = Elf::parse(&file.data).and_then(|elf| elf.extent());
@@ -95,7 +112,7 @@ impl Reader {
 
     /// Data that may have GPU code anywhere in it. Even a quick walk looks at its first bytes.
     pub fn search(&mut self, area: &Node) {
-        if self.searches_data || embedded::is_candidate(&area.data) {
+        if self.effort.searches_data || embedded::is_candidate(&area.data) {
             self.search_from(area, 0);
         }
     }
@@ -158,10 +175,15 @@ impl Reader {
         let header = compressed::Header::parse(&rest.data)?;
         let size = header.payload.end();
         let bundle = rest.part(Span::new(0, size), "the bundle")?;
+        let is_strict = self.effort.is_strict;
+        let inflate = move |data: &[u8]| match is_strict {
+            true => header.inflate_strictly(data),
+            false => header.inflate(data),
+        };
         let entries = match header.contents(&bundle.data)? {
             Contents::Binary(table) => {
                 let inside = bundle.location.inflated(header.inflated_size);
-                let payload = packed(&bundle, header.inflated_size, move |d| header.inflate(d));
+                let payload = packed(&bundle, header.inflated_size, inflate);
                 let image = |entry @ Entry { id, span }: &Entry| {
                     table.check(entry, header.inflated_size).map_err(|e| e.within(&inside))?;
                     Ok(Image::entry(
@@ -174,7 +196,7 @@ impl Reader {
                 table.entries.iter().map(image).collect()
             }
             Contents::Text { comment } => {
-                let inflated = bundle.inflated(header.inflate(&bundle.data)?);
+                let inflated = bundle.inflated(inflate(&bundle.data)?);
                 plain_images(&inflated, text::entries(&inflated.data, comment), entry_target)
             }
         };

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
+use super::Effort;
 use super::bundles::{Finding, Reader};
 use super::results::Event;
 use super::sniff::Kind;
@@ -65,17 +66,17 @@ impl Node {
 
 pub(super) struct Walker<T> {
     consume: Box<dyn Fn(Found) -> Steps<T> + Send + Sync>,
-    searches_data: bool,
+    effort: Effort,
     /// If set, only what encloses these spans of a URI is opened.
     goal: Option<Vec<Span>>,
 }
 
 impl<T: Send + 'static> Walker<T> {
     pub fn new(
-        searches_data: bool,
+        effort: Effort,
         consume: impl Fn(Found) -> Steps<T> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { consume: Box::new(consume), searches_data, goal: None })
+        Arc::new(Self { consume: Box::new(consume), effort, goal: None })
     }
 
     pub fn towards(
@@ -83,8 +84,8 @@ impl<T: Send + 'static> Walker<T> {
         consume: impl Fn(Found) -> Steps<T> + Send + Sync + 'static,
     ) -> Arc<Self> {
         // A plain range needs no search: bare code has no ID to be found.
-        let searches_data = goal.len() > 1;
-        Arc::new(Self { consume: Box::new(consume), searches_data, goal: Some(goal) })
+        let effort = Effort { searches_data: goal.len() > 1, is_strict: false };
+        Arc::new(Self { consume: Box::new(consume), effort, goal: Some(goal) })
     }
 
     pub fn found(&self, found: Found) -> Steps<T> {
@@ -106,7 +107,7 @@ impl<T: Send + 'static> Walker<T> {
         if let Err(error) = limits::NESTING.check(node.depth) {
             return vec![Event::work(Err(error.at(0).within(&node.location)))];
         }
-        let mut reader = Reader::new(self.searches_data);
+        let mut reader = Reader::new(self.effort);
         match Kind::of(&node.data) {
             Kind::Ar => return self.members(&node, ar::members(&node.data), Reach::Named),
             Kind::Zip => return self.members(&node, zip::members(&node.data), Reach::Package),
@@ -122,7 +123,10 @@ impl<T: Send + 'static> Walker<T> {
             Kind::Bundles => reader.sequence(&node),
             Kind::TextBundle { comment } => reader.text_bundle(&node, comment),
             Kind::Kpack => reader.kpack(&node),
-            Kind::Host => reader.host(&node),
+            Kind::Host => {
+                reader.host(&node);
+                reader.check_wrappers(&node);
+            }
         }
         node.data.release();
         let steps = reader.finish().into_iter().flat_map(|finding| match finding {

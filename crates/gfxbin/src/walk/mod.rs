@@ -43,8 +43,16 @@ pub struct Walk {
     inputs: Vec<Input>,
     targets: TargetFilter,
     threads: Option<NonZero<usize>>,
-    searches_data: bool,
+    effort: Effort,
     monitor: Monitor,
+}
+
+/// How closely a walk looks.
+#[derive(Clone, Copy, Debug)]
+struct Effort {
+    searches_data: bool,
+    /// Whether wrappers, and every size and hash of a compressed bundle, are checked.
+    is_strict: bool,
 }
 
 impl Walk {
@@ -52,7 +60,13 @@ impl Walk {
     pub fn new(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Self {
         let inputs = inputs.into_iter().map(Into::into).collect();
         let (targets, monitor) = Default::default();
-        Self { inputs, targets, threads: None, searches_data: true, monitor }
+        Self {
+            inputs,
+            targets,
+            threads: None,
+            effort: Effort { searches_data: true, is_strict: false },
+            monitor,
+        }
     }
 
     /// Keeps only the images for some GPUs. A compressed bundle with none of them is not inflated.
@@ -67,7 +81,17 @@ impl Walk {
 
     /// Whether to search data sections and files of unknown kinds for embedded code. On by default.
     pub fn search_data(self, searches_data: bool) -> Self {
-        Self { searches_data, ..self }
+        Self { effort: Effort { searches_data, ..self.effort }, ..self }
+    }
+
+    /// Also makes the checks that reading does not need.
+    pub(crate) fn strict(self) -> Self {
+        Self { effort: Effort { is_strict: true, ..self.effort }, ..self }
+    }
+
+    /// What is walked.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
     }
 
     /// Lets another thread see the progress, or stop the walk.
@@ -104,6 +128,15 @@ impl Walk {
         &self,
         job: impl Fn(&Image) -> Result<T> + Send + Sync + 'static,
     ) -> Results<T> {
+        self.map_found_then_images(|_| None, job)
+    }
+
+    /// Like [`Walk::map_images`], with what the quick `preface` says of a bundle before its images.
+    pub(crate) fn map_found_then_images<T: Send + 'static>(
+        &self,
+        preface: fn(&Found) -> Option<T>,
+        job: impl Fn(&Image) -> Result<T> + Send + Sync + 'static,
+    ) -> Results<T> {
         let job = Arc::new(job);
         let task = move |images: Vec<Image>| {
             let job = job.clone();
@@ -119,9 +152,13 @@ impl Walk {
                 results
             })
         };
-        self.for_images(move |images| {
+        let targets = self.targets.clone();
+        self.run(move |found| {
+            let images: Vec<_> =
+                found.images().filter(|i| targets.matches(i.target())).cloned().collect();
             // The images of one compressed bundle are one task, which frees the buffer as it ends.
-            images.chunk_by(Image::shares_pack_with).map(|group| task(group.to_vec())).collect()
+            let tasks = images.chunk_by(Image::shares_pack_with).map(|group| task(group.to_vec()));
+            preface(&found).map(|said| Event::work(Ok(said))).into_iter().chain(tasks).collect()
         })
     }
 
@@ -168,7 +205,7 @@ impl Walk {
         consume: impl Fn(Found) -> Vec<Work<Event<T>>> + Send + Sync + 'static,
     ) -> Results<T> {
         let targets = self.targets.clone();
-        let walker = Walker::new(self.searches_data, move |found: Found| {
+        let walker = Walker::new(self.effort, move |found: Found| {
             let held: Vec<_> = found.images().map(|image| image.target().cloned()).collect();
             let kept = held.iter().filter(|target| targets.matches(target.as_ref())).count();
             let mut work = vec![Work::done(Event::Seen { held, kept })];

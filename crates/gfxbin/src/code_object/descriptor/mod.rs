@@ -139,7 +139,7 @@ impl<'a> CodeObject<'a> {
         Ok(Descriptor::from_bytes(gpu, self.array_at(symbol)?))
     }
 
-    fn array_at<const N: usize>(&self, symbol: &Symbol) -> Result<&'a [u8; N]> {
+    pub(super) fn array_at<const N: usize>(&self, symbol: &Symbol) -> Result<&'a [u8; N]> {
         Ok(&self.bytes_at(symbol, N as u64)?.as_chunks().0[0])
     }
 

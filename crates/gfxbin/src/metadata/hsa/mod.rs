@@ -7,7 +7,8 @@ pub(crate) mod v2;
 
 use serde::Serialize;
 
-pub use schema::{Checker, Violation, check};
+pub(crate) use schema::Checker;
+pub use schema::{Violation, check, check_encoded};
 
 use super::Value;
 

@@ -4,7 +4,9 @@ use std::fmt;
 
 use self::Shape::*;
 use super::Printf;
+use crate::metadata::msgpack::{self, Reader, Token};
 use crate::metadata::{KeyPath, PathStep, Value};
+use crate::{Result, limits};
 
 /// One way in which a document breaks the schema.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +22,8 @@ pub struct Violation {
     pub found: Option<String>,
     /// Whether LLVM calls the document invalid for this. The rest only the manual forbids.
     pub is_enforced: bool,
+    /// Whether the manual allows it, and compilers have written it, although LLVM 22 objects.
+    pub is_tolerated: bool,
 }
 
 impl fmt::Display for Violation {
@@ -44,9 +48,12 @@ impl fmt::Display for Violation {
 /// # Ok::<(), yaml::SyntaxError>(())
 /// ```
 pub fn check(document: &Value) -> Vec<Violation> {
-    let mut checker = Checker::default();
-    checker.document(document);
-    checker.violations
+    check_encoded(&msgpack::encode_exactly(document)).expect("it was encoded just now")
+}
+
+/// Like [`check`], straight from MessagePack. That is several times quicker than building a tree.
+pub fn check_encoded(document: &[u8]) -> Result<Vec<Violation>> {
+    Checker::run(document).map(|checker| checker.violations)
 }
 
 #[derive(Clone, Copy)]
@@ -54,12 +61,14 @@ enum Shape {
     Text,
     Boolean,
     Integer,
+    /// 0 or 1 to LLVM, and a boolean to the manual.
+    Flag,
     /// To LLVM, any integer.
     PowerOfTwo,
     /// To LLVM, any string.
     PrintfFormat,
     OneOf(&'static [&'static str]),
-    Integers(usize),
+    Integers(u64),
     ListOf(&'static Shape),
     Map(&'static [Key]),
 }
@@ -121,7 +130,7 @@ const KERNEL: &[Key] = &[
     required(".vgpr_count", Integer),
     optional(".vgpr_spill_count", Integer),
     required(".wavefront_size", PowerOfTwo),
-    optional(".workgroup_processor_mode", Integer),
+    optional(".workgroup_processor_mode", Flag),
     optional(".workgroup_size_hint", Integers(3)),
 ];
 
@@ -180,82 +189,143 @@ const VALUE_KINDS: &[&str] = &[
     "hidden_queue_ptr",
 ];
 
-/// [`check`], for a document that is read a kernel at a time.
-#[derive(Debug, Default)]
-pub struct Checker {
-    /// What has been found so far.
-    pub violations: Vec<Violation>,
-    path: Vec<PathStep>,
+/// The figures of one kernel that must agree with each other.
+#[derive(Default)]
+struct Layout<'a> {
+    name: Option<&'a [u8]>,
+    offset: u64,
+    size: u64,
+    /// The end of the last argument.
+    end: u64,
+    kernarg_size: Option<u64>,
 }
 
-impl Checker {
-    /// Checks a document, with whatever kernels it holds.
-    pub fn document(&mut self, document: &Value) {
-        self.value(document, Map(DOCUMENT), true);
+pub(crate) struct Checker<'a> {
+    pub violations: Vec<Violation>,
+    /// The value of `amdhsa.target`.
+    pub target: Option<&'a [u8]>,
+    reader: Reader<'a>,
+    path: Vec<PathStep>,
+    layout: Layout<'a>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn run(document: &'a [u8]) -> Result<Self> {
+        let (violations, target, path, layout) = Default::default();
+        let mut checker = Self { violations, target, reader: Reader::new(document), path, layout };
+        checker.value(Map(DOCUMENT), true)?;
+        Ok(checker)
     }
 
-    /// Checks the item of `amdhsa.kernels` that has this index.
-    pub fn kernel(&mut self, index: usize, kernel: &Value) {
-        self.path.extend([PathStep::Key(KERNELS), PathStep::Index(index)]);
-        self.value(kernel, Map(KERNEL), true);
-        self.path.clear();
+    /// Reads one value, and returns its first token.
+    #[inline]
+    fn value(&mut self, shape: Shape, is_enforced: bool) -> Result<Token<'a>> {
+        let token = self.reader.token()?;
+        match (shape, token) {
+            (Text, Token::String(_)) | (Boolean, Token::Bool(_)) => {}
+            (Integer | Flag, Token::Uint(_)) => {}
+            (OneOf(words), Token::String(text)) if words.iter().any(|w| w.as_bytes() == text) => {}
+            _ => self.unusual_value(shape, token, is_enforced)?,
+        }
+        Ok(token)
     }
 
-    fn value(&mut self, value: &Value, shape: Shape, is_enforced: bool) {
-        match (shape, value) {
-            (Text, Value::String(_)) | (Boolean, Value::Bool(_)) | (Integer, Value::Uint(_)) => {}
-            (PowerOfTwo, Value::Uint(number)) if number.is_power_of_two() => {}
-            (OneOf(words), _) if words.iter().any(|word| value.is(word)) => {}
-            (PrintfFormat, _) if value.as_str().and_then(Printf::parse).is_some() => {}
-            (Integer | PowerOfTwo, Value::Uint(_) | Value::Int(_))
-            | (PrintfFormat, Value::String(_)) => self.report(shape, Some(value), false),
-            (Integers(len), Value::List(items)) if items.len() == len => {
-                self.items(items, Integer, is_enforced);
+    fn unusual_value(&mut self, shape: Shape, token: Token<'a>, is_enforced: bool) -> Result<()> {
+        let is_printf = |text| str::from_utf8(text).ok().and_then(Printf::parse).is_some();
+        match (shape, token) {
+            (Map(keys), Token::Map(len)) => self.map(len, keys)?,
+            (ListOf(shape), Token::List(len)) => self.items(len, *shape, is_enforced)?,
+            (Integers(wanted), Token::List(len)) if len == wanted => {
+                self.items(len, Integer, is_enforced)?;
             }
-            (ListOf(shape), Value::List(items)) => self.items(items, *shape, is_enforced),
-            (Map(keys), Value::Map(_)) => self.map(value, keys),
-            _ => self.report(shape, Some(value), is_enforced),
+            (PowerOfTwo, Token::Uint(number)) if number.is_power_of_two() => {}
+            (PrintfFormat, Token::String(text)) if is_printf(text) => {}
+            (Integer | Flag | PowerOfTwo, Token::Uint(_) | Token::Int(_))
+            | (PrintfFormat, Token::String(_)) => self.mismatch(shape, Some(token), false),
+            _ => {
+                self.mismatch(shape, Some(token), is_enforced);
+                self.reader.skip(token.children())?;
+            }
         }
+        Ok(())
     }
 
-    fn items(&mut self, items: &[Value], shape: Shape, is_enforced: bool) {
-        for (index, item) in items.iter().enumerate() {
+    fn items(&mut self, len: u64, shape: Shape, is_enforced: bool) -> Result<()> {
+        let are_kernels = self.path == [PathStep::Key(KERNELS)];
+        for index in 0..len as usize {
             self.path.push(PathStep::Index(index));
-            self.value(item, shape, is_enforced);
+            let known = self.violations.len();
+            self.value(shape, is_enforced)?;
+            if are_kernels {
+                self.end_kernel(known);
+            }
             self.path.pop();
+            // Each violation takes far more memory than the byte that can cause it.
+            if self.violations.len() as u64 >= limits::SCHEMA_VIOLATIONS.max {
+                return self.reader.skip(len - index as u64 - 1);
+            }
         }
+        Ok(())
     }
 
-    fn map(&mut self, map: &Value, keys: &[Key]) {
-        let known = self.violations.len();
+    fn map(&mut self, len: u64, keys: &[Key]) -> Result<()> {
+        let is_argument = self.path.len() > 2;
         let (mut seen, mut next) = (0u64, 0);
-        for (name, value) in map.as_map().unwrap_or_default() {
-            let mut order = (next..keys.len()).chain(0..next);
-            let Some(index) = order.find(|&index| name.is(keys[index].name)) else { continue };
+        for _ in 0..len {
+            let name = self.reader.skim()?;
+            let is_name = |&index: &usize| name == Token::String(keys[index].name.as_bytes());
+            let Some(index) = (next..keys.len()).chain(0..next).find(is_name) else {
+                self.reader.skim()?;
+                continue;
+            };
             (seen, next) = (seen | 1 << index, index + 1);
-            self.path.push(PathStep::Key(keys[index].name));
-            self.value(value, keys[index].shape, keys[index].is_enforced);
+            let key = &keys[index];
+            self.path.push(PathStep::Key(key.name));
+            match (self.value(key.shape, key.is_enforced)?, key.name) {
+                (Token::Uint(offset), ".offset") => self.layout.offset = offset,
+                (Token::Uint(size), ".size") => self.layout.size = size,
+                (Token::Uint(size), ".kernarg_segment_size") => {
+                    self.layout.kernarg_size = Some(size)
+                }
+                (Token::String(name), ".name") if !is_argument => self.layout.name = Some(name),
+                (Token::String(target), "amdhsa.target") => self.target = Some(target),
+                _ => {}
+            }
             self.path.pop();
         }
+        let Layout { offset, size, end, .. } = &mut self.layout;
+        *end = offset.saturating_add(*size).max(*end);
         for (index, key) in keys.iter().enumerate() {
             if key.is_required && seen & 1 << index == 0 {
                 self.path.push(PathStep::Key(key.name));
-                self.report(key.shape, None, true);
+                self.mismatch(key.shape, None, true);
                 self.path.pop();
             }
         }
-        if matches!(self.path[..], [PathStep::Key(KERNELS), _]) {
-            for violation in &mut self.violations[known..] {
-                violation.kernel = super::Kernel(map).link_name().map(str::to_owned);
-            }
+        Ok(())
+    }
+
+    /// Checks the kernel's layout, and names it in every violation from `first` on.
+    fn end_kernel(&mut self, first: usize) {
+        let Layout { name, end, kernarg_size, .. } = std::mem::take(&mut self.layout);
+        if let Some(size) = kernarg_size.filter(|&size| size < end) {
+            let expected = format!("at least {end}, where the arguments end");
+            self.report(expected, Some(Token::Uint(size)), false)
+                .path
+                .0
+                .push(PathStep::Key(".kernarg_segment_size"));
+        }
+        for violation in &mut self.violations[first..] {
+            violation.kernel = name.map(|name| String::from_utf8_lossy(name).into_owned());
         }
     }
 
     #[cold]
-    fn report(&mut self, shape: Shape, found: Option<&Value>, is_enforced: bool) {
+    fn mismatch(&mut self, shape: Shape, found: Option<Token>, is_enforced: bool) {
         let expected = match (shape, found) {
-            (Integer, Some(Value::Int(_))) => "an integer that is not negative".to_owned(),
+            (Integer, Some(Token::Int(_))) => "an integer that is not negative".to_owned(),
             (Integer, _) => "an integer".to_owned(),
+            (Flag, _) => "0 or 1".to_owned(),
             (Text, _) => "a string".to_owned(),
             (Boolean, _) => "true or false".to_owned(),
             (PowerOfTwo, _) => "a power of two".to_owned(),
@@ -268,14 +338,35 @@ impl Checker {
             (ListOf(_), _) => "a list".to_owned(),
             (Map(_), _) => "a map".to_owned(),
         };
-        let found = found.map(|value| match value {
-            Value::List(items) => format!("a list of {}", items.len()),
-            Value::Map(_) => "a map".to_owned(),
-            Value::Binary(_) | Value::Extension(..) => "binary data".to_owned(),
-            Value::String(_) => format!("`{value:.80}`"),
-            _ => value.to_string(),
+        let violation = self.report(expected, found, is_enforced);
+        violation.is_tolerated = matches!((shape, found), (Flag, Some(Token::Bool(_))));
+    }
+
+    fn report(
+        &mut self,
+        expected: String,
+        found: Option<Token>,
+        is_enforced: bool,
+    ) -> &mut Violation {
+        let found = found.map(|token| match token {
+            Token::Nil => "null".to_owned(),
+            Token::Bool(value) => value.to_string(),
+            Token::Uint(value) => value.to_string(),
+            Token::Int(value) => value.to_string(),
+            Token::Float(value) => format!("{value:?}"),
+            Token::String(text) => format!("`{:.80}`", String::from_utf8_lossy(text)),
+            Token::Binary(_) | Token::Extension(..) => "binary data".to_owned(),
+            Token::List(len) => format!("a list of {len}"),
+            Token::Map(_) => "a map".to_owned(),
         });
-        let path = KeyPath(self.path.clone());
-        self.violations.push(Violation { path, kernel: None, expected, found, is_enforced });
+        let (path, kernel, is_tolerated) = (KeyPath(self.path.clone()), None, false);
+        self.violations.push_mut(Violation {
+            path,
+            kernel,
+            expected,
+            found,
+            is_enforced,
+            is_tolerated,
+        })
     }
 }

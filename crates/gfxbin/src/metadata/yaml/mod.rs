@@ -14,7 +14,7 @@ mod write;
 
 pub use read::{Position, SyntaxError, locate, parse};
 pub(crate) use scalar::integer;
-pub use write::{Writer, to_string};
+pub use write::{to_string, transcode};
 
 /// Whose idea of YAML to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,23 +1,23 @@
-//! A [`Value`] to YAML text.
+//! Writing YAML in block style. It is written straight from MessagePack, which is several times
+//! quicker than building a tree first.
 
-use std::fmt::Write;
+use std::io::Write;
 
 use super::{Dialect, scalar};
 use crate::metadata::Value;
+use crate::metadata::msgpack::{self, Reader, Token};
+use crate::{Result, limits};
 
 /// The text of one document, without `---` and `...` around it.
 pub fn to_string(value: &Value, dialect: Dialect) -> String {
-    let mut writer = Writer::new(dialect);
-    writer.document(value);
-    writer.text
+    let (encoded, mut text) = (msgpack::encode_exactly(value), Vec::new());
+    Writer::run(&encoded, dialect, u64::MAX, &mut text).expect("it was encoded just now");
+    String::from_utf8(text).expect("what is not UTF-8 is replaced")
 }
 
-/// Writes YAML in block style. A long document can be given to it, and taken from it, in parts.
-#[derive(Clone, Debug)]
-pub struct Writer {
-    /// What has been written.
-    pub text: String,
-    dialect: Dialect,
+/// Writes the first MessagePack value in `data` as [`to_string`] would.
+pub fn transcode(data: &[u8], dialect: Dialect, out: &mut dyn Write) -> Result<()> {
+    Writer::run(data, dialect, limits::METADATA_DEPTH.max, out)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,196 +27,167 @@ enum Quotes {
     Double,
 }
 
-const SPACES: &str = "                ";
+/// Text is passed on in pieces of about this size, which stay in the processor's cache.
+const PIECE: usize = 128 << 10;
 
-impl Writer {
-    /// A writer with no text yet.
-    pub fn new(dialect: Dialect) -> Self {
-        Self { text: String::new(), dialect }
+struct Writer<'a> {
+    reader: Reader<'a>,
+    dialect: Dialect,
+    max_depth: u64,
+    text: Vec<u8>,
+    out: &'a mut dyn Write,
+}
+
+impl<'a> Writer<'a> {
+    fn run(data: &'a [u8], dialect: Dialect, max_depth: u64, out: &'a mut dyn Write) -> Result<()> {
+        let mut writer =
+            Self { reader: Reader::new(data), dialect, max_depth, text: Vec::new(), out };
+        let root = writer.reader.token()?;
+        writer.block(root, 0)?;
+        Ok(writer.out.write_all(&writer.text)?)
     }
 
-    /// Writes a whole document.
-    pub fn document(&mut self, value: &Value) {
-        self.block(value, 0);
-    }
-
-    /// Writes a key of the root map, with its value.
-    pub fn root_pair(&mut self, key: &Value, value: &Value) {
-        self.pair(key, value, 0);
-    }
-
-    /// Writes a key of the root map, whose value is the one or more items that follow.
-    pub fn root_list(&mut self, key: &Value) {
-        self.key(key);
-        self.text.push('\n');
-    }
-
-    /// Writes an item of the list that [`Writer::root_list`] began.
-    pub fn root_list_item(&mut self, item: &Value) {
-        self.item(item, 2, false);
-    }
-
-    /// Writes `value`, whose first line is indented already.
-    fn block(&mut self, value: &Value, indent: usize) {
-        match value {
-            Value::Map(pairs) if !pairs.is_empty() => {
-                for (index, (key, value)) in pairs.iter().enumerate() {
-                    self.indent(if index == 0 { 0 } else { indent });
-                    self.pair(key, value, indent);
-                }
-            }
-            Value::List(items) if !items.is_empty() => {
-                for (index, item) in items.iter().enumerate() {
-                    self.item(item, indent, index == 0);
-                }
-            }
-            _ => {
-                self.scalar(value);
-                self.text.push('\n');
-            }
+    /// Writes the value that starts with `first`, whose first line is indented already.
+    #[inline]
+    fn block(&mut self, first: Token<'a>, depth: usize) -> Result<()> {
+        if first.children() > 0 {
+            return self.collection(first, depth);
         }
+        self.scalar(first)?;
+        self.text.push(b'\n');
+        Ok(())
     }
 
-    fn item(&mut self, item: &Value, indent: usize, is_indented: bool) {
-        // LLVM forgets the indent and the dash of an empty list in a list.
-        if self.dialect == Dialect::Llvm && !is_indented && item.as_list() == Some(&[]) {
-            return self.text.push_str("[]\n");
+    fn collection(&mut self, first: Token<'a>, depth: usize) -> Result<()> {
+        limits::Limit { max: self.max_depth, ..limits::METADATA_DEPTH }.check(depth as u64)?;
+        let (Token::Map(len) | Token::List(len)) = first else { return Ok(()) };
+        for index in 0..len {
+            if index > 0 {
+                if self.text.len() >= PIECE {
+                    self.out.write_all(&self.text)?;
+                    self.text.clear();
+                }
+                self.spaces(2 * depth);
+            }
+            if let Token::Map(_) = first { self.pair(depth)? } else { self.item(depth)? }
         }
-        self.indent(if is_indented { 0 } else { indent });
-        self.text.push_str("- ");
-        self.block(item, indent + 2);
+        Ok(())
+    }
+
+    fn item(&mut self, depth: usize) -> Result<()> {
+        let item = self.reader.token()?;
+        self.text.extend(b"- ");
+        // LLVM forgets the indent and the dashes of an empty list in a list.
+        if self.dialect == Dialect::Llvm && item == Token::List(0) {
+            self.text.truncate(memchr::memrchr(b'\n', &self.text).map_or(0, |end| end + 1));
+        }
+        self.block(item, depth + 1)
     }
 
     #[inline]
-    fn pair(&mut self, key: &Value, value: &Value, indent: usize) {
-        let key_len = self.key(key);
-        let is_block = value.as_map().is_some_and(|pairs| !pairs.is_empty())
-            || value.as_list().is_some_and(|items| !items.is_empty());
-        if is_block {
-            self.text.push('\n');
-            self.indent(indent + 2);
+    fn pair(&mut self, depth: usize) -> Result<()> {
+        let key_len = self.key()?;
+        self.text.push(b':');
+        let value = self.reader.token()?;
+        if value.children() > 0 {
+            self.text.push(b'\n');
+            self.spaces(2 * depth + 2);
         } else if self.dialect == Dialect::Llvm {
-            self.indent(16usize.saturating_sub(key_len).max(1));
+            self.spaces(16usize.saturating_sub(key_len).max(1));
         } else {
-            self.text.push(' ');
+            self.text.push(b' ');
         }
-        self.block(value, indent + 2);
+        self.block(value, depth + 1)
     }
 
-    /// Returns the length of the key without its quotes.
+    /// Returns the length of the key without its quotes, by which LLVM aligns the values.
     #[inline]
-    fn key(&mut self, key: &Value) -> usize {
-        let start = self.text.len();
-        let len = match (key.as_str(), self.dialect) {
-            (Some(text), Dialect::Llvm) => {
-                self.quoted(text, quotes_for_characters(text, Dialect::Llvm));
-                text.len()
+    fn key(&mut self) -> Result<usize> {
+        let (key, dialect) = (self.reader.token()?, self.dialect);
+        let spelt = match (key, dialect) {
+            (Token::String(text), Dialect::Llvm) => {
+                self.quoted(text, quotes_for_characters(text, dialect));
+                return Ok(text.len());
             }
-            (Some(text), Dialect::Standard) => {
-                self.string(text);
-                text.len()
-            }
-            (None, _)
-                if matches!(
-                    key,
-                    Value::List(_) | Value::Map(_) | Value::Binary(_) | Value::Extension(..)
-                ) =>
-            {
-                return self.key(&key.to_string().into());
-            }
-            (None, Dialect::Standard) => {
-                self.scalar(key);
-                self.text.len() - start
-            }
-            (None, Dialect::Llvm) => {
-                let text = match key {
-                    Value::Nil => String::new(),
-                    Value::Float(number) => c_exponent_form(*number),
-                    _ => key.to_string(),
-                };
-                return self.key(&text.into());
-            }
+            (Token::Nil, Dialect::Llvm) => String::new(),
+            (Token::Float(number), Dialect::Llvm) => c_exponent_form(number),
+            (Token::List(_) | Token::Map(_) | Token::Binary(_) | Token::Extension(..), _)
+            | (_, Dialect::Llvm) => self.reader.rest_of_value(key, 0)?.to_string(),
+            (_, Dialect::Standard) => return self.scalar(key).map(|()| 0),
         };
-        self.text.push(':');
-        len
+        self.quoted(spelt.as_bytes(), quotes_for_characters(spelt.as_bytes(), dialect));
+        Ok(spelt.len())
     }
 
     #[inline]
-    fn scalar(&mut self, value: &Value) {
-        match (value, self.dialect) {
-            (Value::Uint(number), _) => self.text.push_str(itoa::Buffer::new().format(*number)),
-            (Value::String(bytes), _) => match str::from_utf8(bytes) {
-                Ok(text) => self.string(text),
-                Err(_) => self.string(&String::from_utf8_lossy(bytes)),
-            },
-            (Value::Bool(value), _) => self.text.push_str(if *value { "true" } else { "false" }),
-            (Value::Nil, Dialect::Llvm) => self.text.push_str("!nil ''"),
-            (Value::Float(number), Dialect::Llvm) => self.text.push_str(&c_exponent_form(*number)),
-            (Value::Float(number), Dialect::Standard) => self.text.push_str(&yaml_float(*number)),
-            _ => self.text.push_str(&value.to_string()),
+    fn scalar(&mut self, token: Token<'a>) -> Result<()> {
+        match (token, self.dialect) {
+            (Token::Uint(number), _) => {
+                self.text.extend(itoa::Buffer::new().format(number).as_bytes())
+            }
+            (Token::String(text), _) => self.string(text),
+            (Token::Bool(true), _) => self.text.extend(b"true"),
+            (Token::Bool(false), _) => self.text.extend(b"false"),
+            (Token::Nil, Dialect::Llvm) => self.text.extend(b"!nil ''"),
+            (Token::Float(number), Dialect::Llvm) => {
+                self.text.extend(c_exponent_form(number).bytes())
+            }
+            (Token::Float(number), Dialect::Standard) => {
+                self.text.extend(yaml_float(number).bytes())
+            }
+            _ => write!(self.text, "{}", self.reader.rest_of_value(token, 0)?)?,
         }
+        Ok(())
     }
 
-    #[inline]
-    fn string(&mut self, text: &str) {
-        if self.dialect == Dialect::Llvm && scalar::llvm_reading(text).is_some() {
-            self.text.push_str("!str ");
+    fn string(&mut self, bytes: &[u8]) {
+        let mut quotes = quotes_for_characters(bytes, self.dialect);
+        // No long word is a number or a keyword, and most strings are long words.
+        let is_long_word =
+            bytes.len() > 8 && matches!(bytes, [b'_' | b'a'..=b'h', ..] | [b'.', b'a'..=b'z', ..]);
+        if let Some(text) = (!is_long_word).then(|| str::from_utf8(bytes).ok()).flatten() {
+            if self.dialect == Dialect::Llvm && scalar::llvm_reading(text).is_some() {
+                self.text.extend(b"!str ");
+            }
+            if looks_typed(text, self.dialect) {
+                quotes = quotes.max(Quotes::Single);
+            }
         }
-        let least = if looks_typed(text, self.dialect) { Quotes::Single } else { Quotes::None };
-        self.quoted(text, quotes_for_characters(text, self.dialect).max(least));
+        self.quoted(bytes, quotes);
     }
 
     #[inline]
-    fn quoted(&mut self, text: &str, quotes: Quotes) {
+    fn quoted(&mut self, bytes: &[u8], quotes: Quotes) {
+        let text = || String::from_utf8_lossy(bytes);
         match quotes {
-            Quotes::None => self.text.push_str(text),
-            Quotes::Single => self.text.extend(["'", &text.replace('\'', "''"), "'"]),
+            Quotes::None => self.text.extend_from_slice(bytes),
+            Quotes::Single => self.text.extend(format!("'{}'", text().replace('\'', "''")).bytes()),
             Quotes::Double => {
-                self.text.push('"');
-                text.chars().for_each(|c| self.escaped(c));
-                self.text.push('"');
+                let escaped: String = text().chars().map(|c| escaped(c, self.dialect)).collect();
+                self.text.extend(format!("\"{escaped}\"").bytes());
             }
         }
     }
 
-    fn escaped(&mut self, c: char) {
-        const SHORT: [(char, char); 15] = [
-            ('\\', '\\'),
-            ('"', '"'),
-            ('\0', '0'),
-            ('\x07', 'a'),
-            ('\x08', 'b'),
-            ('\t', 't'),
-            ('\n', 'n'),
-            ('\x0b', 'v'),
-            ('\x0c', 'f'),
-            ('\r', 'r'),
-            ('\x1b', 'e'),
-            ('\u{85}', 'N'),
-            ('\u{a0}', '_'),
-            ('\u{2028}', 'L'),
-            ('\u{2029}', 'P'),
-        ];
-        // After a letter, Rust's own escaping leaves alone just what can be printed.
-        let is_printable = || format!("a{c}").escape_debug().count() == 2;
-        let code = u32::from(c);
-        let _ = match SHORT.iter().find(|(long, _)| *long == c) {
-            Some((_, short)) => write!(self.text, "\\{short}"),
-            None if c == '\x7f' && self.dialect == Dialect::Llvm => self.text.write_char(c),
-            None if c.is_ascii_graphic() || is_printable() => self.text.write_char(c),
-            None if code <= 0xff => write!(self.text, "\\x{code:02X}"),
-            None if code <= 0xffff => write!(self.text, "\\u{code:04X}"),
-            None => write!(self.text, "\\U{code:08X}"),
-        };
-    }
-
     #[inline]
-    fn indent(&mut self, mut count: usize) {
-        while count > 0 {
-            let part = count.min(SPACES.len());
-            self.text.push_str(&SPACES[..part]);
-            count -= part;
-        }
+    fn spaces(&mut self, count: usize) {
+        self.text.resize(self.text.len() + count, b' ');
+    }
+}
+
+fn escaped(c: char, dialect: Dialect) -> String {
+    const LONG: &str = "\\\"\0\x07\x08\t\n\x0b\x0c\r\x1b\u{85}\u{a0}\u{2028}\u{2029}";
+    const SHORT: &str = "\\\"0abtnvfreN_LP";
+    // After a letter, Rust's own escaping leaves alone just what can be printed.
+    let is_printable = || format!("a{c}").escape_debug().count() == 2;
+    let code = u32::from(c);
+    match LONG.chars().zip(SHORT.chars()).find(|(long, _)| *long == c) {
+        Some((_, short)) => format!("\\{short}"),
+        None if c == '\x7f' && dialect == Dialect::Llvm => c.into(),
+        None if c.is_ascii_graphic() || is_printable() => c.into(),
+        None if code <= 0xff => format!("\\x{code:02X}"),
+        None if code <= 0xffff => format!("\\u{code:04X}"),
+        None => format!("\\U{code:08X}"),
     }
 }
 
@@ -244,12 +215,11 @@ fn looks_typed(text: &str, dialect: Dialect) -> bool {
 }
 
 #[inline]
-fn quotes_for_characters(text: &str, dialect: Dialect) -> Quotes {
-    let bytes = text.as_bytes();
+fn quotes_for_characters(bytes: &[u8], dialect: Dialect) -> Quotes {
     // With no early exit, this is vectorised.
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_') | (*byte == b'.');
     if bytes.iter().fold(!bytes.is_empty(), |all, byte| all & is_word(byte)) {
-        return if text == "..." && dialect == Dialect::Standard {
+        return if bytes == b"..." && dialect == Dialect::Standard {
             Quotes::Single
         } else {
             Quotes::None

@@ -1,0 +1,92 @@
+//! Which GPU is meant: by a target ID, by a product's name, or by asking the kernel driver.
+
+use std::fs;
+use std::path::Path;
+
+use gfxbin_isa::{Processor, products};
+
+use crate::{Error, Result, TargetId};
+
+/// Where Linux's `amdgpu` driver describes the machine.
+pub const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology";
+
+/// The bit of a node's `capability` that says that SRAMECC is on.
+const SRAM_EDC: u64 = 1 << 26;
+
+/// Reads a GPU as a person names it: `gfx90a:xnack+`, `MI300X` or `Radeon RX 7900 XTX`.
+///
+/// ```
+/// use gfxbin::analysis::support::parse_gpu;
+///
+/// assert_eq!(parse_gpu("mi250x:xnack+")?.as_str(), "gfx90a:xnack+");
+/// assert!(parse_gpu("gfx1100:xnack+").is_err());
+/// # Ok::<(), gfxbin::Error>(())
+/// ```
+pub fn parse_gpu(text: &str) -> Result<TargetId> {
+    let (name, features) = text.split_at(text.find(':').unwrap_or(text.len()));
+    let target: TargetId = match products::processor_of(name) {
+        Some(gpu) => format!("{gpu}{features}").parse()?,
+        None => text.parse()?,
+    };
+    let bad =
+        |cause: std::fmt::Arguments| Err(Error::invalid(format_args!("GPU `{text}`: {cause}")));
+    let Some(gpu) = target.processor() else {
+        // A processor that is newer than this program can still be matched by its name.
+        let number = target.processor_name().strip_prefix("gfx").unwrap_or_default();
+        let is_number = (3..=4).contains(&number.len()) && u16::from_str_radix(number, 16).is_ok();
+        return match is_number {
+            true => Ok(target),
+            false => {
+                bad(format_args!("it is no known processor or product, such as gfx942 or MI300X"))
+            }
+        };
+    };
+    let is_had = |feature: &&str| match feature.trim_end_matches(['+', '-']) {
+        "xnack" => gpu.has_xnack,
+        "sramecc" => gpu.has_sramecc,
+        _ => false,
+    };
+    if let Some(feature) = target.features().find(|feature| !is_had(feature)) {
+        return bad(format_args!("{gpu} has no setting {feature}"));
+    }
+    Ok(target)
+}
+
+/// The distinct GPUs in the kernel driver's topology folder, usually [`TOPOLOGY`], in its order.
+/// The XNACK mode is left open, since each process chooses its own.
+pub fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {
+    let nodes = topology.join("nodes");
+    let failed = |error| Error::io(&nodes, error);
+    let mut numbers = Vec::new();
+    for entry in fs::read_dir(&nodes).map_err(failed)? {
+        numbers.extend(
+            entry.map_err(failed)?.file_name().to_str().and_then(|n| n.parse::<u32>().ok()),
+        );
+    }
+    numbers.sort_unstable();
+
+    let mut gpus = Vec::new();
+    for number in numbers {
+        let path = nodes.join(number.to_string()).join("properties");
+        let properties = match fs::read_to_string(&path) {
+            // The driver hides the GPUs that a container was not given.
+            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => continue,
+            read => read.map_err(|error| Error::io(&path, error))?,
+        };
+        gpus.extend(gpu_of_node(&properties).filter(|gpu| !gpus.contains(gpu)));
+    }
+    Ok(gpus)
+}
+
+/// `None` for a node that has only CPUs.
+fn gpu_of_node(properties: &str) -> Option<TargetId> {
+    let property = |wanted| {
+        let mut pairs = properties.lines().filter_map(|line| line.trim().split_once(' '));
+        pairs.find(|(name, _)| *name == wanted)?.1.trim().parse::<u64>().ok()
+    };
+    let version = property("gfx_target_version").filter(|&version| version > 0)?;
+    let name = format!("gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100);
+    let has_sramecc = Processor::named(&name).is_some_and(|gpu| gpu.has_sramecc);
+    let sramecc = property("capability").filter(|_| has_sramecc).map(|bits| bits & SRAM_EDC != 0);
+    Some(TargetId::new(&name, sramecc, None))
+}

@@ -94,11 +94,21 @@ impl Bytes {
                 break outcome.err();
             }
         };
-        let bytes = match spool.into_inner() {
-            SpooledData::InMemory(cursor) => cursor.into_inner().into(),
-            SpooledData::OnDisk(file) => Self::map(&file)?,
-        };
-        Ok((bytes, failure))
+        Ok((Self::of_spool(spool)?, failure))
+    }
+
+    /// What `write` writes. If that is long, it is kept in an unnamed temporary file.
+    pub(crate) fn written(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        let mut spool = SpooledTempFile::new(SPOOL_IN_MEMORY as usize);
+        write(&mut spool).map_err(|error| Error::io(&tempfile::env::temp_dir(), error))?;
+        Self::of_spool(spool)
+    }
+
+    fn of_spool(spool: SpooledTempFile) -> Result<Self> {
+        match spool.into_inner() {
+            SpooledData::InMemory(cursor) => Ok(cursor.into_inner().into()),
+            SpooledData::OnDisk(file) => Self::map(&file),
+        }
     }
 
     /// What `fill` writes to a buffer of `capacity` bytes; it returns how many. Only pages that are

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Limit,
     /// The caller asked for something that makes no sense, such as a misspelt target ID.
     InvalidArgument,
+    /// The input has no code for a GPU that was asked for.
+    NoMatch,
     /// The caller stopped the work through a [`Monitor`](crate::Monitor).
     Cancelled,
 }

@@ -34,6 +34,18 @@ mod imp {
         builder.permissions(fs::Permissions::from_mode(0o666));
     }
 
+    /// Gives a copy the mode of its original and, if we may, its owner. Under another owner it
+    /// would run with other rights, so it then loses the set-ID bits.
+    pub(crate) fn copy_mode(original: &fs::Metadata, copy: &Path) -> io::Result<()> {
+        let owner = std::os::unix::fs::chown(copy, Some(original.uid()), Some(original.gid()));
+        let mask = if owner.is_ok() { 0o7777 } else { 0o1777 };
+        fs::set_permissions(copy, fs::Permissions::from_mode(original.mode() & mask))
+    }
+
+    pub(crate) fn copy_link(original: &Path, copy: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(fs::read_link(original)?, copy)
+    }
+
     #[allow(unsafe_code)]
     pub(crate) fn release_pages(map: &Mmap, offset: usize, len: usize) {
         // SAFETY: the mapping is a read-only view of a file, so the pages come back unchanged.
@@ -85,6 +97,15 @@ mod imp {
     }
 
     pub(crate) fn use_ordinary_mode(_: &mut tempfile::Builder<'_, '_>) {}
+
+    pub(crate) fn copy_mode(original: &std::fs::Metadata, copy: &Path) -> io::Result<()> {
+        std::fs::set_permissions(copy, original.permissions())
+    }
+
+    /// Making a link needs a privilege here, so the file that it leads to is copied.
+    pub(crate) fn copy_link(original: &Path, copy: &Path) -> io::Result<()> {
+        std::fs::copy(original, copy).map(drop)
+    }
 
     pub(crate) fn release_pages(_: &Mmap, _: usize, _: usize) {}
 

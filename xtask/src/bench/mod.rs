@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: gfxbin and a reference, timed in turn on the same input.
 
 mod finding;
+mod slim;
 
 use std::fs;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ type Area = fn(&Context) -> Result<Vec<Row>>;
 const AREAS: &[(&str, Area)] = &[
     // Keep one area on each line.
     ("finding", finding::rows),
+    ("slim", slim::rows),
 ];
 
 /// Time gfxbin against LLVM, and print the table of docs/performance.md

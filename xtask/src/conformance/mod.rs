@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
 
 mod finding;
+mod slim;
 
 use std::time::Instant;
 
@@ -17,6 +18,12 @@ const CHECKS: &[(&str, Check)] = &[
     ("finding/payloads", finding::payloads),
     ("finding/kernels", finding::kernels),
     ("disasm/sweep", |context| crate::isa::sweep(&[], if context.full { 300 } else { 6 })),
+    ("slim/loading", slim::loading),
+    ("slim/objects", slim::objects),
+    ("slim/other-hosts", slim::other_hosts),
+    ("slim/wheels", slim::wheels),
+    ("slim/sizes", slim::sizes),
+    ("slim/packages", slim::packages),
 ];
 
 /// Compare gfxbin with LLVM and with the corpus

@@ -6,6 +6,7 @@ mod kernels;
 mod link_tools;
 mod ls;
 mod man;
+mod slim;
 
 use anyhow::Result;
 
@@ -17,6 +18,7 @@ pub enum Command {
     Ls(ls::Args),
     Extract(extract::Args),
     Kernels(kernels::Args),
+    Slim(slim::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-ls
@@ -38,6 +40,7 @@ impl Command {
             Self::Ls(args) => args.run(),
             Self::Extract(args) => args.run(),
             Self::Kernels(args) => args.run(),
+            Self::Slim(args) => args.run(),
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
             Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),
             Self::RocObjExtract(raw) => Ok(compat::roc_obj::extract::run(raw.args)),

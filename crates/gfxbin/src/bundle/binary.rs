@@ -3,7 +3,7 @@
 use super::Entry;
 use crate::cursor::Cursor;
 use crate::edit::Rope;
-use crate::{Bytes, Error, Result, limits};
+use crate::{Error, Result, limits};
 
 /// The first bytes of a binary bundle, and the prefix of an object bundle's section names.
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -59,20 +59,21 @@ impl Table {
 }
 
 /// A bundle of `entries`, each payload at a multiple of `align`. The IDs are stored as they are.
-pub fn write(entries: &[(impl AsRef<str>, Bytes)], align: u32) -> Rope {
+pub fn write(entries: &[(impl AsRef<str>, impl Clone + Into<Rope>)], align: u32) -> Rope {
+    let entries: Vec<(_, Rope)> = entries.iter().map(|(id, d)| (id, d.clone().into())).collect();
     let ids = entries.iter().map(|(id, _)| id.as_ref());
     let mut end = ids.fold(MAGIC.len() + 8, |end, id| end + 24 + id.len()) as u64;
     let mut table = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
-    for (id, data) in entries {
+    for (id, data) in &entries {
         let (id, offset) = (id.as_ref(), end.next_multiple_of(align.max(1).into()));
-        end = offset + data.len() as u64;
-        table.extend([offset, data.len() as u64, id.len() as u64].map(u64::to_le_bytes).concat());
+        end = offset + data.len();
+        table.extend([offset, data.len(), id.len() as u64].map(u64::to_le_bytes).concat());
         table.extend(id.as_bytes());
     }
     let mut bundle = Rope::from(table);
     for (_, data) in entries {
         bundle.align(align);
-        bundle.push(data.clone());
+        bundle.append(data);
     }
     bundle
 }

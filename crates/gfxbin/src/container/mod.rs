@@ -5,7 +5,6 @@ pub(crate) mod directory;
 pub(crate) mod embedded;
 mod exports;
 pub(crate) mod host;
-#[allow(dead_code)]
 pub(crate) mod linked;
 pub(crate) mod tar;
 #[allow(dead_code)]

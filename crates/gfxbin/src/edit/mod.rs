@@ -5,6 +5,7 @@ mod extract;
 mod output;
 mod rope;
 pub mod sections;
+pub mod slim;
 
 pub(crate) use destination::MAX_OPEN_FILES;
 pub use destination::{Destination, save_all};

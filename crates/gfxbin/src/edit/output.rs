@@ -22,7 +22,7 @@ fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 pub fn discard_unfinished() {
     let paths = unfinished();
     for path in &*paths {
-        let _ = fs::remove_file(path);
+        let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
     }
     std::mem::forget(paths);
 }
@@ -109,6 +109,36 @@ pub(super) struct Closed {
 impl Closed {
     pub fn commit(self) -> Result<()> {
         self.staged.map_or(Ok(()), |staged| staged.rename(&self.destination))
+    }
+}
+
+/// A temporary directory that has no final name yet. Dropping it removes all that it holds.
+pub(super) struct StagedDirectory(tempfile::TempDir);
+
+impl StagedDirectory {
+    pub fn create(parent: &Path) -> io::Result<Self> {
+        let mut paths = unfinished();
+        let directory =
+            tempfile::Builder::new().prefix(".gfxbin-").suffix(".tmp").tempdir_in(parent);
+        let directory = directory.map_err(|error| error.kind())?;
+        paths.insert(directory.path().to_owned());
+        Ok(Self(directory))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn rename(mut self, destination: &Path) -> Result<()> {
+        fs::rename(self.path(), destination).map_err(|error| Error::io(destination, error))?;
+        self.0.disable_cleanup(true);
+        Ok(())
+    }
+}
+
+impl Drop for StagedDirectory {
+    fn drop(&mut self) {
+        unfinished().remove(self.0.path());
     }
 }
 

@@ -72,6 +72,11 @@ impl Rope {
         if let [only] = &self.parts[..] { only.clone() } else { self.to_vec().into() }
     }
 
+    /// Like [`Rope::to_bytes`], but a long copy is kept in an unnamed temporary file.
+    pub(crate) fn spool(&self) -> Result<Bytes> {
+        Bytes::written(|out| self.write_to(out))
+    }
+
     /// Writes the bytes without ever holding many of a mapped file's pages.
     pub fn write_to(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
         let mut out = BufWriter::with_capacity(64 << 10, out);

@@ -267,7 +267,7 @@ fn stays_inside(archive: &Path, name: &Path) -> bool {
     archive.with_file_name("").join(name).components().try_fold(0, descend).is_some()
 }
 
-fn check_crc(data: &Bytes, expected: u32, location: &Location) -> Result<()> {
+pub(crate) fn check_crc(data: &Bytes, expected: u32, location: &Location) -> Result<()> {
     let mut crc = flate2::Crc::new();
     for piece in data.pieces() {
         crc.update(&piece);

@@ -6,7 +6,7 @@ use crate::container::{ar, host, tar, zip};
 use crate::{Format, elf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Image(Format),
     /// Binary bundles, compressed bundles or OffloadBinaries, one after another.
     Bundles,

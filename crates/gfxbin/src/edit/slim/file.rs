@@ -1,0 +1,184 @@
+//! Slimming one file that is no archive.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::bundle::{self, Rewritten};
+use super::check::Expected;
+use super::choice::Verdict;
+use super::job::{Job, Plan, Source};
+use super::pack::{Item, Packed};
+use super::{FileReport, Reason, host};
+use crate::bundle::{Form, binary};
+use crate::container::host::{Region, Role, regions};
+use crate::edit::{Rope, sections};
+use crate::walk::Kind;
+use crate::{Bytes, Format, Found, Result, Span};
+
+/// What the compiler aligns bundles to, and what `roc-obj-ls` counts on.
+const BUNDLE_ALIGN: u32 = 4096;
+/// OffloadBinaries follow each other with no gap, and their sizes are multiples of this.
+const OFFLOAD_BINARY_ALIGN: u32 = 8;
+
+/// Where a bundle or a bare image is, which decides what can be done with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    /// Among the bundles that fill this section, or this whole file.
+    Sequence(Span),
+    /// It is the whole file.
+    Alone,
+    /// In the sections of an object bundle.
+    Sections,
+    /// Somewhere that cannot change.
+    Fixed(Reason),
+}
+
+pub(super) fn plan(job: &Arc<Job>, source: &Source, kind: Kind) -> Result<Plan> {
+    let mut all: Vec<Found> = source.walk().found().collect::<Result<_>>()?;
+    // Loose bitcode or SPIR-V names no GPU, and may well be for none.
+    all.retain(
+        |found| !matches!(found, Found::Image(image) if image.format() != Some(Format::Elf)),
+    );
+    if all.is_empty() {
+        return Ok(Plan::default());
+    }
+    let regions = if kind == Kind::Host { regions(&source.data)? } else { Vec::new() };
+    let mut report = FileReport::new(&source.name, source.data.len() as u64);
+    let mut served = Vec::new();
+    let mut tasks = Vec::new();
+    for found in all {
+        let mut verdict = job.choice.judge(&found);
+        let place = place(&found, source, kind, &regions);
+        settle(&found, place, &mut verdict, &mut report);
+        if let Found::Bundle(bundle) = &found
+            && !matches!(place, Place::Fixed(_))
+        {
+            served.push((bundle.form, bundle.location.bundle().unwrap_or(0), verdict.is_served));
+        }
+        let memory = found.images().find_map(|image| image.pack_size()).unwrap_or(0);
+        tasks.push((memory, (found, place, verdict.is_wanted)));
+    }
+    note_lacks(job, served, &mut report);
+
+    let data = source.data.clone();
+    let parts = job.each(source.level(), tasks, move |job, (found, place, is_wanted)| {
+        let rewritten = match (&found, place) {
+            (Found::Image(image), Place::Alone) => bundle::loose(job, image),
+            (Found::Bundle(bundle), Place::Sections) => Ok(bundle::in_sections(bundle, &is_wanted)),
+            (Found::Bundle(bundle), Place::Sequence(_) | Place::Alone) => {
+                bundle::rewrite(job, &data, bundle, &is_wanted)
+            }
+            _ => Ok(Rewritten::unchanged(&found)),
+        };
+        Ok((place, rewritten.map_err(|error| error.within(found.location()))?))
+    })?;
+    report.debug_bytes = parts.iter().map(|(_, part)| part.debug_bytes).sum();
+    report.bundles_compressed = parts.iter().filter(|(_, part)| part.was_compressed).count();
+
+    let contents = assemble(&source.data, kind, &parts)?;
+    report.size_after = contents.as_ref().map_or(report.size_before, Rope::len);
+    let expected =
+        Expected::Entries(parts.into_iter().flat_map(|(_, part)| part.entries).collect());
+    Ok(Plan { change: contents.map(|contents| (contents, expected)), files: vec![report] })
+}
+
+fn place(found: &Found, source: &Source, kind: Kind, all: &[Region]) -> Place {
+    let (span, whole) = (found.location().span(), Span::new(0, source.data.len() as u64));
+    let form = if let Found::Bundle(bundle) = found { Some(bundle.form) } else { None };
+    let section = all[..all.partition_point(|region| region.span.offset <= span.offset)]
+        .last()
+        .filter(|region| region.role == Role::Bundles && span.end() <= region.span.end());
+    match (kind, form) {
+        (Kind::Tar | Kind::Stream(_), _) => Place::Fixed(Reason::Packaged),
+        (Kind::Kpack, _) => Place::Fixed(Reason::Kpack),
+        (Kind::TextBundle { .. }, _) => Place::Alone,
+        (Kind::Image(Format::Elf), None) if span == whole => Place::Alone,
+        (Kind::Bundles, _) => Place::Sequence(whole),
+        (_, Some(Form::Object)) => Place::Sections,
+        // An OpenMP program points into its OffloadBinaries from tables of its own.
+        _ if section.is_some_and(|s| s.name.starts_with(b".llvm"))
+            && host::is_linked(&source.data) =>
+        {
+            Place::Fixed(Reason::OffloadBinary)
+        }
+        _ => section.map_or(Place::Fixed(Reason::Embedded), |region| Place::Sequence(region.span)),
+    }
+}
+
+/// Keeps the unwanted entries that cannot be removed, and reports what becomes of each.
+fn settle(found: &Found, place: Place, verdict: &mut Verdict, report: &mut FileReport) {
+    let obstacle = match (found, place) {
+        (_, Place::Fixed(reason)) => Some(reason),
+        (Found::Image(_), Place::Alone) => Some(Reason::Loose),
+        (Found::Image(_), _) => Some(Reason::Embedded),
+        (Found::Bundle(bundle), _) => (bundle.form == Form::OffloadBinary
+            && verdict.is_wanted.contains(&true))
+        .then_some(Reason::OffloadBinary),
+    };
+    for (entry, is_wanted) in found.entries().iter().zip(&mut verdict.is_wanted) {
+        if let Some(reason) = obstacle.filter(|_| !*is_wanted) {
+            report.note_untouched(reason, entry.size());
+            *is_wanted = true;
+        }
+        report.images_removed += usize::from(!*is_wanted);
+        let targets = if *is_wanted { &mut report.kept } else { &mut report.removed };
+        targets.extend(entry.target().filter(|_| !entry.is_host()).cloned());
+    }
+    report.served.extend((0..verdict.is_served.len()).filter(|&gpu| verdict.is_served[gpu]));
+}
+
+/// Reports the bundles that lack a GPU. A file's OffloadBinaries stand together for one bundle.
+fn note_lacks(job: &Job, bundles: Vec<(Form, usize, Vec<bool>)>, report: &mut FileReport) {
+    for (gpu, wanted) in job.choice.keep.iter().enumerate() {
+        let has_blob = bundles.iter().any(|(form, _, is)| *form == Form::OffloadBinary && is[gpu]);
+        for (form, index, is_served) in &bundles {
+            if !(is_served[gpu] || *form == Form::OffloadBinary && has_blob) {
+                report.note_lack(&wanted.name, *index);
+            }
+        }
+    }
+}
+
+/// The file with its rewritten parts; `None` if none has changed.
+fn assemble(data: &Bytes, kind: Kind, parts: &[(Place, Rewritten)]) -> Result<Option<Rope>> {
+    let mut sequences = Vec::new();
+    for group in parts.chunk_by(|(a, _), (b, _)| a == b) {
+        match group[0] {
+            (Place::Alone, ref only) => return Ok(only.contents.clone()),
+            (Place::Sequence(span), _) if group.iter().any(|(_, part)| part.contents.is_some()) => {
+                sequences.push(pack(data, span, group)?);
+            }
+            _ => {}
+        }
+    }
+    let contents = match &sequences[..] {
+        [] => None,
+        [whole] if kind == Kind::Bundles => Some(whole.contents.clone()),
+        sections => Some(host::rewrite(data, sections)?),
+    };
+
+    let doomed: HashSet<_> = parts.iter().flat_map(|(_, part)| &part.doomed_sections).collect();
+    if doomed.is_empty() {
+        return Ok(contents);
+    }
+    let is_doomed = |name: &[u8]| {
+        let id = name.strip_prefix(binary::MAGIC).map(String::from_utf8_lossy);
+        id.is_some_and(|id| doomed.contains(&Arc::from(id)))
+    };
+    let object = contents.map_or(Ok(data.clone()), |contents| contents.spool())?;
+    sections::edit(&object, is_doomed, &[]).map(Some)
+}
+
+/// Packs everything that lies in `area`, whether it has changed or not.
+fn pack(data: &Bytes, area: Span, parts: &[(Place, Rewritten)]) -> Result<Packed> {
+    let item = |part: &Rewritten| {
+        let unchanged = || data.slice(part.old, "the bundle").map(Rope::from);
+        let is_blob = part.form == Some(Form::OffloadBinary);
+        Ok(Item {
+            old: part.old,
+            contents: part.contents.clone().map_or_else(unchanged, Ok)?,
+            max_align: if is_blob { OFFLOAD_BINARY_ALIGN } else { BUNDLE_ALIGN },
+        })
+    };
+    Ok(Packed::new(area, parts.iter().map(|(_, part)| item(part)).collect::<Result<_>>()?))
+}

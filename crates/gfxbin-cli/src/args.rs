@@ -53,6 +53,10 @@ impl Selection {
         Ok(TargetFilter::new(&self.targets)?)
     }
 
+    pub fn keeps_all(&self) -> bool {
+        self.targets.is_empty() && self.kernels.is_empty()
+    }
+
     pub fn kernels(&self) -> KernelFilter {
         KernelFilter::new(&self.kernels)
     }

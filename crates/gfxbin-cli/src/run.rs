@@ -46,6 +46,14 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
         || error.downcast_ref::<gfxbin::Error>().is_some_and(|e| e.kind() == ErrorKind::Io(closed))
 }
 
+/// The status of a command whose verdict stands even if its reader left early, as `head` does.
+pub fn settle(printed: Result<()>, verdict: Status) -> Result<Status> {
+    match printed {
+        Err(error) if !is_closed_pipe(&error) => Err(error),
+        _ => Ok(verdict),
+    }
+}
+
 /// The state of one command's pass over its inputs.
 #[derive(Default)]
 pub struct Run {
@@ -58,7 +66,16 @@ impl Run {
         &mut self,
         results: impl Iterator<Item = gfxbin::Result<T>>,
     ) -> impl Iterator<Item = T> {
-        results.filter_map(|result| result.map_err(|error| self.status = report(&error)).ok())
+        results.filter_map(|result| result.map_err(|error| self.fail(&error)).ok())
+    }
+
+    /// Reports an error that does not end the run.
+    pub fn fail(&mut self, error: &dyn Display) {
+        self.status = report(error);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status == Status::Error
     }
 
     /// Says what was empty, moved or not matched, and returns the status. `kept_any` is whether

@@ -63,14 +63,24 @@ pub(crate) enum Payload {
 
 /// Compressed bytes that are inflated at most once.
 pub(crate) struct Pack {
+    stored_size: u64,
     size: u64,
     inflate: Box<dyn Fn() -> Result<Bytes> + Send + Sync>,
     inflated: OnceLock<Result<Bytes>>,
 }
 
 impl Payload {
-    pub fn packed(size: u64, inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static) -> Self {
-        Self::Packed(Arc::new(Pack { size, inflate: Box::new(inflate), inflated: OnceLock::new() }))
+    pub fn packed(
+        stored_size: u64,
+        size: u64,
+        inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
+    ) -> Self {
+        Self::Packed(Arc::new(Pack {
+            stored_size,
+            size,
+            inflate: Box::new(inflate),
+            inflated: OnceLock::new(),
+        }))
     }
 
     fn own_target(&self) -> Option<TargetId> {
@@ -125,6 +135,14 @@ impl Image {
     /// The size in bytes, uncompressed.
     pub fn size(&self) -> u64 {
         self.location.span().size
+    }
+
+    /// The size in the bundle; in a compressed one, this image's proportional share of it.
+    pub fn stored_size(&self) -> u64 {
+        match &self.payload {
+            Payload::Plain(_) => self.size(),
+            Payload::Packed(pack) => share(pack.stored_size, self.size(), pack.size),
+        }
     }
 
     /// The format, or `None` if only inflating would tell.
@@ -185,6 +203,11 @@ impl Image {
             data.release();
         }
     }
+}
+
+/// `amount * part / whole`, where `part` is at most `whole`.
+pub(crate) fn share(amount: u64, part: u64, whole: u64) -> u64 {
+    (u128::from(amount) * u128::from(part) / u128::from(whole.max(1))) as u64
 }
 
 impl fmt::Debug for Pack {

@@ -20,6 +20,37 @@ pub fn demangle(name: &str) -> String {
     try_demangle(name, DemangleOptions::new()).unwrap_or_else(|| name.to_owned())
 }
 
+/// The demangled name up to its template arguments or parameters: what all instances share.
+///
+/// ```
+/// assert_eq!(gfxbin::names::template_name("_ZN7rocprim4scanILi256EfEEvPT0_"), "rocprim::scan");
+/// ```
+pub fn template_name(name: &str) -> String {
+    leading_identifiers(name).unwrap_or_else(|| {
+        let options = DemangleOptions::new().no_params().no_return_type();
+        let Some(full) = try_demangle(name, options) else { return name.to_owned() };
+        full.split('<').next().unwrap_or_default().to_owned()
+    })
+}
+
+/// The usual case of [`template_name`], without the cost of demangling kilobytes of arguments.
+fn leading_identifiers(name: &str) -> Option<String> {
+    let rest = name.strip_prefix("_Z")?;
+    let (is_nested, mut rest) = rest.strip_prefix('N').map_or((false, rest), |rest| (true, rest));
+    let mut parts = Vec::new();
+    loop {
+        // `L` marks internal linkage.
+        rest = rest.strip_prefix('L').unwrap_or(rest);
+        let (len, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        let (part, tail) = tail.split_at_checked(len.parse().ok()?)?;
+        parts.push(if part.starts_with("_GLOBAL__N") { "(anonymous namespace)" } else { part });
+        rest = tail;
+        if !is_nested || rest.starts_with(['I', 'E']) {
+            return Some(parts.join("::"));
+        }
+    }
+}
+
 fn try_demangle(name: &str, options: DemangleOptions) -> Option<String> {
     // Without this, a C name such as `f` would be read as a type.
     name.strip_prefix("_Z")?;
@@ -94,6 +125,19 @@ mod tests {
         assert!(KernelFilter::new(["gemm<16, 8>"]).matches(name));
         assert!(KernelFilter::new(["other", "ILi16E"]).matches(name));
         assert!(!KernelFilter::new(["gemm,other"]).matches(name));
+    }
+
+    #[test]
+    fn instances_share_their_template_name() {
+        for (name, template) in [
+            ("_ZL4gemmILi16EEvPf", "gemm"),
+            ("_ZN12_GLOBAL__N_1L4fillEPf", "(anonymous namespace)::fill"),
+            ("_ZSt4sortIPfEvT_S1_", "std::sort"),
+            ("plain<c>", "plain<c>"),
+            ("_Z99short", "_Z99short"),
+        ] {
+            assert_eq!(template_name(name), template);
+        }
     }
 
     #[test]

@@ -1,12 +1,14 @@
 //! One module for each command: its flags, and how it renders the library's answer.
 
 mod completions;
+mod diff;
 mod extract;
 mod kernels;
 mod link_tools;
 mod ls;
 mod man;
 mod slim;
+mod size;
 
 use anyhow::Result;
 
@@ -25,6 +27,8 @@ pub enum Command {
     RocObjLs(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-extract
     RocObjExtract(compat::RawArgs),
+    Size(size::Args),
+    Diff(diff::Args),
     /// Stand in for llvm-readobj on AMD GPU code
     Readobj(compat::RawArgs),
     /// Stand in for llvm-readelf on AMD GPU code
@@ -44,6 +48,8 @@ impl Command {
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
             Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),
             Self::RocObjExtract(raw) => Ok(compat::roc_obj::extract::run(raw.args)),
+            Self::Diff(args) => args.run(),
+            Self::Size(args) => args.run(),
             Self::Readobj(raw) => Ok(compat::readobj::run(compat::readobj::Style::Llvm, raw.args)),
             Self::Readelf(raw) => Ok(compat::readobj::run(compat::readobj::Style::Gnu, raw.args)),
             Self::LinkTools(args) => args.run(),

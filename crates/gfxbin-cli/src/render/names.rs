@@ -11,13 +11,14 @@ pub struct Names(HashMap<String, Cell>);
 
 impl Names {
     pub fn cell(&mut self, mangled: String) -> Cell {
-        let demangled = |mangled: &String| {
-            let name = gfxbin::names::demangle(mangled);
-            // Every kernel returns void, but only templates say so.
-            Cell::new(name.strip_prefix("void ").unwrap_or(&name))
-        };
-        self.0.entry(mangled).or_insert_with_key(demangled).clone()
+        self.0.entry(mangled).or_insert_with_key(|mangled| Cell::new(display(mangled))).clone()
     }
+}
+
+/// The demangled name. Every kernel returns void, but only templates say so.
+pub fn display(mangled: &str) -> String {
+    let name = gfxbin::names::demangle(mangled);
+    name.strip_prefix("void ").map(str::to_owned).unwrap_or(name)
 }
 
 /// Shortens a name to `width` columns. The parameters go first, then the template arguments from

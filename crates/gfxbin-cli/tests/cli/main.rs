@@ -1,7 +1,9 @@
 //! The command as its users run it. One test program, with a module for each command.
 
+mod diff;
 mod extract;
 mod harness;
 mod kernels;
 mod ls;
 mod offloading;
+mod size;

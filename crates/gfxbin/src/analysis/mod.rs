@@ -1,12 +1,15 @@
 //! Answers about images, as owned values that serialise to the command line's JSON rows.
 
+pub mod diff;
 mod images;
 mod kernels;
 pub mod metadata;
 mod occupancy;
+mod size;
 pub mod support;
 pub mod verify;
 
 pub use images::{ImageRow, images};
 pub use kernels::{KernelRow, kernels};
 pub use occupancy::{Demand, Limiter, Occupancy, Saving};
+pub use size::{Measure, SizeKey, SizeReport, SizeRow, size};

@@ -306,7 +306,7 @@ fn packed(
     inflate: impl Fn(&[u8]) -> Result<crate::Bytes> + Send + Sync + 'static,
 ) -> Payload {
     let Node { data, location, .. } = stored.clone();
-    Payload::packed(size, move || {
+    Payload::packed(data.len() as u64, size, move || {
         let inflated = inflate(&data).map_err(|error| error.within(&location));
         data.release();
         inflated

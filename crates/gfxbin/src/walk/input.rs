@@ -38,6 +38,20 @@ impl Input {
         }
     }
 
+    /// The bytes of a file or a stream, and an input that gives them again, as a stream cannot.
+    pub(crate) fn peek(&self) -> Result<Option<(Bytes, Input)>> {
+        let data = match self {
+            Self::Path(path) if path.is_file() => {
+                return Ok(Some((Bytes::open(path)?, self.clone())));
+            }
+            Self::Path(path) if !path.is_dir() => Bytes::open(path)?,
+            Self::Stdin => Bytes::read(std::io::stdin().lock())?,
+            Self::Memory(_, data) => data.clone(),
+            Self::Path(_) | Self::Uri(_) => return Ok(None),
+        };
+        Ok(Some((data.clone(), Self::Memory(self.to_string(), data))))
+    }
+
     pub(super) fn files(&self, seen: &mut HashSet<FileId>) -> Vec<Result<PathBuf>> {
         match self {
             Self::Path(path) if path.is_dir() => directory::files(path, seen),

@@ -186,6 +186,15 @@ impl Walk {
         })
     }
 
+    pub(crate) fn target_filter(&self) -> &TargetFilter {
+        &self.targets
+    }
+
+    /// The same walk over other inputs.
+    pub(crate) fn over(&self, inputs: Vec<Input>) -> Self {
+        Self { inputs, ..self.clone() }
+    }
+
     pub(crate) fn thread_count(&self) -> usize {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }

@@ -32,6 +32,17 @@ pub struct Survey {
     pub moved: Vec<Moved>,
 }
 
+impl Survey {
+    /// Adds what another walk passed.
+    pub fn absorb(&mut self, other: Survey) {
+        self.images += other.images;
+        self.kept += other.kept;
+        self.targets.extend(other.targets);
+        self.empty_inputs.extend(other.empty_inputs);
+        self.moved.extend(other.moved);
+    }
+}
+
 pub(crate) enum Event<T> {
     Result(Result<T>),
     Seen {

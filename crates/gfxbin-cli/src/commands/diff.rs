@@ -1,0 +1,133 @@
+//! `gfxbin diff`
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use gfxbin::analysis::diff::{Diff, Inventory, Policy};
+
+use crate::args::{RowFormat, Selection};
+use crate::render;
+use crate::render::changes::Changes;
+use crate::render::rows::Rows;
+use crate::run::{self, Run, Status};
+
+/// Compare the kernels of two builds
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gfxbin diff old.whl new.whl
+  gfxbin kernels build/ --json > baseline.jsonl
+  gfxbin diff baseline.jsonl build/ --check --ignore-file known.txt
+  gfxbin diff old.so new.so --code --kernel flash_attn --target gfx942")]
+pub struct Args {
+    /// Any input, or a saved `gfxbin kernels --json` file
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    old: OsString,
+
+    /// The same
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    new: OsString,
+
+    /// Besides the regressions, show this many kernels of each kind of change; 0 shows all
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    top: usize,
+
+    #[command(flatten)]
+    gate: Gate,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    #[command(flatten)]
+    format: RowFormat,
+
+    /// Write Markdown, for a pull request
+    #[arg(long, conflicts_with = "RowFormat")]
+    markdown: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Regressions")]
+struct Gate {
+    /// Exit with status 1 on new spills or scratch, lower occupancy or a lost GPU
+    #[arg(long)]
+    check: bool,
+
+    /// Allow a kernel this many more spills of each kind
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    allow_spills: u32,
+
+    /// Allow a kernel this many more bytes of scratch
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    allow_scratch: u32,
+
+    /// Allow a kernel this many fewer waves
+    #[arg(long, value_name = "WAVES", default_value_t = 0)]
+    allow_occupancy_drop: u32,
+
+    /// Allow anything of kernels whose name contains this text, or of the GPU that it names
+    #[arg(long, value_name = "TEXT")]
+    ignore: Vec<String>,
+
+    /// The same for each line of a file; `#` starts a comment line
+    #[arg(long, value_name = "FILE")]
+    ignore_file: Vec<PathBuf>,
+}
+
+impl Gate {
+    fn policy(&self) -> Result<Policy> {
+        let mut policy = Policy::default();
+        policy.spills = self.allow_spills;
+        policy.scratch = self.allow_scratch;
+        policy.occupancy = self.allow_occupancy_drop;
+        policy.ignore(&self.ignore);
+        self.ignore_file.iter().try_for_each(|path| policy.ignore_file(path))?;
+        Ok(policy)
+    }
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        if self.old == "-" && self.new == "-" {
+            bail!("standard input can be only one of the two sides");
+        }
+        let policy = self.gate.policy()?;
+        let mut run = Run::default();
+        let mut read = |path: &OsString| {
+            let walk = self.selection.walk(std::slice::from_ref(path))?;
+            anyhow::Ok(Inventory::read_all(&walk, |error| run.fail(&error)))
+        };
+        let (old, new) = (read(&self.old)?, read(&self.new)?);
+        // A gate that compares with nothing would always pass.
+        if self.gate.check && old.is_empty() && old.survey().kept == old.survey().images {
+            run.fail(&format_args!("{}: no kernels to check against", self.old.display()));
+        }
+        if run.has_failed() && (old.is_empty() || new.is_empty()) {
+            return Ok(Status::Error);
+        }
+
+        let diff = Diff::between(&old, &new, &self.selection.kernels(), &policy);
+        let mut survey = old.survey().clone();
+        survey.absorb(new.survey().clone());
+        let status =
+            run.finish(&survey, &self.selection, diff.unchanged + diff.kernels.len() > 0)?;
+        let verdict =
+            if self.gate.check && diff.has_regressions() { Status::No } else { Status::Done };
+        run::settle(self.print(&diff), status.max(verdict))
+    }
+
+    fn print(&self, diff: &Diff) -> Result<()> {
+        if let Some(rows) = Rows::new(self.format) {
+            return rows.write_all(&diff.kernels).map(drop);
+        }
+        let (changes, mut out) = (Changes::new(diff, self.top), render::stdout());
+        if self.markdown {
+            changes.write_markdown(&mut out)?
+        } else {
+            changes.write_text(&mut out)?
+        }
+        Ok(out.flush()?)
+    }
+}

@@ -1,0 +1,141 @@
+//! `gfxbin size`
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use gfxbin::analysis::{self, SizeKey, SizeReport, SizeRow};
+
+use crate::args::{Inputs, RowFormat};
+use crate::render::names::Names;
+use crate::render::rows::Rows;
+use crate::render::table::{Cell, Column, Table};
+use crate::render::text::{plural, printable, size};
+use crate::render::{self, style};
+use crate::run::{Run, Status};
+
+const BAR_WIDTH: u64 = 12;
+const TABLE_ROWS: usize = 30;
+
+/// Show where the bytes of the GPU code go
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gfxbin size /opt/rocm/lib --by file
+  gfxbin size librocsparse.so --by section
+  gfxbin size libggml-hip.so --by template --target gfx1100")]
+pub struct Args {
+    /// What to add the bytes up by
+    #[arg(long, value_name = "KEY", default_value = "target", ignore_case = true)]
+    by: Key,
+
+    /// Add up all but the N largest rows in one; 0 keeps all [default: 30, or 0 for --json and --csv]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Key {
+    Target,
+    File,
+    Section,
+    Kernel,
+    /// The kernel's demangled name without its arguments
+    Template,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let key = match self.by {
+            Key::Target => SizeKey::Target,
+            Key::File => SizeKey::File,
+            Key::Section => SizeKey::Section,
+            Key::Kernel => SizeKey::Kernel,
+            Key::Template => SizeKey::Template,
+        };
+        let selection = &self.inputs.selection;
+        let mut results = analysis::size(&self.inputs.walk()?, key, selection.kernels());
+        let mut run = Run::default();
+        let mut report: SizeReport = run.each(&mut results).collect();
+
+        if let Some(rows) = Rows::new(self.format) {
+            report.fold_rows_after(self.top.unwrap_or(0));
+            rows.write_all(&report.rows)?;
+        } else if report.images > 0 {
+            report.fold_rows_after(self.top.unwrap_or(TABLE_ROWS));
+            let mut out = render::stdout();
+            table(&report.rows, self.by).write(&mut out)?;
+            write_summary(&mut out, &report, selection.keeps_all())?;
+            out.flush()?;
+        }
+        run.finish(results.survey(), selection, report.images > 0)
+    }
+}
+
+fn table(rows: &[SizeRow], key: Key) -> Table {
+    use Column::*;
+    let label = match key {
+        Key::Target => "TARGET",
+        Key::File => "FILE",
+        Key::Section => "SECTION",
+        Key::Kernel => "KERNEL",
+        Key::Template => "TEMPLATE",
+    };
+    let columns =
+        [Number("SIZE"), Number("STORED"), Number("SHARE"), Text(""), Number("COUNT"), Name(label)];
+    let mut table = Table::new(columns);
+    let total = rows.iter().map(|row| row.bytes).sum::<u64>();
+    let largest = rows.iter().map(|row| row.bytes).max().unwrap_or(0);
+    let mut names = Names::default();
+    for row in rows {
+        table.row([
+            Cell::new(size(row.bytes)),
+            Cell::new(size(row.stored)),
+            Cell::new(percent(row.bytes, total)),
+            Cell::new(bar(row.bytes, largest)).styled(style::TARGET),
+            Cell::new(row.count),
+            if key == Key::Kernel { names.cell(row.label.clone()) } else { Cell::new(&row.label) },
+        ]);
+    }
+    table
+}
+
+fn bar(bytes: u64, largest: u64) -> String {
+    let eighths = (bytes as f64 / largest.max(1) as f64 * (8 * BAR_WIDTH) as f64).ceil() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+fn write_summary(out: &mut impl Write, report: &SizeReport, is_whole: bool) -> io::Result<()> {
+    let SizeReport { bytes, stored, debug_bytes, duplicate_bytes, .. } = *report;
+    let images = plural(report.images as usize, "image");
+    writeln!(out, "\n{} in {images}, stored as {}.", size(bytes), size(stored))?;
+    if report.duplicate_images > 0 {
+        let copies = plural(report.duplicate_images as usize, "image");
+        writeln!(out, "Identical to an earlier one: {copies}, {}.", size(duplicate_bytes))?;
+    }
+    if debug_bytes > 0 {
+        let (amount, share) = (size(debug_bytes), percent(debug_bytes, bytes));
+        writeln!(
+            out,
+            "`slim --strip-debug` would remove {amount} ({share}) of debug information."
+        )?;
+    }
+    let least = report.savings.iter().min_by_key(|(_, saving)| **saving);
+    if let Some((gpu, &saving)) = least.filter(|(_, saving)| is_whole && **saving > 0) {
+        let (gpu, amount, share) = (printable(gpu.as_str()), size(saving), percent(saving, stored));
+        writeln!(
+            out,
+            "`slim --keep {gpu}` would save about {amount} ({share}); other GPUs no less."
+        )?;
+    }
+    Ok(())
+}

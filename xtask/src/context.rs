@@ -33,7 +33,7 @@ impl Context {
 
     /// The rows of `gfxbin COMMAND --json PATH`.
     pub fn rows(&self, command: &str, path: &Path) -> Result<Vec<Value>> {
-        let text = self.gfxbin([command, "--json"]).arg(path).text()?;
+        let text = self.gfxbin(command.split(' ')).arg("--json").arg(path).text()?;
         Ok(text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
     }
 

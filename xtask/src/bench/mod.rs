@@ -1,10 +1,11 @@
 //! `cargo xtask bench`: gfxbin and a reference, timed in turn on the same input.
 
+mod explaining;
 mod finding;
 mod slim;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,7 @@ const AREAS: &[(&str, Area)] = &[
     // Keep one area on each line.
     ("finding", finding::rows),
     ("slim", slim::rows),
+    ("explaining", explaining::rows),
 ];
 
 /// Time gfxbin against LLVM, and print the table of docs/performance.md
@@ -58,6 +60,13 @@ impl Row {
     ) -> Self {
         let job = job.into();
         Self { job, ours, reference_name, reference, min_ratio, max_mib: None, outputs: Vec::new() }
+    }
+
+    /// A job that may take three times as long as `gfxbin kernels` on `input`.
+    pub fn against_kernels(context: &Context, job: String, ours: Command, input: &Path) -> Self {
+        let mut kernels = context.gfxbin(["kernels", "--json"]);
+        kernels.arg(input);
+        Self::new(job, ours, ("`gfxbin kernels --json`", kernels), 1.0 / 3.0)
     }
 
     /// Sets a target for peak resident memory.

@@ -1,5 +1,6 @@
 //! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
 
+mod explaining;
 mod finding;
 mod slim;
 
@@ -17,6 +18,9 @@ const CHECKS: &[(&str, Check)] = &[
     ("finding/offloading", finding::offloading),
     ("finding/payloads", finding::payloads),
     ("finding/kernels", finding::kernels),
+    ("explaining/sizes", explaining::sizes),
+    ("explaining/releases", explaining::releases),
+    ("explaining/page", explaining::page),
     ("disasm/sweep", |context| crate::isa::sweep(&[], if context.full { 300 } else { 6 })),
     ("slim/loading", slim::loading),
     ("slim/objects", slim::objects),

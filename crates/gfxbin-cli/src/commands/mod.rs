@@ -8,6 +8,7 @@ mod link_tools;
 mod ls;
 mod man;
 mod slim;
+mod report;
 mod size;
 
 use anyhow::Result;
@@ -29,6 +30,7 @@ pub enum Command {
     RocObjExtract(compat::RawArgs),
     Size(size::Args),
     Diff(diff::Args),
+    Report(report::Args),
     /// Stand in for llvm-readobj on AMD GPU code
     Readobj(compat::RawArgs),
     /// Stand in for llvm-readelf on AMD GPU code
@@ -49,6 +51,7 @@ impl Command {
             Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),
             Self::RocObjExtract(raw) => Ok(compat::roc_obj::extract::run(raw.args)),
             Self::Diff(args) => args.run(),
+            Self::Report(args) => args.run(),
             Self::Size(args) => args.run(),
             Self::Readobj(raw) => Ok(compat::readobj::run(compat::readobj::Style::Llvm, raw.args)),
             Self::Readelf(raw) => Ok(compat::readobj::run(compat::readobj::Style::Gnu, raw.args)),

@@ -24,7 +24,23 @@ const FIGURES: [(&str, Figure, bool); 9] = [
     ("WAVESIZE", |f| f.wavefront_size, true),
     ("CODE", |f| f.code_size, false),
 ];
-const MARKDOWN_NAME_WIDTH: usize = 100;
+const LISTED_NAME_WIDTH: usize = 120;
+
+/// The changes as plain texts, for a markup language to arrange.
+pub struct Listing {
+    pub summary: String,
+    pub targets: Vec<String>,
+    pub titles: Vec<&'static str>,
+    pub rows: Vec<ListedRow>,
+}
+
+pub struct ListedRow {
+    pub change: String,
+    pub is_worse: bool,
+    pub target: String,
+    pub figures: Vec<String>,
+    pub name: String,
+}
 
 /// The same change of one kernel, on one or more GPUs.
 struct Line<'a> {
@@ -97,33 +113,55 @@ impl<'a> Changes<'a> {
     }
 
     pub fn write_markdown(&self, out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "### GPU kernels\n\n{}\n", self.summary())?;
+        let Listing { summary, titles, rows, .. } = self.listing();
+        writeln!(out, "### GPU kernels\n\n{summary}\n")?;
         for target in &self.diff.targets {
             writeln!(out, "- {}", describe(target, &code_span(target.target.as_str())))?;
         }
-        if self.lines.is_empty() {
-            return Ok(());
+        if !rows.is_empty() {
+            let cells: String = titles.iter().map(|title| format!(" {title} |")).collect();
+            writeln!(
+                out,
+                "\n| | GPU |{cells} kernel |\n|---|---|{}---|",
+                "--:|".repeat(titles.len())
+            )?;
         }
-        let titles: String =
-            self.columns.iter().map(|&c| format!(" {} |", FIGURES[c].0.to_lowercase())).collect();
-        writeln!(
-            out,
-            "\n| | target |{titles} kernel |\n|---|---|{}---|",
-            "--:|".repeat(self.columns.len())
-        )?;
-        for line in &self.lines {
-            let change = format!("{:?}", line.kernel.change).to_lowercase();
-            let change = if line.kernel.regressions.is_empty() {
-                change
-            } else {
-                format!("**{change}, worse**")
-            };
-            let figures: String =
-                self.columns.iter().map(|&c| format!(" {} |", line.figure(c))).collect();
-            let name = code_span(&fit(&names::display(&line.kernel.name), MARKDOWN_NAME_WIDTH));
-            writeln!(out, "| {change} | {} |{figures} {name} |", code_span(&line.target()))?;
+        for ListedRow { change, is_worse, target, figures, name } in rows {
+            let bold = if is_worse { "**" } else { "" };
+            let cells: String = figures.iter().map(|figure| format!(" {figure} |")).collect();
+            writeln!(
+                out,
+                "| {bold}{change}{bold} | {} |{cells} {} |",
+                code_span(&target),
+                code_span(&name)
+            )?;
         }
         Ok(())
+    }
+
+    pub fn listing(&self) -> Listing {
+        let row = |line: &Line| {
+            let is_worse = !line.kernel.regressions.is_empty();
+            let change = format!("{:?}", line.kernel.change).to_lowercase();
+            ListedRow {
+                change: change + if is_worse { ", worse" } else { "" },
+                is_worse,
+                target: printable(&line.target()).into(),
+                figures: self.columns.iter().map(|&column| line.figure(column)).collect(),
+                name: fit(&printable(&names::display(&line.kernel.name)), LISTED_NAME_WIDTH),
+            }
+        };
+        Listing {
+            summary: self.summary(),
+            targets: self
+                .diff
+                .targets
+                .iter()
+                .map(|t| describe(t, &printable(t.target.as_str())))
+                .collect(),
+            titles: self.columns.iter().map(|&column| FIGURES[column].0).collect(),
+            rows: self.lines.iter().map(row).collect(),
+        }
     }
 
     fn summary(&self) -> String {
@@ -139,7 +177,10 @@ impl<'a> Changes<'a> {
         );
         match self.left_out {
             0 => format!("Kernels: {counts}"),
-            more => format!("Kernels: {counts}\n`--top 0` shows {}.", plural(more, "more row")),
+            more => format!(
+                "Kernels: {counts}\nLeft out: {}, which `gfxbin diff --top 0` shows.",
+                plural(more, "row")
+            ),
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod names;
 pub mod progress;
+pub mod report;
 pub mod rows;
 pub mod style;
 pub mod table;

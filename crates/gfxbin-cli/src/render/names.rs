@@ -21,26 +21,38 @@ pub fn display(mangled: &str) -> String {
     name.strip_prefix("void ").map(str::to_owned).unwrap_or(name)
 }
 
-/// Shortens a name to `width` columns. The parameters go first, then the template arguments from
-/// the innermost out, and last the start of the name: its namespaces, or a path's directories.
+/// Shortens a name or a path to `width` columns. The parameters go first, then the namespaces, then
+/// the template arguments from the innermost out, and last the start.
 pub fn fit(name: &str, width: usize) -> String {
     const DEEPEST_SHOWN: usize = 3;
     if name.len() <= width {
         return name.to_owned();
     }
-    let name = name.replace("(anonymous namespace)::", "");
-    let mut shortest = String::new();
-    for depth in (0..=DEEPEST_SHOWN).rev() {
-        shortest = collapse(&name, depth);
-        if shortest.width() <= width {
-            return shortest;
-        }
+    let qualified = collapse(&name.replace("(anonymous namespace)::", ""), DEEPEST_SHOWN);
+    let bare = without_namespaces(&qualified);
+    let shallower = (1..=DEEPEST_SHOWN).rev().map(|depth| collapse(&bare, depth));
+    if let Some(short) = [qualified].into_iter().chain(shallower).find(|n| n.width() <= width) {
+        return short;
     }
-    let mut room = width.saturating_sub(1);
-    let takes =
-        |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
-    let tail: Vec<char> = shortest.chars().rev().take_while(takes).collect();
+    let shortest = collapse(&bare, 0);
+    if shortest.width() <= width {
+        let start: String = take_columns(collapse(&bare, 1).chars(), width - 2).collect();
+        return start + "…>";
+    }
+    let tail: Vec<char> = take_columns(shortest.chars().rev(), width.saturating_sub(1)).collect();
     ['…'].into_iter().chain(tail.into_iter().rev()).collect()
+}
+
+fn take_columns(text: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {
+    text.take_while(move |c| {
+        room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some()
+    })
+}
+
+fn without_namespaces(name: &str) -> String {
+    let (qualifiers, last) = name.rsplit_once("::").unwrap_or(("", name));
+    let is_identifier = |c: char| c.is_alphanumeric() || c == '_';
+    qualifiers.split("::").map(|part| part.trim_end_matches(is_identifier)).chain([last]).collect()
 }
 
 /// `name` without its parameters, and with `…` for what is inside more than `max_depth` brackets.
@@ -73,9 +85,10 @@ mod tests {
         let name = "rocprim::scan<config<256, 4>, float>(float const*, float*)";
         assert_eq!(fit(name, 60), name);
         assert_eq!(fit(name, 40), "rocprim::scan<config<256, 4>, float>");
-        assert_eq!(fit(name, 32), "rocprim::scan<config<…>, float>");
-        assert_eq!(fit(name, 20), "rocprim::scan<…>");
-        assert_eq!(fit(name, 10), "…::scan<…>");
+        assert_eq!(fit(name, 32), "scan<config<256, 4>, float>");
+        assert_eq!(fit(name, 24), "scan<config<…>, float>");
+        assert_eq!(fit(name, 12), "scan<confi…>");
+        assert_eq!(fit(name, 6), "…an<…>");
         assert_eq!(fit("/opt/rocm/lib/librocblas.so", 15), "…/librocblas.so");
     }
 }

@@ -49,7 +49,7 @@ fn the_table_fits_the_terminal() {
         Sandbox::new().with("k", CodeObject::new("gfx906").kernel(&name, json!({})).build());
     let narrow = Output::of(sandbox.command("kernels k libdemo.so").env("COLUMNS", "80"), b"").ok();
     assert!(narrow.stdout.lines().all(|line| line.chars().count() <= 80), "{}", narrow.stdout);
-    assert!(narrow.stdout.contains(" gemm<…>\n") && narrow.stdout.contains(" transpose<64>\n"));
+    assert!(narrow.stdout.contains(" gemm<1234") && narrow.stdout.contains(" transpose<64>\n"));
     assert!(sandbox.run("kernels k").ok().stdout.ends_with("1234, 1234>(float*)\n"));
 }
 

@@ -6,4 +6,5 @@ mod harness;
 mod kernels;
 mod ls;
 mod offloading;
+mod report;
 mod size;

@@ -98,11 +98,19 @@ impl Inventory {
         let mut results = analysis::kernels(&walk.over(binaries), KernelFilter::default());
         for rows in &mut results {
             for row in rows.map_err(&mut report).unwrap_or_default() {
-                inventory.add(row.target.clone(), &row.name, row.file.clone(), (&row).into());
+                inventory.push(&row);
             }
         }
         inventory.survey.absorb(results.survey().clone());
         inventory
+    }
+
+    /// Adds a kernel, for a caller that has the rows already.
+    pub fn push(&mut self, row: &KernelRow) {
+        if self.records.last().is_none_or(|last| last.target != row.target) {
+            self.survey.targets.extend(row.target.clone());
+        }
+        self.add(row.target.clone(), &row.name, row.file.clone(), row.into());
     }
 
     /// Returns the input to walk, if it is not a baseline.

@@ -1,0 +1,78 @@
+//! `size`, `diff` and `report` on the corpus.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::Value;
+
+use crate::context::Context;
+use crate::tools::{Run, command};
+
+fn total(rows: &[Value], key: &str) -> u64 {
+    rows.iter().filter_map(|row| row[key].as_u64()).sum()
+}
+
+/// By every key, the rows add up to the images.
+pub fn sizes(context: &Context) -> Result<String> {
+    let packages = context.corpus.packages.iter().filter(|p| context.full || p.kernels < 50_000);
+    let mut checked = 0;
+    for folder in packages.map(|package| package.folder()) {
+        let expected = total(&context.rows("ls", &folder)?, "size");
+        for key in ["target", "file", "section", "kernel", "template"] {
+            let bytes = total(&context.rows(&format!("size --by {key}"), &folder)?, "bytes");
+            ensure!(bytes == expected, "{} by {key}: {bytes}, not {expected}", folder.display());
+        }
+        checked += 1;
+    }
+    Ok(format!("5 keys on {checked} packages"))
+}
+
+/// Two releases of one package differ by exactly their kernel counts, also through a baseline.
+pub fn releases(context: &Context) -> Result<String> {
+    let old = context.corpus.package("jax-rocm7-plugin-previous")?;
+    let new = context.corpus.package("jax-rocm7-plugin")?;
+    let baseline = context.scratch()?.join("baseline");
+    fs::write(&baseline, context.gfxbin(["kernels", "--json"]).arg(old.archive()?).bytes()?)?;
+    let diff = |old: &Path| context.gfxbin(["diff", "--json"]).arg(old).arg(new.archive()?).text();
+    let rows = diff(&old.archive()?)?;
+    ensure!(rows == diff(&baseline)?, "the baseline gives another answer than its package");
+
+    let [added, removed, changed] = ["added", "removed", "changed"]
+        .map(|change| rows.matches(&format!(r#""change":"{change}""#)).count());
+    ensure!(old.kernels + added == new.kernels + removed, "{added} added and {removed} removed");
+    Ok(format!("{added} kernels added, {removed} removed and {changed} changed"))
+}
+
+/// Headless Chromium, which prints the document once the page's scripts have run.
+fn browser(context: &Context, page: &Path) -> Result<Command> {
+    let mut chromium = command("chromium", ["--headless", "--dump-dom", "--disable-gpu"]);
+    chromium.args(["--no-first-run", "--disable-quic", "--disable-sync"]);
+    chromium.args(["--disable-background-networking", "--disable-component-update"]);
+    if command("id", ["-u"]).text()?.trim() == "0" {
+        chromium.arg("--no-sandbox");
+    }
+    chromium.arg(format!("--user-data-dir={}", context.scratch()?.display())).arg(page);
+    Ok(chromium)
+}
+
+/// The page's scripts run to their end, and its search, sorting, treemap and details answer.
+pub fn page(context: &Context) -> Result<String> {
+    let page = context.scratch()?.join("report.html");
+    let hostile = context.scratch()?.join("<img src=x>");
+    fs::write(&hostile, gfxbin_testkit::code_object("gfx942", "</script><img src=x>"))?;
+    context.gfxbin(["report", "-o"]).args([&page, &context.corpus.ggml()?, &hostile]).bytes()?;
+    let script = include_str!("drive_report.js");
+    fs::write(
+        &page,
+        fs::read_to_string(&page)? + &format!("<script type=module>{script}</script>"),
+    )?;
+
+    let document = browser(context, &page)?.text()?;
+    let attribute = |name| document.split_once(&format!(" data-{name}=\""))?.1.split('"').next();
+    let ready = attribute("ready-ms").context("the page's scripts did not finish")?;
+    let outcome = attribute("outcome").context("the test script did not run")?;
+    ensure!(outcome == "ok", "{outcome}");
+    Ok(format!("21,553 kernels, ready after {ready} ms"))
+}

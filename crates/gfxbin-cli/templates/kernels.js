@@ -48,7 +48,7 @@ function filterKernels() {
   });
   drawPlot("registers", plotted, {
     binOf: (k) => kernels.vgprs[k] && Math.min(Math.ceil(kernels.vgprs[k] / REGISTER_STEP), 64), first: 1,
-    tick: (bin, bins) => (bins <= 16 || bin % 2 === 0 ? bin * REGISTER_STEP : "\u00a0"),
+    tick: (bin, bins) => (bins <= 16 || bin % 4 === 0 ? bin * REGISTER_STEP : "\u00a0"),
     label: (bin) => `${(bin - 1) * REGISTER_STEP + 1} to ${bin * REGISTER_STEP} VGPRs`,
     layerOf: (k) => +(spillsOf(k) > 0), colours: [LIMITER_COLOURS[1], "var(--bad)"],
   });

@@ -1,5 +1,8 @@
 // The treemap: files, then GPUs, then templates, then kernels. A level is added up when it is opened.
 const MAX_TILES = 120;
+const HEADING = 22;
+const kernelsOfImage = images.size.map(() => []);
+kernels.image.forEach((image, k) => kernelsOfImage[image].push(k));
 
 function groups(items, keyOf, bytesOf) {
   const found = new Map();
@@ -19,8 +22,7 @@ const fileTiles = (items) => imageTiles(items, images.file, (file) => baseName(f
 const targetTiles = (items) => imageTiles(items, images.target, (target) => targets[target].name, templateTiles);
 
 function templateTiles(imageList, imageBytes) {
-  const chosen = new Set(imageList);
-  const own = [...kernels.image.keys()].filter((k) => chosen.has(kernels.image[k]));
+  const own = imageList.flatMap((image) => kernelsOfImage[image]);
   const kernelTile = (k) => ({ label: names[kernels.name[k]].text, bytes: kernels.code_size[k] ?? 0, kernel: k });
   const tiles = groups(own, (k) => names[kernels.name[k]].template, (k) => kernels.code_size[k]).map(
     ({ key, items, bytes }) => ({ label: templates[key], bytes, open: () => items.map(kernelTile) }));
@@ -53,15 +55,31 @@ function squarify(tiles, width, height) {
   return boxes;
 }
 
-function drawTreemap(trail, takeFocus) {
-  const tiles = trail.at(-1).open().filter((tile) => tile.bytes > 0).sort((a, b) => b.bytes - a.bytes);
-  if (tiles.length === 1 && tiles[0].open && !takeFocus) return drawTreemap([tiles[0]]);
+function tilesInside(parent) {
+  const tiles = parent.open().filter((tile) => tile.bytes > 0).sort((a, b) => b.bytes - a.bytes);
   if (tiles.length > MAX_TILES) {
     const rest = tiles.splice(MAX_TILES);
     const bytes = rest.reduce((sum, tile) => sum + tile.bytes, 0);
     tiles.push({ label: `${number(rest.length)} others`, bytes, open: () => rest });
     tiles.sort((a, b) => b.bytes - a.bytes);
   }
+  return tiles;
+}
+
+// The next level, drawn faintly inside a tile that has room for it.
+function preview(parent, width, height) {
+  if (!parent.open || width < 110 || height < 80) return [];
+  const tiles = tilesInside(parent);
+  return squarify(tiles, width, height - HEADING).map(([x, y, w, h], index) =>
+    element("i", { style: place([x, y + HEADING, w, h], width, height) }, w > 40 && h > 16 ? tiles[index].label : ""));
+}
+
+const place = ([x, y, w, h], width, height) =>
+  `left:${(100 * x) / width}%; top:${(100 * y) / height}%; width:${(100 * w) / width}%; height:${(100 * h) / height}%;`;
+
+function drawTreemap(trail, takeFocus) {
+  const tiles = tilesInside(trail.at(-1));
+  if (tiles.length === 1 && tiles[0].open && !takeFocus) return drawTreemap([tiles[0]]);
   const map = byId("treemap");
   const [width, height] = [map.clientWidth, map.clientHeight];
   const button = ([x, y, w, h], index) => {
@@ -69,10 +87,10 @@ function drawTreemap(trail, takeFocus) {
     const isInert = !tile.open && tile.kernel == null;
     const title = `${tile.label}: ${size(tile.bytes)}`;
     const node = element("button", { title, ariaLabel: title, disabled: isInert });
-    if (w > 44 && h > 20) node.append(element("b", {}, tile.label), element("small", {}, size(tile.bytes)));
+    if (w > 44 && h > 20) node.append(element("span", {}, tile.label, element("small", {}, size(tile.bytes))));
+    node.append(...preview(tile, w, h));
     node.onclick = () => (tile.open ? drawTreemap([...trail, tile], true) : showKernel(tile.kernel));
-    node.style = `left:${(100 * x) / width}%; top:${(100 * y) / height}%; width:${(100 * w) / width}%;
-      height:${(100 * h) / height}%; --hue:${250 + index * 47}; --chroma:${isInert ? 0 : 0.06}`;
+    node.style = `${place([x, y, w, h], width, height)} --hue:${250 + index * 47}; --chroma:${isInert ? 0 : 0.06}`;
     return node;
   };
   map.replaceChildren(...squarify(tiles, width, height).map(button));

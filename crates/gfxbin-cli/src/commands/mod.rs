@@ -7,9 +7,9 @@ mod kernels;
 mod link_tools;
 mod ls;
 mod man;
-mod slim;
 mod report;
 mod size;
+mod slim;
 
 use anyhow::Result;
 

@@ -133,7 +133,7 @@ impl<'a> KernelCheck<'_, 'a, '_> {
         ];
         for (key, stated, real) in must_equal {
             if let Some((stated, real)) = stated.zip(real)
-                && stated != real.into()
+                && stated != u64::from(real)
             {
                 let message = format_args!("{key} is {stated}, but its descriptor says {real}");
                 self.say((Error, Check::Resources, key), message);

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: gfxbin and a reference, timed in turn on the same input.
 
 mod explaining;
+mod bundler;
 mod finding;
 mod slim;
 
@@ -22,6 +23,7 @@ const AREAS: &[(&str, Area)] = &[
     ("finding", finding::rows),
     ("slim", slim::rows),
     ("explaining", explaining::rows),
+    ("bundler", bundler::rows),
 ];
 
 /// Time gfxbin against LLVM, and print the table of docs/performance.md

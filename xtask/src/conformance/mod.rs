@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
 
 mod explaining;
+mod bundler;
 mod finding;
 mod slim;
 
@@ -21,6 +22,14 @@ const CHECKS: &[(&str, Check)] = &[
     ("explaining/sizes", explaining::sizes),
     ("explaining/releases", explaining::releases),
     ("explaining/page", explaining::page),
+    ("bundler/bytes", bundler::formats::bytes),
+    ("bundler/versions", bundler::formats::versions),
+    ("bundler/messages", bundler::formats::messages),
+    ("bundler/objects", bundler::objects::objects),
+    ("bundler/archives", bundler::objects::archives),
+    ("bundler/clang", bundler::builds::clang),
+    ("bundler/packages", bundler::packages::round_trips),
+    ("bundler/roc-obj", bundler::packages::roc_obj),
     ("disasm/sweep", |context| crate::isa::sweep(&[], if context.full { 300 } else { 6 })),
     ("slim/loading", slim::loading),
     ("slim/objects", slim::objects),

@@ -1,0 +1,74 @@
+//! `gfxbin bundler` and the `roc-obj` stand-ins against the real tools, and under real builds.
+
+pub mod builds;
+pub mod formats;
+pub mod objects;
+pub mod packages;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context as _, Result, ensure};
+
+use crate::context::Context;
+use crate::tools::{Run, command, llvm};
+
+const HOST: &str = "host-x86_64-unknown-linux-gnu";
+const HIP: &str = "hip-amdgcn-amd-amdhsa-";
+
+/// A directory to work in, and the two bundlers.
+struct Workshop {
+    directory: PathBuf,
+    /// The directory of links that `gfxbin link-tools` made.
+    tools: PathBuf,
+    ours: PathBuf,
+    theirs: PathBuf,
+}
+
+impl Workshop {
+    fn new(context: &Context) -> Result<Self> {
+        let (directory, tools) = (context.scratch()?, context.scratch()?);
+        context.gfxbin(["link-tools"]).arg(&tools).bytes()?;
+        let name = "clang-offload-bundler";
+        Ok(Self { directory, ours: tools.join(name), theirs: llvm(22, name)?, tools })
+    }
+
+    fn both(&self) -> [&Path; 2] {
+        [&self.ours, &self.theirs]
+    }
+
+    /// A command whose arguments are separated by spaces.
+    fn command(&self, program: impl AsRef<Path>, args: &str) -> Command {
+        let mut command = command(program.as_ref(), args.split_whitespace());
+        command.current_dir(&self.directory);
+        command
+    }
+
+    fn run(&self, program: impl AsRef<Path>, args: &str) -> Result<String> {
+        self.command(program, args).text()
+    }
+
+    fn llvm(&self, name: &str, args: &str) -> Result<String> {
+        self.run(llvm(22, name)?, args)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        Ok(fs::write(self.directory.join(name), contents)?)
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        fs::read(self.directory.join(name)).with_context(|| name.to_owned())
+    }
+
+    /// Compares two files, and removes the first so that it cannot pass a later check.
+    fn ensure_same(&self, made: &str, expected: &str, what: &str) -> Result<()> {
+        ensure!(self.read(made)? == self.read(expected)?, "{what}: {made} differs from {expected}");
+        Ok(fs::remove_file(self.directory.join(made))?)
+    }
+}
+
+/// `-FLAG=PREFIX0 -FLAG=PREFIX1 …`
+fn numbered(flag: &str, prefix: &str, count: usize) -> String {
+    (0..count).map(|index| format!(" -{flag}={prefix}{index}")).collect()
+}

@@ -141,11 +141,15 @@ impl Bytes {
     /// Says that these bytes have been read, so that their pages stop counting as this process's
     /// memory. They stay valid, and are mapped again if they are used again.
     pub fn release(&self) {
+        self.release_in_batches(RELEASE_BATCH);
+    }
+
+    fn release_in_batches(&self, batch: usize) {
         let Buffer::File(map, pending) = &*self.buffer else { return };
         let mut pending = pending.lock().unwrap_or_else(PoisonError::into_inner);
         let Range { start, end } = pending.take().unwrap_or(self.range.clone());
         let read = start.min(self.range.start)..end.max(self.range.end);
-        if read.len() < RELEASE_BATCH {
+        if read.len() < batch {
             *pending = Some(read);
             return;
         }
@@ -175,7 +179,9 @@ impl Bytes {
                 platform::populate_pages(map, piece.range.start, piece.len());
             }
             out.write_all(&piece)?;
-            piece.release();
+            // A file that was copied to its end is done with, and many such remainders add up.
+            let is_last = piece.range.end == self.buffer.as_slice().len();
+            piece.release_in_batches(if is_last { 0 } else { RELEASE_BATCH });
         }
         Ok(())
     }

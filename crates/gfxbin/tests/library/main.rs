@@ -1,6 +1,7 @@
 //! The library as its users call it. One test program, with a module for each topic.
 
 mod bundles;
+mod bundling;
 mod containers;
 mod damage;
 mod support;

@@ -3,7 +3,7 @@
 use object::coff::{CoffHeader, Symbol};
 use object::{FileKind, LittleEndian as LE, U32, pe, pod};
 
-use super::{NewSection, Renumbering, cannot_remove, check_no_overlap};
+use super::{NewSection, Renumbering, cannot_remove, check_no_overlap, prune_strings};
 use crate::edit::Rope;
 use crate::{Bytes, Error, Result, Span};
 
@@ -58,13 +58,19 @@ fn edit_as<H: CoffHeader>(
         }
     }
     check_no_overlap(sections.iter().flat_map(|s| &s.parts).map(|p| p.len() as u64).sum(), data)?;
-    sections.extend(added.iter().map(|(name, data)| Section::new(name, data, &mut strings)));
 
     let was_big = size_of::<H::Symbol>() == BIG_SYMBOL;
-    let is_big = was_big || sections.len() > MAX_PLAIN_SECTIONS;
+    let is_big = was_big || sections.len() + added.len() > MAX_PLAIN_SECTIONS;
     let symbols = symbols.of(data, "the symbol table")?;
-    let symbols = renumber_symbols::<H::Symbol>(symbols, &numbers, is_big)
+    let (symbols, mut used_names) = renumber_symbols::<H::Symbol>(symbols, &numbers, is_big)
         .map_err(|old| cannot_remove(table_start, names[old - 1], "a symbol depends on it"))?;
+    if numbers.removes_any() {
+        let offsets = sections.iter().filter_map(|section| section.header.name_offset().ok()?);
+        used_names.extend(offsets.map(|offset| offset as usize));
+        strings = prune_strings(&strings, used_names);
+        strings.resize(strings.len().max(4), 0);
+    }
+    sections.extend(added.iter().map(|(name, data)| Section::new(name, data, &mut strings)));
 
     let mut head = match is_big && !was_big {
         true => big_header(data, header.number_of_symbols()),
@@ -187,16 +193,17 @@ fn big_header(plain: &[u8], symbols: u32) -> Vec<u8> {
     header
 }
 
-/// The symbol table with new section numbers. The error is a section that cannot go.
+/// The symbol table with new section numbers, and the offsets that it uses in the string table.
+/// The error is a section that cannot go.
 fn renumber_symbols<S: Symbol>(
     mut old: &[u8],
     numbers: &Renumbering,
     is_big: bool,
-) -> Result<Vec<u8>, usize> {
+) -> Result<(Vec<u8>, Vec<usize>), usize> {
     let (old_size, size) = (size_of::<S>(), if is_big { BIG_SYMBOL } else { PLAIN_SYMBOL });
     // The section number is the only field whose width differs.
     let number_width = size - 16;
-    let mut table = Vec::with_capacity(old.len());
+    let (mut table, mut used_names) = (Vec::with_capacity(old.len()), Vec::new());
     while let Ok((symbol, rest)) = pod::from_bytes::<S>(old) {
         let (record, aux_count) = (&old[..old_size], usize::from(symbol.number_of_aux_symbols()));
         let aux;
@@ -224,6 +231,8 @@ fn renumber_symbols<S: Symbol>(
 
         // A file's name runs on through all its records; any other record is padded.
         let (start, is_file) = (table.len(), symbol.has_aux_file_name());
+        used_names
+            .extend(name_offset(record).into_iter().chain(name_offset(aux).filter(|_| is_file)));
         for record in aux.chunks(old_size) {
             table.extend(record);
             table.resize(table.len() + if is_file { 0 } else { size - old_size }, 0);
@@ -241,7 +250,13 @@ fn renumber_symbols<S: Symbol>(
             put(definition, 16, &leader[2..]);
         }
     }
-    Ok(table)
+    Ok((table, used_names))
+}
+
+/// Where the name that starts `record` is in the string table, if it is too long for the record.
+fn name_offset(record: &[u8]) -> Option<usize> {
+    let offset = record.strip_prefix(&[0; 4])?.first_chunk()?;
+    Some(u32::from_le_bytes(*offset) as usize)
 }
 
 fn put(record: &mut [u8], offset: usize, bytes: &[u8]) {

@@ -2,7 +2,7 @@
 
 use object::{Endianness, elf};
 
-use super::{NewSection, Renumbering, cannot_remove, check_no_overlap};
+use super::{NewSection, Renumbering, cannot_remove, check_no_overlap, prune_strings};
 use crate::edit::Rope;
 use crate::elf::{Elf, Header, Section};
 use crate::{Bytes, Error, Result, Span};
@@ -127,7 +127,7 @@ impl<'a> Editor<'a> {
     /// Updates everything that holds a section's index.
     fn renumber(&mut self) -> Result<()> {
         let class = self.class;
-        let mut last_name = 0;
+        let mut used_names = vec![0];
         for index in 1..self.sections.len() {
             let section = self.sections[index];
             if !self.is_kept(index) {
@@ -143,16 +143,18 @@ impl<'a> Editor<'a> {
                 let new = self.numbers.get(old).ok_or_else(in_use)?;
                 class.set(&mut self.headers[index], field, new.into());
             }
-            last_name = last_name.max(class.get(&self.headers[index], SH_NAME));
+            used_names.push(class.get(&self.headers[index], SH_NAME) as usize);
             match section.kind {
                 elf::SHT_GROUP => self.renumber_group(index)?,
                 elf::SHT_SYMTAB | elf::SHT_DYNSYM => {
-                    last_name = last_name.max(self.renumber_symbols(index)?);
+                    used_names.extend(self.renumber_symbols(index)?)
                 }
                 _ => {}
             }
         }
-        self.trim_names(last_name)
+        let names = self.elf.contents(&self.sections[self.names_index])?;
+        self.replaced[self.names_index] = Some(prune_strings(names, used_names).into());
+        Ok(())
     }
 
     fn renumber_group(&mut self, index: usize) -> Result<()> {
@@ -167,8 +169,8 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    /// Returns the greatest offset that the symbols use in the table of section names.
-    fn renumber_symbols(&mut self, index: usize) -> Result<u64> {
+    /// Returns the offsets that the symbols use in the table of section names.
+    fn renumber_symbols(&mut self, index: usize) -> Result<Vec<usize>> {
         let class = self.class;
         let extends = |s: &Section| s.kind == elf::SHT_SYMTAB_SHNDX && s.link as usize == index;
         let extension = self.sections.iter().position(extends);
@@ -176,11 +178,10 @@ impl<'a> Editor<'a> {
             extension.map_or(Ok(&[][..]), |at| self.elf.contents(&self.sections[at]))?.to_vec();
         let mut symbols = self.elf.contents(&self.sections[index])?.to_vec();
 
-        let (mut words, mut last_name) = (wide.chunks_exact_mut(4), 0);
+        let mut words = wide.chunks_exact_mut(4);
         for symbol in symbols.chunks_exact_mut(class.pick(16, 24)) {
             let (word, short) = (words.next(), class.get(symbol, ST_SHNDX));
             let is_local = class.get(symbol, ST_INFO) >> 4 == 0;
-            last_name = last_name.max(class.get(symbol, ST_NAME));
             let (record, field) = match (short, word) {
                 (SHN_XINDEX, Some(word)) => (word, WORD),
                 (SHN_LORESERVE.., _) => continue,
@@ -198,22 +199,14 @@ impl<'a> Editor<'a> {
                 class.set(symbol, ST_SHNDX, SHN_ABS);
             }
         }
+        let shares_names = self.sections[index].link as usize == self.names_index;
+        let named = symbols.chunks_exact(class.pick(16, 24)).filter(|_| shares_names);
+        let used_names = named.map(|symbol| class.get(symbol, ST_NAME) as usize).collect();
         self.replaced[index] = Some(symbols.into());
         if let Some(extension) = extension {
             self.replaced[extension] = Some(wide.into());
         }
-        Ok(if self.sections[index].link as usize == self.names_index { last_name } else { 0 })
-    }
-
-    /// Drops the names after the last one in use, so that removing undoes adding.
-    fn trim_names(&mut self, last_name: u64) -> Result<()> {
-        let names = self.sections[self.names_index];
-        let rest = self.elf.contents(&names)?.get(last_name as usize..).unwrap_or_default();
-        if let Some(len) = memchr::memchr(0, rest) {
-            let kept = Span::new(names.span.offset, last_name + len as u64 + 1);
-            self.replaced[self.names_index] = Some(self.object.slice(kept, "the names")?.into());
-        }
-        Ok(())
+        Ok(used_names)
     }
 
     fn add(&mut self, added: &[NewSection]) -> Result<()> {

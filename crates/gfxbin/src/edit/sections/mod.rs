@@ -40,6 +40,21 @@ impl Renumbering {
     }
 }
 
+/// A string table with only the strings at the offsets `used`, each where it was.
+fn prune_strings(table: &[u8], mut used: Vec<usize>) -> Vec<u8> {
+    used.sort_unstable();
+    let mut pruned = Vec::new();
+    for offset in used {
+        // One string can be the end of another.
+        if (pruned.len()..table.len()).contains(&offset) {
+            pruned.resize(offset, 0);
+            pruned.extend(crate::elf::until_nul(&table[offset..]));
+            pruned.push(0);
+        }
+    }
+    pruned
+}
+
 fn cannot_remove(offset: u64, name: &[u8], reason: &str) -> Error {
     let name = name.escape_ascii();
     Error::unsupported(offset, format_args!("section {name} cannot be removed: {reason}"))

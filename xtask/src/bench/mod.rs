@@ -1,7 +1,7 @@
 //! `cargo xtask bench`: gfxbin and a reference, timed in turn on the same input.
 
-mod explaining;
 mod bundler;
+mod explaining;
 mod finding;
 mod slim;
 

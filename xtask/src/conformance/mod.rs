@@ -1,7 +1,7 @@
 //! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
 
-mod explaining;
 mod bundler;
+mod explaining;
 mod finding;
 mod slim;
 

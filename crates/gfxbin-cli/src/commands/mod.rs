@@ -9,7 +9,10 @@ mod ls;
 mod man;
 mod report;
 mod size;
+mod metadata;
+mod runs_on;
 mod slim;
+mod verify;
 
 use anyhow::Result;
 
@@ -22,6 +25,9 @@ pub enum Command {
     Extract(extract::Args),
     Kernels(kernels::Args),
     Slim(slim::Args),
+    Metadata(metadata::Args),
+    Verify(verify::Args),
+    RunsOn(runs_on::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-ls
@@ -47,6 +53,9 @@ impl Command {
             Self::Extract(args) => args.run(),
             Self::Kernels(args) => args.run(),
             Self::Slim(args) => args.run(),
+            Self::Metadata(args) => args.run(),
+            Self::Verify(args) => args.run(),
+            Self::RunsOn(args) => args.run(),
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
             Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),
             Self::RocObjExtract(raw) => Ok(compat::roc_obj::extract::run(raw.args)),

@@ -109,7 +109,21 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
             let names = || self.code.iter().map(|symbol| (symbol.name(), *symbol)).collect();
             self.code_by_name.get_or_init(names).get(name)
         };
-        self.extent(descriptor.and_then(|symbol| self.entry_of(symbol)).or_else(by_name)?)
+        let function = match descriptor.map_or(&[][..], |symbol| self.entries_of(symbol)) {
+            [] => by_name()?,
+            [largest, .., smallest] if smallest.size == 0 && largest.size > 0 => {
+                // A kernel with no instructions has the address of the next one.
+                match (largest.name() != name).then(by_name).flatten() {
+                    Some(own) if (own.value, own.size) == (largest.value, 0) => {
+                        let span = Span::new(self.object.offset_of(own)?, 0);
+                        return Some(Code { address: own.value, span });
+                    }
+                    _ => largest,
+                }
+            }
+            [first, ..] => first,
+        };
+        self.extent(function)
     }
 
     /// The kernels of code object v2 and earlier, in address order.
@@ -123,13 +137,15 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
         Some(Code { address: function.value, span })
     }
 
-    fn entry_of(&self, descriptor: &Symbol) -> Option<&Symbol<'a>> {
-        if self.object.elf.header.kind == ET_REL {
-            return None;
-        }
-        let address = descriptor.value.wrapping_add(self.entry_distance(descriptor)?);
-        let index = self.code.partition_point(|symbol| symbol.value < address);
-        self.code.get(index).filter(|symbol| symbol.value == address)
+    /// The symbols at the address that `descriptor` leads to.
+    fn entries_of(&self, descriptor: &Symbol) -> &[Symbol<'a>] {
+        let is_linked = self.object.elf.header.kind != ET_REL;
+        let Some(distance) = self.entry_distance(descriptor).filter(|_| is_linked) else {
+            return &[];
+        };
+        let address = descriptor.value.wrapping_add(distance);
+        let rest = &self.code[self.code.partition_point(|symbol| symbol.value < address)..];
+        &rest[..rest.partition_point(|symbol| symbol.value == address)]
     }
 
     fn entry_distance(&self, descriptor: &Symbol) -> Option<u64> {

@@ -1,5 +1,7 @@
 //! `llvm-readobj` and `llvm-readelf`, for AMD GPU code.
 
+mod header;
+mod notes;
 mod offloading;
 mod summary;
 
@@ -7,9 +9,11 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
+use gfxbin::elf::Elf;
 use gfxbin::{Bytes, Input};
+use object::elf::{FileHeader32, FileHeader64};
 use object::read::archive::ArchiveFile;
 
 use crate::render;
@@ -31,6 +35,14 @@ struct Args {
     /// List the entries of the offload bundles, each with its URI
     #[arg(long)]
     offloading: bool,
+
+    /// Print the ELF header
+    #[arg(short = 'h', long, alias = "file-headers")]
+    file_header: bool,
+
+    /// Print the notes, with AMD's decoded
+    #[arg(short = 'n', long)]
+    notes: bool,
 
     /// The layout of the output
     #[arg(long, value_name = "STYLE")]
@@ -91,7 +103,9 @@ impl Dumper<'_> {
             let text: &mut dyn Write = if entries_first { &mut held_back } else { &mut out };
             let input = match self.dump(file, text) {
                 Ok(input) => input,
-                Err(error) if error.is::<io::Error>() => return Err(error),
+                Err(error) if error.is::<io::Error>() || run::is_closed_pipe(&error) => {
+                    return Err(error);
+                }
                 Err(error) => {
                     self.fail(&error);
                     continue;
@@ -143,6 +157,19 @@ impl Dumper<'_> {
             write!(out, "\nFile: {name}\n{summary}")?;
         } else if object.is_member || self.args.files.len() > 1 {
             writeln!(out, "\nFile: {name}")?;
+        }
+        if !self.args.file_header && !self.args.notes {
+            return Ok(());
+        }
+        ensure!(summary.is_elf(), "'{name}': only ELF files have a header and notes to print");
+        let elf = Elf::parse(object.data)?;
+        match (self.args.file_header, elf.header.is_64) {
+            (true, true) => header::print::<FileHeader64<_>>(elf.data, self.style, out)?,
+            (true, false) => header::print::<FileHeader32<_>>(elf.data, self.style, out)?,
+            (false, _) => {}
+        }
+        if self.args.notes {
+            notes::print(&elf, self.style, out, |error| self.fail(&anyhow!("'{name}': {error}")))?;
         }
         Ok(())
     }

@@ -36,6 +36,7 @@ pub fn of(data: &[u8]) -> Result<Summary> {
 
 fn of_elf<H: FileHeader<Endian = Endianness>>(data: &[u8]) -> Result<Summary> {
     const LAST_R600_MACHINE: u8 = 0x10;
+    const LAST_AMDGCN_MACHINE: u8 = 0x5f;
     let header = Elf::parse(data)?.header;
     let is_little = header.endian == Endianness::Little;
     let (format, arch) = match header.machine {
@@ -48,7 +49,7 @@ fn of_elf<H: FileHeader<Endian = Endianness>>(data: &[u8]) -> Result<Summary> {
         elf::EM_LOONGARCH if header.is_64 => ("loongarch", "loongarch64"),
         elf::EM_AMDGPU => match header.flags as u8 {
             1..=LAST_R600_MACHINE => ("amdgpu", "r600"),
-            0x20.. => ("amdgpu", "amdgcn"),
+            0x20..=LAST_AMDGCN_MACHINE => ("amdgpu", "amdgcn"),
             _ => ("amdgpu", "unknown"),
         },
         _ => ("unknown", "unknown"),

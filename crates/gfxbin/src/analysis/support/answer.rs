@@ -10,7 +10,9 @@ use super::{
     Candidate, Fit, Obstacle, PLAIN_TABLE_LIMIT, candidates, choose, modes, table_row_ends,
 };
 use crate::bundle::Form;
-use crate::{Bundle, EntryId, Error, Format, Found, Image, Input, Survey, TargetId, Uri, Walk};
+use crate::{
+    Bundle, EntryId, Error, Format, Found, Image, Input, KernelFilter, Survey, TargetId, Uri, Walk,
+};
 
 /// What the runtime would do with one bundle on one GPU.
 ///
@@ -58,32 +60,42 @@ pub struct Support {
     pub survey: Survey,
 }
 
-/// Answers as the HIP runtime would, bundle by bundle. Nothing is inflated.
+/// Answers as the HIP runtime would, bundle by bundle. Only bundles with a kernel that `filter`
+/// keeps are answered for, and only a filter that is not empty makes this inflate any.
 ///
 /// ```
 /// use gfxbin::analysis::support::{parse_gpu, runs_on};
 ///
 /// # std::env::set_current_dir("../..")?;
-/// let support = runs_on(&gfxbin::Walk::new(["examples/libdemo.so"]), &[parse_gpu("MI300X")?]);
+/// let walk = gfxbin::Walk::new(["examples/libdemo.so"]);
+/// let support = runs_on(&walk, &[parse_gpu("MI300X")?], &Default::default());
 /// assert!(support.errors.is_empty() && support.answers.iter().all(|answer| answer.runs));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn runs_on(walk: &Walk, gpus: &[TargetId]) -> Support {
+pub fn runs_on(walk: &Walk, gpus: &[TargetId], filter: &KernelFilter) -> Support {
     let (mut answers, mut errors) = (Vec::<Answer>::new(), Vec::new());
-    let mut sets: HashMap<(String, &TargetId), usize> = HashMap::default();
-    let mut results = walk.found();
-    for found in results.by_ref().filter_map(|found| found.map_err(|e| errors.push(e)).ok()) {
-        for gpu in gpus.iter().filter(|_| found.images().any(|image| image.size() > 0)) {
-            let answer = Answer::new(&found, gpu);
+    let mut sets: HashMap<(String, TargetId), usize> = HashMap::default();
+    let (kept, gpus, inputs) = (filter.clone(), gpus.to_vec(), walk.inputs().to_vec());
+    let mut results = walk.map_found(move |found| {
+        let mut is_kept = false;
+        for image in found.images().filter(|image| image.size() > 0) {
+            is_kept = is_kept || kept.matches_image(image)?;
+        }
+        let answers = gpus.iter().filter(|_| is_kept).map(|gpu| Answer::new(found, gpu));
+        Ok((set_of(found, &inputs), answers.collect::<Vec<_>>()))
+    });
+    for (set, found) in
+        results.by_ref().filter_map(|result| result.map_err(|e| errors.push(e)).ok())
+    {
+        for answer in found {
             let next = answers.len();
-            let set = set_of(&found, walk.inputs());
-            let index = set.clone().map_or(next, |set| *sets.entry((set, gpu)).or_insert(next));
-            match answers.get_mut(index).zip(set) {
+            let key = set.clone().map(|set| (set, answer.gpu.clone()));
+            let index = key.map_or(next, |key| *sets.entry(key).or_insert(next));
+            match answers.get_mut(index).zip(set.clone()) {
                 Some((known, set)) => known.add_alternative(answer, set),
                 None => answers.push(answer),
             }
         }
-        found.images().for_each(Image::release);
     }
     Support { answers, errors, survey: results.survey().clone() }
 }

@@ -108,7 +108,11 @@ impl<'a> KernelCheck<'_, 'a, '_> {
         }
         let entry = symbol.value.wrapping_add_signed(descriptor.entry_offset());
         let mut code = self.object.sections().iter().filter(|section| section.is_executable());
-        if !code.any(|section| entry.wrapping_sub(section.address) < section.span.size) {
+        // A kernel that is never reached has no instructions, and may be the last of its section.
+        let size = self.kernel.code.map_or(1, |code| code.span.size.min(1));
+        if !code.any(|section| {
+            entry.wrapping_sub(section.address).saturating_add(size) <= section.span.size
+        }) {
             let message =
                 format_args!("its descriptor leads to {entry:#x}, where there is no code");
             self.say((Error, Check::Descriptor, "entry"), message);
@@ -140,15 +144,16 @@ impl<'a> KernelCheck<'_, 'a, '_> {
             }
         }
         let must_fit = [
-            (".vgpr_count", stated.vgprs, Some(descriptor.vgprs())),
-            (".sgpr_count", stated.sgprs, descriptor.sgprs()),
+            (Error, ".vgpr_count", stated.vgprs, Some(descriptor.vgprs())),
+            // Hand-written kernels overstate this, and nothing at run time depends on it.
+            (Note, ".sgpr_count", stated.sgprs, descriptor.sgprs()),
         ];
-        for (key, stated, real) in must_fit {
+        for (severity, key, stated, real) in must_fit {
             if let Some((stated, real)) = stated.zip(real)
                 && stated > real.into()
             {
                 let message = format_args!("{key} is {stated}, but its descriptor reserves {real}");
-                self.say((Error, Check::Resources, key), message);
+                self.say((severity, Check::Resources, key), message);
             }
         }
         let gpu = descriptor.processor();

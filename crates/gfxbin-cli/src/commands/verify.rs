@@ -1,0 +1,99 @@
+//! `gfxbin verify`
+
+use std::io::Write;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use gfxbin::analysis::verify::{self, Finding, Severity};
+
+use crate::args::{Inputs, RowFormat};
+use crate::render;
+use crate::render::rows::Rows;
+use crate::render::style::{self, paint};
+use crate::render::text::{plural, printable};
+use crate::run::{Run, Status};
+
+/// Check hashes, bounds, targets, metadata, symbols and descriptors
+#[derive(clap::Args)]
+#[command(after_help = "\
+Errors give status 1. Notes are harmless oddities, which real toolchains leave.
+
+Examples:
+  gfxbin verify dist/*.whl
+  gfxbin verify kernel.hsaco --strict
+  gfxbin verify libfoo.so --json")]
+pub struct Args {
+    /// Give status 1 for notes too
+    #[arg(long)]
+    strict: bool,
+
+    /// Print the notes of every image, and not only the first of each kind
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let selection = &self.inputs.selection;
+        let mut results = verify::verify(&self.inputs.walk()?, selection.kernels());
+        let mut run = Run::default();
+        let (mut errors, mut notes) = (0, 0);
+        let findings = run.each(&mut results).inspect(|finding| match finding.severity {
+            Severity::Error => errors += finding.count,
+            Severity::Note => notes += finding.count,
+        });
+        let rows = Rows::new(self.format);
+        let is_for_people = rows.is_none();
+        match rows {
+            Some(rows) => rows.write_all(findings).map(drop)?,
+            None => self.print(findings)?,
+        }
+
+        let survey = results.survey();
+        if is_for_people && survey.kept + errors > 0 {
+            let (images, kernels) =
+                (plural(survey.kept, "image"), plural(results.kernels(), "kernel"));
+            let (errors, notes) = (plural(errors, "error"), plural(notes, "note"));
+            writeln!(std::io::stdout(), "checked {images} and {kernels}: {errors}, {notes}")?;
+        }
+        let status = run.finish(survey, selection, results.kernels() > 0)?;
+        Ok(if errors > 0 || (self.strict && notes > 0) { status.max(Status::No) } else { status })
+    }
+
+    /// Errors as they come, then each kind of note once.
+    fn print(&self, findings: impl Iterator<Item = Finding>) -> Result<()> {
+        let mut out = render::stdout();
+        let (mut notes, mut kinds) = (Vec::<Finding>::new(), HashMap::default());
+        for finding in findings {
+            if self.all || finding.severity == Severity::Error {
+                write_finding(&mut out, &finding)?;
+                continue;
+            }
+            let index = *kinds.entry((finding.check, finding.kind)).or_insert(notes.len());
+            match notes.get_mut(index) {
+                Some(first) => first.count += finding.count,
+                None => notes.push(finding),
+            }
+        }
+        notes.iter().try_for_each(|note| write_finding(&mut out, note))?;
+        Ok(out.flush()?)
+    }
+}
+
+fn write_finding(out: &mut impl Write, finding: &Finding) -> std::io::Result<()> {
+    let label = match finding.severity {
+        Severity::Error => paint(style::BAD, "error:"),
+        Severity::Note => paint(style::DIM, "note:"),
+    };
+    write!(out, "{label} {}", printable(&finding.to_string()))?;
+    match finding.count - 1 {
+        0 => writeln!(out),
+        more => writeln!(out, " (and {more} more like it)"),
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read, Seek, Write};
 use std::ops::{Deref, Range};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -89,7 +89,16 @@ impl Bytes {
             let outcome = (&mut stream).take(1 << 20).read_to_end(&mut chunk);
             total += chunk.len() as u64;
             limits::INFLATED_SIZE.check(total)?;
-            spool.write_all(&chunk).map_err(spool_error)?;
+            // Long runs of zeros become holes, so they take no room on the disk.
+            let hole = if spool.is_rolled() && chunk.iter().all(|&byte| byte == 0) {
+                chunk.len().saturating_sub(1)
+            } else {
+                0
+            };
+            spool
+                .seek_relative(hole as i64)
+                .and_then(|()| spool.write_all(&chunk[hole..]))
+                .map_err(spool_error)?;
             if !matches!(outcome, Ok(1..)) {
                 break outcome.err();
             }
@@ -117,7 +126,6 @@ impl Bytes {
         capacity: u64,
         fill: impl FnOnce(&mut [u8]) -> Result<usize>,
     ) -> Result<Self> {
-        limits::INFLATED_SIZE.check(capacity)?;
         let mut map = MmapMut::map_anon(usize::try_from(capacity).unwrap_or(usize::MAX))?;
         platform::prefer_huge_pages(&map);
         let len = fill(&mut map)?;

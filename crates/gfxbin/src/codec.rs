@@ -5,13 +5,14 @@ use std::io::{self, Read};
 use zstd::zstd_safe;
 
 use crate::edit::Rope;
-use crate::{Bytes, Error, ErrorKind, Result};
+use crate::{Bytes, Error, ErrorKind, Result, limits};
 
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 /// zstd's largest window. Its default limit is below what long-distance matching can ask for.
 const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 /// xz's largest preset needs 64 MiB.
 const XZ_MEMORY_KIB: u32 = 2 << 20;
+const INFLATE_IN_MEMORY: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {
@@ -51,8 +52,17 @@ impl Codec {
         })
     }
 
-    /// Inflates `data`, which is said to give at most `capacity` bytes, straight into memory.
+    /// Inflates `data`, which is said to give at most `capacity` bytes, straight into memory or,
+    /// if it is very large, into a temporary file.
     pub fn inflate(self, data: &[u8], capacity: u64) -> Result<Bytes> {
+        limits::INFLATED_SIZE.check(capacity)?;
+        if capacity > INFLATE_IN_MEMORY {
+            let reader = self.reader(data).map_err(|error| self.error(error))?;
+            return match Bytes::spool(reader.take(capacity + 1))? {
+                (bytes, None) if bytes.len() as u64 <= capacity => Ok(bytes),
+                (_, failure) => Err(self.error(failure.unwrap_or(io::ErrorKind::WriteZero.into()))),
+            };
+        }
         let fill = |buffer: &mut [u8]| match self {
             Self::Zstd => zstd::bulk::decompress_to_buffer(data, buffer),
             _ => io::copy(&mut self.reader(data)?, &mut &mut *buffer).map(|len| len as usize),

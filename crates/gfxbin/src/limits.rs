@@ -24,7 +24,13 @@ impl Limit {
 /// Archives and compressed streams inside each other.
 pub const NESTING: Limit = Limit { what: "levels of nested archives", max: 16 };
 /// The size of one compressed bundle, member or stream, once inflated.
-pub const INFLATED_SIZE: Limit = Limit { what: "inflated bytes", max: 128 << 30 };
+pub const INFLATED_SIZE: Limit = Limit { what: "inflated bytes", max: 64 << 30 };
+/// All that the archives and streams in one file inflate to, if that is more than [`EXPANSION`].
+pub const TOTAL_INFLATED: Limit = Limit { what: "bytes inflated from one file", max: 8 << 30 };
+/// How many times its own size a larger file may inflate to. Real packages stay under 20.
+pub const EXPANSION: u64 = 250;
+/// The strings of one OffloadBinary entry. Producers write two or three.
+pub const OFFLOAD_STRINGS: Limit = Limit { what: "strings in an entry", max: 1024 };
 /// The entries of one bundle.
 pub const BUNDLE_ENTRIES: Limit = Limit { what: "bundle entries", max: 1 << 16 };
 /// The length of a bundle entry's ID.

@@ -9,8 +9,6 @@ pub(crate) const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const ENTRY_SIZE: u64 = 40;
 /// An entry with this flag has strings, but no image.
 const METADATA_ONLY: u32 = 1;
-/// Producers write two or three strings for each entry.
-const MAX_STRINGS: limits::Limit = limits::Limit { what: "strings in an entry", max: 1024 };
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Header {
@@ -69,7 +67,7 @@ impl Header {
         if self.version > 1 && flags & METADATA_ONLY != 0 {
             return Ok(None);
         }
-        MAX_STRINGS.check(string_count).map_err(|error| error.at(offset))?;
+        limits::OFFLOAD_STRINGS.check(string_count).map_err(|error| error.at(offset))?;
 
         let (mut triple, mut arch) = (&[][..], &[][..]);
         let mut records = Cursor::at(blob, strings_offset, "an OffloadBinary string table");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::files::Node;
+use super::node::Node;
 use super::{Bundle, Effort, Found, Moved};
 use crate::bundle::compressed::Contents;
 use crate::bundle::{Entry, Form, binary, compressed, kpack, object, offload_binary, text};

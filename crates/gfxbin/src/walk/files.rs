@@ -1,12 +1,12 @@
 //! The recursion: from a file to the files inside it, down to those that hold bundles.
 
-use std::fmt;
 use std::io::Read;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
 use super::Effort;
 use super::bundles::{Finding, Reader};
+use super::node::{Node, Reach};
 use super::results::Event;
 use super::sniff::Kind;
 use crate::bytes::SPOOL_IN_MEMORY;
@@ -16,53 +16,6 @@ use crate::parallel::Work;
 use crate::{Bytes, Error, ErrorKind, Format, Found, Image, Location, Result, Span, Step, limits};
 
 pub(super) type Steps<T> = Vec<Work<Event<T>>>;
-
-/// Some bytes that are walked as a file.
-#[derive(Clone)]
-pub(super) struct Node {
-    pub data: Bytes,
-    pub location: Location,
-    reach: Reach,
-    depth: u64,
-}
-
-/// How the walk came to a file.
-#[derive(Clone)]
-pub(super) enum Reach {
-    /// The caller named it, or it is a member of an `ar` archive: it is meant to be code.
-    Named,
-    /// It is under this directory.
-    Directory(Arc<Path>),
-    /// It is in a zip or tar file.
-    Package,
-}
-
-impl Node {
-    pub fn new(data: Bytes, location: Location, reach: Reach) -> Self {
-        Self { data, location, reach, depth: 0 }
-    }
-
-    pub fn open(path: &Path, reach: Reach) -> Result<Self> {
-        let data = Bytes::open(path)?;
-        let location = Location::of_file(path, data.len() as u64);
-        Ok(Self::new(data, location, reach))
-    }
-
-    pub fn part(&self, span: Span, what: impl fmt::Display) -> Result<Self> {
-        let data = self.data.slice(span, what).map_err(|error| error.within(&self.location))?;
-        Ok(Self { data, location: self.location.part(span), reach: self.reach.clone(), ..*self })
-    }
-
-    pub fn then(self, step: Step) -> Self {
-        Self { location: self.location.then(step), ..self }
-    }
-
-    /// `data` as what this node inflates to.
-    pub fn inflated(&self, data: Bytes) -> Self {
-        let location = self.location.inflated(data.len() as u64);
-        Self { data, location, reach: self.reach.clone(), ..*self }
-    }
-}
 
 pub(super) struct Walker<T> {
     consume: Box<dyn Fn(Found) -> Steps<T> + Send + Sync>,
@@ -218,9 +171,18 @@ impl<T: Send + 'static> Walker<T> {
             return Ok(Vec::new());
         }
         let here = |error: Error| error.within(&node.location);
-        let size = expected.map_or(u64::MAX, |(size, _)| size);
+        let spend = |bytes| node.allowance.spend(bytes).map_err(|error| here(error.at(0)));
+        let size = match expected {
+            Some((size, _)) => limits::INFLATED_SIZE
+                .check(size)
+                .map_err(here)
+                .and_then(|()| spend(size))
+                .map(|()| size)?,
+            None => node.allowance.left() + 1,
+        };
         let reader = codec.reader(node.data.reader()).map_err(|e| here(codec.error(e)))?;
         let (data, failure) = Bytes::spool(reader.take(size)).map_err(here)?;
+        spend(if expected.is_some() { 0 } else { data.len() as u64 })?;
         let failure = failure.map(|error| here(codec.error(error)));
         match (&failure, expected) {
             (None, Some((_, crc))) => check_crc(&data, crc, &node.location)?,

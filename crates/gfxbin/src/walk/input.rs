@@ -6,7 +6,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files::{Node, Reach, Steps, Walker};
+use super::files::{Steps, Walker};
+use super::node::{Node, Reach};
 use super::results::{Event, Results};
 use super::sniff::Kind;
 use super::stamp::Stamp;

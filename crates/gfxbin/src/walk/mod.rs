@@ -4,6 +4,7 @@ mod bundles;
 mod files;
 mod found;
 mod input;
+mod node;
 mod results;
 mod sniff;
 mod stamp;

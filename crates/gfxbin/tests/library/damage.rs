@@ -94,6 +94,25 @@ fn nesting_has_a_limit() {
 }
 
 #[test]
+fn a_small_file_may_not_inflate_without_end() {
+    let members = [("a", &b"x"[..]); 3];
+    let mut wheel = zip(true, &members);
+    let records: Vec<_> =
+        (0..wheel.len()).filter(|&at| wheel[at..].starts_with(b"PK\x01\x02")).collect();
+    for record in records {
+        wheel = patched(wheel, record + 24, &(3_u32 << 30).to_le_bytes());
+    }
+    let (_, errors) = outcome(&walk(wheel));
+    assert!(matches!(&errors[..], [error] if error.kind() == ErrorKind::Limit), "{errors:?}");
+}
+
+#[test]
+fn an_overstated_size_costs_nothing() {
+    let huge = Compressed { version: 3, size: Some(60 << 30), ..Compressed::default() };
+    assert_eq!(targets(&images(huge.of(&Bundle::hip("k", &["gfx906"]).binary()))), ["gfx906"]);
+}
+
+#[test]
 fn a_cut_at_any_length_is_noticed_and_gives_no_wrong_bytes() {
     let object = code_object("gfx906", "k");
     let bundle = Bundle::hip("k", &["gfx906"]);

@@ -1,0 +1,88 @@
+//! Some bytes on the way down, with where they are and how they were reached.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::limits::{self, Limit};
+use crate::{Bytes, Location, Result, Span, Step};
+
+/// Some bytes that are walked as a file.
+#[derive(Clone)]
+pub(super) struct Node {
+    pub data: Bytes,
+    pub location: Location,
+    pub reach: Reach,
+    pub depth: u64,
+    pub allowance: Arc<Allowance>,
+}
+
+/// What everything inside one file may inflate to, so that nested archives cannot multiply.
+pub(super) struct Allowance {
+    limit: Limit,
+    used: AtomicU64,
+}
+
+impl Allowance {
+    pub fn left(&self) -> u64 {
+        self.limit.max.saturating_sub(self.used.load(Relaxed))
+    }
+
+    pub fn spend(&self, bytes: u64) -> Result<()> {
+        self.limit.check(self.used.fetch_add(bytes, Relaxed).saturating_add(bytes))
+    }
+}
+
+/// How the walk came to a file.
+#[derive(Clone)]
+pub(super) enum Reach {
+    /// The caller named it, or it is a member of an `ar` archive: it is meant to be code.
+    Named,
+    /// It is under this directory.
+    Directory(Arc<Path>),
+    /// It is in a zip or tar file.
+    Package,
+}
+
+impl Node {
+    pub fn new(data: Bytes, location: Location, reach: Reach) -> Self {
+        let max =
+            limits::TOTAL_INFLATED.max.max(limits::EXPANSION.saturating_mul(data.len() as u64));
+        let allowance =
+            Allowance { limit: Limit { max, ..limits::TOTAL_INFLATED }, used: 0.into() };
+        Self { data, location, reach, depth: 0, allowance: Arc::new(allowance) }
+    }
+
+    pub fn open(path: &Path, reach: Reach) -> Result<Self> {
+        let data = Bytes::open(path)?;
+        let location = Location::of_file(path, data.len() as u64);
+        Ok(Self::new(data, location, reach))
+    }
+
+    pub fn part(&self, span: Span, what: impl fmt::Display) -> Result<Self> {
+        let data = self.data.slice(span, what).map_err(|error| error.within(&self.location))?;
+        Ok(self.with(data, self.location.part(span)))
+    }
+
+    pub fn then(self, step: Step) -> Self {
+        Self { location: self.location.then(step), ..self }
+    }
+
+    /// `data` as what this node inflates to.
+    pub fn inflated(&self, data: Bytes) -> Self {
+        let location = self.location.inflated(data.len() as u64);
+        self.with(data, location)
+    }
+
+    fn with(&self, data: Bytes, location: Location) -> Self {
+        Self {
+            data,
+            location,
+            reach: self.reach.clone(),
+            allowance: self.allowance.clone(),
+            ..*self
+        }
+    }
+}

@@ -10,3 +10,4 @@ mod offloading;
 mod report;
 mod roc_obj;
 mod size;
+mod slim;

@@ -4,4 +4,5 @@ mod bundles;
 mod bundling;
 mod containers;
 mod damage;
+mod slim;
 mod support;

@@ -6,7 +6,8 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use gfxbin::{Found, Walk};
+use gfxbin::analysis::verify::{Severity, verify};
+use gfxbin::{Found, KernelFilter, Walk};
 
 use super::{CHECK_RECORD, EVERYTHING};
 use crate::context::Context;
@@ -69,7 +70,10 @@ fn check(context: &Context, input: &Path, gpu: &str) -> Result<usize> {
     ensure!(hashes(&output, gpu)? == kept, "the code for {gpu} has changed");
     let again = context.gfxbin(["slim", "--keep", gpu, "--dry-run"]).arg(&output).text()?;
     ensure!(again.starts_with("Nothing to save"), "slimming again gives: {again}");
-    context.gfxbin(["verify"]).arg(&output).text()?;
+    for finding in verify(&Walk::new([&output]), KernelFilter::default()) {
+        let finding = finding?;
+        ensure!(finding.severity == Severity::Note, "{finding}");
+    }
     if is_wheel(input) {
         command("python3", ["-c", CHECK_RECORD]).arg(&output).text()?;
     }

@@ -1,11 +1,13 @@
 //! Reading a result back before it is used.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::archive;
 use super::job::Source;
+use crate::analysis::verify::{Finding, Severity, verify};
 use crate::container::wrappers;
-use crate::{Bytes, Error, ErrorKind, Found, Image, Result};
+use crate::{Bytes, Error, ErrorKind, Found, Image, KernelFilter, Result};
 
 /// An entry of a bundle.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +56,32 @@ fn check_file(before: &Source, after: &Source, expected: &[Row]) -> Result<()> {
     let bundles = all.iter().filter(|found| matches!(found, Found::Bundle(_)));
     let rows = bundles.flat_map(Found::entries).map(Row::of);
     ensure(rows.eq(expected.iter().cloned()), "its bundles do not hold what was kept")?;
-    check_wrappers(before, after, &all)
+    check_wrappers(before, after, &all)?;
+    check_findings(before, after)
+}
+
+/// `verify` must find no fault that the input does not have too.
+fn check_findings(before: &Source, after: &Source) -> Result<()> {
+    let faults = |source: &Source| {
+        let is_note = |f: &Result<Finding>| f.as_ref().is_ok_and(|f| f.severity == Severity::Note);
+        verify(&source.walk(), KernelFilter::default()).filter(move |finding| !is_note(finding))
+    };
+    // Places and figures change as things move, so they are no part of what a fault is.
+    let identity = |fault: &Result<Finding>| match fault {
+        Ok(finding) => {
+            Ok((finding.check, finding.kind, finding.target.clone(), finding.kernel.clone()))
+        }
+        Err(error) => Err(error.cause().to_owned()),
+    };
+    let mut new = faults(after).peekable();
+    if new.peek().is_none() {
+        return Ok(());
+    }
+    let old: HashSet<_> = faults(before).map(|fault| identity(&fault)).collect();
+    match new.find(|fault| !old.contains(&identity(fault))) {
+        Some(fault) => ensure(false, &fault?.to_string()),
+        None => Ok(()),
+    }
 }
 
 /// Each wrapper must lead to a bundle, and wrappers must be in the same order of bundles as before.

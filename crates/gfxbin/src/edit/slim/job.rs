@@ -12,7 +12,9 @@ use crate::edit::Rope;
 use crate::edit::output::Closed;
 use crate::parallel::{Ordered, Work};
 use crate::walk::{Kind, Stamp};
-use crate::{Bytes, Error, ErrorKind, Input, Location, Monitor, Result, Walk, limits, platform};
+use crate::{
+    Bytes, Error, ErrorKind, Format, Input, Location, Monitor, Result, Walk, limits, platform,
+};
 
 /// One run, which every task shares.
 pub(super) struct Job {
@@ -52,14 +54,17 @@ impl Job {
     }
 
     pub fn plan(self: &Arc<Self>, source: &Source) -> Result<Plan> {
-        let plan =
-            limits::NESTING.check(source.depth).and_then(|()| match Kind::of(&source.data) {
-                Kind::Ar => archive::ar(self, source),
-                Kind::Zip => archive::zip(self, source),
-                kind => file::plan(self, source, kind),
-            });
+        let kind = Kind::of(&source.data);
+        let plan = limits::NESTING.check(source.depth).and_then(|()| match kind {
+            Kind::Ar => archive::ar(self, source),
+            Kind::Zip => archive::zip(self, source),
+            _ => file::plan(self, source, kind),
+        });
+        // These are only ever copied, so damage in one need not stop the files beside it.
+        let is_cargo = matches!(kind, Kind::Tar | Kind::Stream(_) | Kind::Image(Format::Unknown));
+        let may_skip = self.settings.skip_refused || (is_cargo && source.depth > 0);
         match plan.map_err(|error| error.within(&source.location())) {
-            Err(error) if self.settings.skip_refused && is_refusal(&error) => {
+            Err(error) if may_skip && is_refusal(&error) => {
                 let size = source.data.len() as u64;
                 let skipped = Some(error.to_string());
                 Ok(Plan::unchanged([FileReport { skipped, ..FileReport::new(&source.name, size) }]))

@@ -1,0 +1,149 @@
+//! What is kept, and in which form.
+
+use gfxbin::bundle::Form;
+use gfxbin::edit::slim::{Reason, Slim};
+use gfxbin::{ErrorKind, Found};
+use gfxbin_testkit::{
+    Bundle, Compressed, Elf, HOST, code_object, gzip, hip_id, offload_binary, padded,
+};
+
+use super::{keep, left, refusal, slim};
+use crate::support::walk;
+
+const SPIRV: &str = "hipv4-spirv64-amd-amdhsa--amdgcnspirv";
+
+/// A bundle whose payloads are just the names of their targets.
+fn named(targets: &str) -> Bundle {
+    targets.split(' ').fold(Bundle::default().entry(HOST, []), |bundle, target| match target {
+        "amdgcnspirv" => bundle.entry(SPIRV, target),
+        _ => bundle.entry(&hip_id(target), target),
+    })
+}
+
+#[test]
+fn what_the_runtime_could_choose_is_kept() {
+    let all =
+        named("gfx90a:xnack+ gfx90a:xnack- gfx1100 gfx11-generic amdgcnspirv gfx9999").binary();
+    for (gpus, expected) in [
+        ("gfx90a", "gfx90a:xnack+ gfx90a:xnack-"),
+        ("GFX90A:xnack-", "gfx90a:xnack-"),
+        ("gfx1100", "gfx1100"),
+        ("gfx1151", "gfx11-generic"),
+        ("gfx1030", "amdgcnspirv"),
+        ("gfx110*", "gfx1100 gfx11-generic"),
+        ("gfx1100,gfx9999", "gfx1100 gfx9999"),
+    ] {
+        assert_eq!(left(&keep(gpus), &all), expected, "{gpus}");
+    }
+    let drop = |gpus: &str| Slim::new().drop(gpus.parse().unwrap());
+    assert_eq!(left(&drop("gfx9*,amdgcnspirv"), &all), "gfx1100 gfx11-generic");
+    assert_eq!(left(&drop("gfx1100").keep("gfx1100".parse().unwrap()), &all), "gfx11-generic");
+    refusal(&keep("gfx11000"), &all, "no code for gfx11000");
+    refusal(&drop("*"), &all, "no GPU code would be left");
+}
+
+#[test]
+fn another_vendors_entry_goes_only_by_name() {
+    let mixed = named("gfx906 gfx1100").entry("openmp-nvptx64-nvidia-cuda--sm_70", "ptx").binary();
+    assert_eq!(left(&keep("gfx906"), &mixed), "gfx906 sm_70");
+    assert_eq!(left(&keep("gfx906").drop("sm_*".parse().unwrap()), &mixed), "gfx906");
+}
+
+#[test]
+fn a_gpu_with_no_code_is_refused_and_a_bundle_with_none_is_named() {
+    let both =
+        padded(4096, &[&named("gfx906 gfx1100").aligned(4096), &named("gfx906").aligned(4096)]);
+    let error =
+        refusal(&keep("gfx1100,gfx942"), &both, "for gfx942; the input has gfx906, gfx1100");
+    assert_eq!(error.kind(), ErrorKind::NoMatch);
+
+    let (output, report) = slim(&keep("gfx1100"), &both);
+    let emptied = Bundle::default().entry(HOST, []).aligned(4096);
+    assert!(output == padded(4096, &[&named("gfx1100").aligned(4096), &emptied]));
+    let lack = &report.files[0].lacking[0];
+    assert_eq!((&*lack.gpu, &lack.bundles[..]), ("gfx1100", &[1][..]));
+}
+
+#[test]
+fn a_plain_bundle_becomes_what_its_maker_would_have_written() {
+    let (all, kept) = (named("gfx906 gfx1100 gfx1201"), named("gfx1100"));
+    let forms: [fn(&Bundle) -> Vec<u8>; 3] =
+        [Bundle::binary, |b| b.aligned(4096), |b| b.text("//").into()];
+    for form in forms {
+        assert_eq!(slim(&keep("gfx1100"), &form(&all)).0, form(&kept));
+    }
+}
+
+fn header(data: &[u8]) -> gfxbin::bundle::compressed::Header {
+    match walk(data).found().next() {
+        Some(Ok(Found::Bundle(gfxbin::Bundle { form: Form::Compressed(header), .. }))) => header,
+        other => panic!("{other:?} is no compressed bundle"),
+    }
+}
+
+#[test]
+fn a_compressed_bundle_keeps_its_version_and_method() {
+    for (version, zlib) in [(1, false), (2, false), (2, true), (3, false)] {
+        for form in [|b: Bundle| b.aligned(4096), |b: Bundle| b.text(";").into()] {
+            let input = Compressed { version, zlib, ..Default::default() }
+                .of(&form(named("gfx906 gfx1100")));
+            let (output, report) = slim(&keep("gfx906").compress(true), &input);
+            let (old, new) = (header(&input), header(&output));
+            assert_eq!((new.version, new.method), (old.version, old.method));
+            assert_eq!(*new.inflate(&output).unwrap(), form(named("gfx906")));
+            assert_eq!(report.files[0].bundles_compressed, 0);
+        }
+    }
+}
+
+#[test]
+fn compressing_writes_version_2_unless_the_runtime_would_lose_an_entry() {
+    let (compress, plain) = (Slim::new().compress(true), named("gfx906").aligned(4096));
+    let (output, report) = slim(&compress, &plain);
+    assert_eq!((header(&output).version, report.files[0].bundles_compressed), (2, 1));
+    assert_eq!(*header(&output).inflate(&output).unwrap(), plain);
+
+    let hcc = named("gfx906").entry("hcc-amdgcn-amd-amdhsa--gfx803", "code").aligned(4096);
+    assert_eq!(slim(&compress, &hcc).0, hcc);
+}
+
+#[test]
+fn offload_binaries_go_whole() {
+    let blob = |arch| offload_binary(1, &[(arch, b"code")]);
+    let (output, report) = slim(&keep("gfx1100"), &[blob("gfx906"), blob("gfx1100")].concat());
+    assert_eq!((output, &report.files[0].lacking[..]), (blob("gfx1100"), &[][..]));
+}
+
+#[test]
+fn code_that_cannot_go_safely_stays_and_is_reported() {
+    let (wanted, unwanted) = (code_object("gfx1100", "k"), code_object("gfx906", "k"));
+    let bundle = Bundle::hip("k", &["gfx906", "gfx1100"]).binary();
+    let blobs =
+        [offload_binary(1, &[("gfx906", &unwanted)]), offload_binary(1, &[("gfx1100", &wanted)])];
+    for (input, reason) in [
+        (Elf::host(&[(".rodata", &padded(8, &[&wanted, &unwanted]))]).build(), Reason::Embedded),
+        (Elf::host(&[(".rodata", &bundle)]).build(), Reason::Embedded),
+        (Elf::host(&[(".llvm.offloading", &blobs.concat())]).build(), Reason::OffloadBinary),
+        (offload_binary(2, &[("gfx906", &unwanted), ("gfx1100", &wanted)]), Reason::OffloadBinary),
+        (gzip(&bundle), Reason::Packaged),
+    ] {
+        let (output, report) = slim(&keep("gfx1100"), &input);
+        let [untouched] = &report.files[0].untouched[..] else { panic!("{report:?}") };
+        assert_eq!((untouched.reason, untouched.bytes), (reason, unwanted.len() as u64));
+        assert!(output == input);
+    }
+}
+
+#[test]
+fn damage_is_refused_but_a_fault_in_kept_code_is_not_ours() {
+    let bundle = Bundle::hip("k", &["gfx906", "gfx1100"]).binary();
+    assert_eq!(
+        refusal(&keep("gfx906"), &bundle[..bundle.len() - 1], "truncated").kind(),
+        ErrorKind::Truncated
+    );
+
+    let mislabelled =
+        named("gfx906").entry(&hip_id("gfx1100"), code_object("gfx942", "k")).binary();
+    assert!(gfxbin::analysis::verify::verify(&walk(&*mislabelled), Default::default()).count() > 0);
+    assert_eq!(left(&keep("gfx1100"), &mislabelled), "gfx1100");
+}

@@ -1,0 +1,53 @@
+//! Slimming. Whether the results load is shown by `cargo xtask conformance slim`.
+
+mod archives;
+mod bundles;
+mod hosts;
+
+use std::fs;
+
+use gfxbin::edit::slim::{Destination, Report, Slim};
+use gfxbin::{Error, Input, Result};
+use gfxbin_testkit::FIXTURES;
+
+use crate::support::{images, targets};
+
+fn keep(gpus: &str) -> Slim {
+    Slim::new().keep(gpus.parse().unwrap())
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(format!("{FIXTURES}/{name}")).unwrap()
+}
+
+/// The result and the report. After an error, nothing may be left behind.
+fn try_slim(settings: &Slim, data: &[u8]) -> Result<(Vec<u8>, Report)> {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) =
+        (Input::Memory("input".into(), data.to_vec().into()), folder.path().join("out"));
+    let report = settings.run(input, &Destination::Path(output.clone()));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), usize::from(report.is_ok()));
+    report.map(|report| (fs::read(output).unwrap(), report))
+}
+
+/// Also checks the size in the report, and that slimming again changes nothing.
+#[track_caller]
+fn slim(settings: &Slim, data: &[u8]) -> (Vec<u8>, Report) {
+    let (output, report) = try_slim(settings, data).unwrap();
+    assert_eq!((report.size_before, report.size_after), (data.len() as u64, output.len() as u64));
+    assert!(try_slim(settings, &output).unwrap().0 == output, "slimming again changes it");
+    (output, report)
+}
+
+#[track_caller]
+fn refusal(settings: &Slim, data: &[u8], words: &str) -> Error {
+    let error = try_slim(settings, data).map(drop).unwrap_err();
+    assert!(error.to_string().contains(words), "{error}");
+    error
+}
+
+/// The targets that are left, separated by spaces.
+#[track_caller]
+fn left(settings: &Slim, data: &[u8]) -> String {
+    targets(&images(slim(settings, data).0)).join(" ")
+}

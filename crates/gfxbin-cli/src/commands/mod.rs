@@ -7,10 +7,10 @@ mod kernels;
 mod link_tools;
 mod ls;
 mod man;
-mod report;
-mod size;
 mod metadata;
+mod report;
 mod runs_on;
+mod size;
 mod slim;
 mod verify;
 

@@ -29,7 +29,7 @@ const NAMED: usize = 12;
     after_help = "\
 Examples:
   gfxbin slim librocsparse.so --keep gfx1030 -o small/librocsparse.so
-  gfxbin slim torch.whl --keep gfx942,gfx950 --strip-debug -o dist/torch.whl
+  gfxbin slim torch.whl --keep gfx942,gfx950 --strip-debug -o dist/
   gfxbin slim /opt/rocm --keep 'gfx11*' --compress --in-place
   gfxbin slim /opt/rocm --drop gfx906 --dry-run"
 )]
@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(1..=22))]
     level: Option<i32>,
 
-    /// The file or the new directory to write
+    /// The file or the directory to write to
     #[arg(short, long, value_name = "OUT", group = "where", value_hint = clap::ValueHint::AnyPath)]
     output: Option<PathBuf>,
 

@@ -29,6 +29,7 @@ fn the_input_is_replaced_only_on_request() {
     let sandbox = Sandbox::new();
     let original = sandbox.read("libdemo.so");
     sandbox.run("slim libdemo.so --keep gfx942").says(2, "--in-place");
+    sandbox.run("slim libdemo.so --keep gfx942 -o .").says(2, "only with --in-place");
     sandbox.run("slim libdemo.so --keep gfx942 -o ./libdemo.so").says(2, "only with --in-place");
     sandbox
         .run("slim libdemo.so --keep gfx1030 --in-place")

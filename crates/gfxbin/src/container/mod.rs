@@ -7,7 +7,6 @@ mod exports;
 pub(crate) mod host;
 pub(crate) mod linked;
 pub(crate) mod tar;
-#[allow(dead_code)]
 pub(crate) mod wrappers;
 pub(crate) mod zip;
 

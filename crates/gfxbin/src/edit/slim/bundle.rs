@@ -1,17 +1,19 @@
 //! Rewriting one bundle, in the form and version that it has.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use object::elf::SHF_ALLOC;
 
 use super::check::Row;
+use super::host::check_nothing_follows;
 use super::job::Job;
 use super::pack::alignment;
 use crate::bundle::compressed::{Compression, Contents};
 use crate::bundle::{Form, binary, text};
 use crate::edit::{Rope, sections};
 use crate::elf::Elf;
-use crate::{Bundle, Bytes, EntryId, Format, Found, Image, Result, Span};
+use crate::{Bundle, Bytes, EntryId, Error, Format, Found, Image, Result, Span};
 
 /// For a bundle that would otherwise grow, since its maker tried harder than the default does.
 const THOROUGH_LEVEL: i32 = 19;
@@ -91,6 +93,7 @@ pub(super) fn rewrite(
         return Ok(result);
     }
 
+    check_no_overlap(bundle, &kept)?;
     let (mut entries, mut is_stripped) = (Vec::new(), false);
     for (entry, row) in kept.iter().zip(&mut result.entries) {
         let stripped = if job.settings.strip_debug { without_debug(entry)? } else { None };
@@ -131,6 +134,18 @@ pub(super) fn rewrite(
     Ok(result)
 }
 
+/// Entries that share their bytes would each get a copy, so a small file could ask for a huge one.
+fn check_no_overlap(bundle: &Bundle, kept: &[&Image]) -> Result<()> {
+    let room = match bundle.form {
+        Form::Compressed(header) => header.inflated_size,
+        _ => bundle.location.span().size,
+    };
+    match kept.iter().map(|entry| entry.size()).fold(0, u64::saturating_add) <= room {
+        true => Ok(()),
+        false => Err(Error::unsupported(0, "the bundle's entries overlap")),
+    }
+}
+
 /// The runtime finds no `hcc` entry in a compressed bundle.
 fn can_compress(entries: &[&Image]) -> bool {
     entries.iter().all(|entry| EntryId::parse(id(entry)).kind != "hcc")
@@ -161,12 +176,15 @@ fn without_debug(image: &Image) -> Result<Option<Rope>> {
     }
     let strip = || {
         let is_dwarf = |name: &[u8]| name.starts_with(b".debug_") || name.starts_with(b".zdebug_");
-        let all = Elf::parse(&data)?.sections()?;
+        let file = Elf::parse(&data)?;
+        let all = file.sections()?;
         let debug = all.iter().filter(|s| is_dwarf(s.name) && !s.flags.contains(SHF_ALLOC));
-        let names: std::collections::HashSet<_> = debug.map(|section| section.name).collect();
-        (!names.is_empty())
-            .then(|| sections::edit(&data, |name| names.contains(name), &[]))
-            .transpose()
+        let names: HashSet<_> = debug.map(|section| section.name).collect();
+        if names.is_empty() {
+            return Ok(None);
+        }
+        check_nothing_follows(&data, file.extent()?)?;
+        sections::edit(&data, |name| names.contains(name), &[]).map(Some)
     };
     let stripped = strip().map_err(|error| error.within(image.location()));
     data.release();

@@ -94,13 +94,14 @@ fn place(found: &Found, source: &Source, kind: Kind, all: &[Region]) -> Place {
         (Kind::TextBundle { .. }, _) => Place::Alone,
         (Kind::Image(Format::Elf), None) if span == whole => Place::Alone,
         (Kind::Bundles, _) => Place::Sequence(whole),
-        (_, Some(Form::Object)) => Place::Sections,
+        (_, Some(Form::Object)) if !host::is_linked(&source.data) => Place::Sections,
         // An OpenMP program points into its OffloadBinaries from tables of its own.
         _ if section.is_some_and(|s| s.name.starts_with(b".llvm"))
             && host::is_linked(&source.data) =>
         {
             Place::Fixed(Reason::OffloadBinary)
         }
+        (_, Some(Form::Object)) => Place::Fixed(Reason::Embedded),
         _ => section.map_or(Place::Fixed(Reason::Embedded), |region| Place::Sequence(region.span)),
     }
 }

@@ -30,7 +30,8 @@ use crate::{Bytes, Error, Input, Location, Monitor, Result, TargetFilter};
 /// Where the result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
-    /// To this file or, for a directory, to this new directory. It may not be the input.
+    /// To this path, which may not be the input. A file goes into a directory under its own name;
+    /// a directory needs a new or empty one.
     Path(PathBuf),
     /// Over the input. Files that do not change are not touched.
     InPlace,
@@ -128,19 +129,22 @@ impl Slim {
         };
         let path = if let Input::Path(path) = &input { Some(&**path) } else { None };
         let output = output_path(path, destination)?;
-        single_file(&job, source, output, destination)
+        single_file(&job, source, output.as_deref(), destination)
     }
 }
 
-fn output_path<'a>(input: Option<&'a Path>, to: &'a Destination) -> Result<Option<&'a Path>> {
+fn output_path(input: Option<&Path>, to: &Destination) -> Result<Option<PathBuf>> {
     let output = match (to, input) {
         (Destination::DryRun, _) => return Ok(None),
         (Destination::InPlace, None) => return Err(Error::invalid("only a file can be replaced")),
-        (Destination::InPlace, Some(input)) => input,
-        (Destination::Path(output), _) => output,
+        (Destination::InPlace, Some(input)) => input.to_owned(),
+        (Destination::Path(folder), Some(input)) if folder.is_dir() => {
+            folder.join(input.file_name().unwrap_or_default())
+        }
+        (Destination::Path(output), _) => output.clone(),
     };
-    let refuse = |cause| Err(Error::invalid(cause).within(&Location::of_file(output, 0)));
-    let ids = input.and_then(|input| file_id(input).ok()).zip(file_id(output).ok());
+    let refuse = |cause| Err(Error::invalid(cause).within(&Location::of_file(&output, 0)));
+    let ids = input.and_then(|input| file_id(input).ok()).zip(file_id(&output).ok());
     if *to != Destination::InPlace && ids.is_some_and(|(input, output)| input == output) {
         refuse("that is the input, which is replaced only with --in-place")
     } else if output.exists() && !output.is_file() {

@@ -142,6 +142,10 @@ fn damage_is_refused_but_a_fault_in_kept_code_is_not_ours() {
         ErrorKind::Truncated
     );
 
+    let shared = named("gfx906").entry(&hip_id("gfx1100"), [1; 999]).entry(&hip_id("gfx1101"), []);
+    let start = shared.binary().len() - 999;
+    refusal(&keep("gfx110*"), &shared.claim_offset(start).claim_size(999).binary(), "overlap");
+
     let mislabelled =
         named("gfx906").entry(&hip_id("gfx1100"), code_object("gfx942", "k")).binary();
     assert!(gfxbin::analysis::verify::verify(&walk(&*mislabelled), Default::default()).count() > 0);

@@ -94,7 +94,7 @@ fn stray_symbol(offset: u64) -> Error {
 }
 
 /// Refuses a file with more than zeros after `end`: what finds that data would lose it.
-fn check_nothing_follows(data: &[u8], end: u64) -> Result<()> {
+pub(super) fn check_nothing_follows(data: &[u8], end: u64) -> Result<()> {
     let rest = data.get(end as usize..).unwrap_or_default();
     if rest.iter().all(|&byte| byte == 0) {
         return Ok(());

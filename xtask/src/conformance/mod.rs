@@ -24,6 +24,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("explaining/page", explaining::page),
     ("bundler/bytes", bundler::formats::bytes),
     ("bundler/versions", bundler::formats::versions),
+    ("bundler/large", bundler::formats::large),
     ("bundler/messages", bundler::formats::messages),
     ("bundler/objects", bundler::objects::objects),
     ("bundler/archives", bundler::objects::archives),

@@ -147,7 +147,7 @@ impl Header {
     }
 
     /// Inflates `bundle` in chunks, gives each to `consume` with its offset, and returns their
-    /// total size. Another thread computes the hash meanwhile, so a mismatch is known only last.
+    /// total size. Another thread computes any hash meanwhile, so a mismatch is known only last.
     pub(crate) fn stream(
         &self,
         bundle: &[u8],
@@ -160,6 +160,7 @@ impl Header {
         let damaged = |error| codec.error(error).shifted(self.payload.offset);
         let mut stream = codec.reader(self.payload.of(bundle, "the payload")?).map_err(damaged)?;
 
+        let needs_hash = self.needs_hash(bundle);
         let (to_hasher, chunks) = mpsc::sync_channel::<Vec<u8>>(CHUNKS_AHEAD);
         let (to_reuse, spare) = mpsc::channel();
         let inflate = move || {
@@ -182,13 +183,19 @@ impl Header {
         let hash = move || {
             let mut md5 = Md5::new();
             for chunk in chunks {
-                md5.update(&chunk);
+                if needs_hash {
+                    md5.update(&chunk);
+                }
                 let _ = to_reuse.send(chunk);
             }
             truncated(md5)
         };
         let (size, hash) = parallel::join(u64::MAX, inflate, hash);
-        size.and_then(|size| self.compare_hash(hash).map(|()| size))
+        let size = size?;
+        if needs_hash {
+            self.compare_hash(hash)?;
+        }
+        Ok(size)
     }
 
     /// Like [`Header::inflate`], but the hash and the size in the header must be right in any case.

@@ -80,6 +80,30 @@ pub fn versions(context: &Context) -> Result<String> {
     Ok("LLVM 19 reads the default; versions 2 and 3 cross both ways, with the right hash".into())
 }
 
+/// Past 256 MiB a bundle is compressed and inflated as a stream.
+pub fn large(context: &Context) -> Result<String> {
+    let shop = Workshop::new(context)?;
+    std::fs::File::create(shop.directory.join("zeros"))?.set_len(300 << 20)?;
+    shop.write("code", "device code")?;
+    let targets = format!("-targets={HOST},{HIP}-gfx906");
+    shop.run(
+        &shop.ours,
+        &format!("-type=bc -compress {targets} -input=zeros -input=code -output=b"),
+    )?;
+    let unbundle = format!("-type=bc -unbundle -targets={HIP}-gfx906 -input=b -output=out");
+    for tool in shop.both() {
+        shop.run(tool, &unbundle)?;
+        shop.ensure_same("out", "code", "a large bundle")?;
+    }
+    let mut damaged = shop.read("b")?;
+    let in_the_code = damaged.len() - 8;
+    damaged[in_the_code] ^= 1;
+    shop.write("b", damaged)?;
+    let status = shop.command(&shop.ours, &unbundle).output()?.status;
+    ensure!(status.code() == Some(1) && shop.read("out").is_err(), "damage went unnoticed");
+    Ok("both tools read 300 MiB that gfxbin streamed, and gfxbin notices damage in it".into())
+}
+
 /// Mistakes get LLVM's words and status.
 pub fn messages(context: &Context) -> Result<String> {
     let shop = Workshop::new(context)?;

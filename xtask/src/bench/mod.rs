@@ -3,6 +3,7 @@
 mod bundler;
 mod explaining;
 mod finding;
+mod notes;
 mod slim;
 
 use std::fs;
@@ -21,6 +22,7 @@ type Area = fn(&Context) -> Result<Vec<Row>>;
 const AREAS: &[(&str, Area)] = &[
     // Keep one area on each line.
     ("finding", finding::rows),
+    ("notes", notes::rows),
     ("slim", slim::rows),
     ("explaining", explaining::rows),
     ("bundler", bundler::rows),

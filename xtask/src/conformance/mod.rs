@@ -3,7 +3,9 @@
 mod bundler;
 mod explaining;
 mod finding;
+mod notes;
 mod slim;
+mod support;
 
 use std::time::Instant;
 
@@ -19,6 +21,12 @@ const CHECKS: &[(&str, Check)] = &[
     ("finding/offloading", finding::offloading),
     ("finding/payloads", finding::payloads),
     ("finding/kernels", finding::kernels),
+    ("notes/corpus", notes::corpus),
+    ("notes/compiled", notes::compiled),
+    ("notes/headers", notes::headers),
+    ("notes/mutations", notes::mutations),
+    ("notes/verify", notes::verify),
+    ("support/comgr", support::comgr),
     ("explaining/sizes", explaining::sizes),
     ("explaining/releases", explaining::releases),
     ("explaining/page", explaining::page),

@@ -5,4 +5,5 @@ mod bundling;
 mod containers;
 mod damage;
 mod slim;
+mod metadata;
 mod support;

@@ -1,0 +1,104 @@
+//! `gfxbin verify`
+
+use gfxbin_testkit::{
+    Bundle, CodeObject, Compressed, DEMO, Elf, FIXTURES, code_object, hip_id, patched,
+};
+use serde_json::{Value, json};
+
+use crate::harness::Sandbox;
+
+/// Asserts that `verify` finds an error of this check, whose line has all of `words`.
+#[track_caller]
+fn fails(data: Vec<u8>, check: &str, words: &[&str]) {
+    let sandbox = Sandbox::new().with("input", data);
+    let text = sandbox.run("verify input").says(1, "").stdout;
+    let has_words =
+        |line: &str| line.starts_with("error: input") && words.iter().all(|w| line.contains(w));
+    assert!(text.lines().any(has_words), "{text}");
+    assert!(sandbox.run("verify input --json").column("check").contains(&check.to_owned()));
+}
+
+fn kernel(changes: Value) -> Vec<u8> {
+    CodeObject::new("gfx90a").kernel("scale", changes).build()
+}
+
+#[test]
+fn compiler_output_passes() {
+    let sandbox = Sandbox::new();
+    let output = sandbox.run("verify libdemo.so").ok();
+    assert!(output.stdout.contains("checked 3 images and 12 kernels: 0 errors"), "{output:?}");
+    assert!(sandbox.command("verify").arg(FIXTURES).output().unwrap().status.success());
+    sandbox.run("verify absent.so").says(2, "absent.so");
+}
+
+#[test]
+fn metadata_is_checked_against_the_schema() {
+    fails(
+        kernel(json!({".kernarg_segment_align": null})),
+        "schema",
+        &["kernel scale", ".kernarg_segment_align is missing"],
+    );
+    fails(kernel(json!({".vgpr_count": "many"})), "schema", &["`many`; expected an integer"]);
+    fails(
+        CodeObject::new("gfx90a").note("AMDGPU", 32, b"\x05").build(),
+        "schema",
+        &["expected a map"],
+    );
+    fails(CodeObject::new("gfx90a").build(), "schema", &["no metadata"]);
+}
+
+#[test]
+fn metadata_is_checked_against_symbols_and_descriptors() {
+    fails(kernel(json!({".symbol": "other.kd"})), "symbol", &["other", "not defined"]);
+    fails(kernel(json!({".group_segment_fixed_size": 512})), "resources", &["is 512", "says 0"]);
+    fails(kernel(json!({".wavefront_size": 32})), "resources", &["is 32", "says 64"]);
+    fails(kernel(json!({".vgpr_count": 9})), "resources", &["is 9", "reserves 8"]);
+    fails(patched(kernel(json!({})), Elf::ALIGN + 18, &[1]), "descriptor", &["no code"]);
+}
+
+#[test]
+fn oddities_are_notes_and_are_counted() {
+    let odd = json!({".sgpr_count": 96});
+    let object = CodeObject::new("gfx90a").kernel("a", odd.clone()).kernel("b", odd).build();
+    let sandbox = Sandbox::new().with("a.co", &object).with("b.co", &object);
+    let text = sandbox.run("verify a.co b.co").ok().stdout;
+    assert!(
+        text.starts_with("note: a.co: kernel a: ") && text.contains("(and 3 more like it)"),
+        "{text}"
+    );
+    assert_eq!(sandbox.run("verify a.co b.co --json").ok().column("count"), ["2", "2"]);
+    sandbox.run("verify a.co --strict").says(1, "");
+}
+
+#[test]
+fn bundles_are_checked() {
+    let good = Bundle::hip("k", &["gfx90a"]);
+    let mislabelled = good.clone().entry(&hip_id("gfx942"), code_object("gfx906", "k"));
+    fails(mislabelled.compressed(), "target", &["says gfx942", "header says gfx906"]);
+    fails(good.clone().claim_size(1 << 20).binary(), "structure", &["truncated"]);
+    fails(Bundle::hip("k", &["gfx90a", "gfx90a"]).binary(), "table", &["twice"]);
+    fails(good.clone().entry(&hip_id("gfx942"), [0; 64]).binary(), "structure", &["not an AMDGPU"]);
+    for frame_checksum in [false, true] {
+        let wrong = Compressed { hash: Some([0; 8]), frame_checksum, ..Compressed::default() };
+        fails(wrong.of(&good.binary()), "hash", &["hash mismatch"]);
+    }
+    let long = (0..80).fold(good, |bundle, n| bundle.entry(&hip_id(&format!("gfx{n}")), "text"));
+    fails(long.binary(), "table", &["too long", "4096"]);
+}
+
+#[test]
+fn a_wrapper_must_lead_to_a_bundle() {
+    let library = std::fs::read(DEMO).unwrap();
+    let find =
+        |magic: &[u8]| library.windows(magic.len()).position(|bytes| bytes == magic).unwrap();
+    fails(
+        patched(library.clone(), find(b"FPIH\x01") + 4, &[2]),
+        "structure",
+        &["wrapper", "version 2"],
+    );
+
+    let sections = gfxbin::elf::Elf::parse(&library).unwrap().sections().unwrap();
+    let span = sections.iter().find(|section| section.name == b".hip_fatbin").unwrap().span;
+    let emptied = patched(library.clone(), span.offset as usize, &vec![0; span.size as usize]);
+    fails(emptied, "structure", &["wrapper", "no bundle starts"]);
+}

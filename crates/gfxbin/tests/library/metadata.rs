@@ -1,0 +1,177 @@
+//! Notes and metadata, on objects that LLVM made. `fixtures/notes/build.sh` says how.
+
+use gfxbin::code_object::{CodeObject, OsAbi};
+use gfxbin::metadata::yaml::{self, Dialect, Position};
+use gfxbin::metadata::{Value, hsa, msgpack, pal};
+use gfxbin_testkit::FIXTURES;
+use serde_json::json;
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{FIXTURES}/notes/{name}")).unwrap()
+}
+
+#[test]
+fn every_version_gives_the_same_typed_view() {
+    for (name, version) in [("v2.o", 2), ("v3.o", 3), ("v6.o", 6)] {
+        let data = fixture(name);
+        let object = CodeObject::parse(&data).unwrap();
+        assert_eq!((object.os_abi(), object.version()), (OsAbi::Hsa, Some(version)));
+        assert_eq!(object.generic_version(), (version == 6).then_some(1));
+
+        let document = object.metadata().unwrap().unwrap();
+        assert_eq!(hsa::check(&document), [], "{name}");
+        let metadata = hsa::Metadata::new(&document);
+        let printf = metadata.printf_formats().next().unwrap();
+        assert_eq!((printf.id, &*printf.argument_sizes, printf.format), (1, &[4, 8][..], "%d: %f"));
+        let kernel = metadata.kernel("scale").unwrap();
+        assert_eq!(kernel.required_workgroup_size(), Some([64, 1, 1]));
+        let arguments = kernel.arguments().filter(|argument| !argument.is_hidden());
+        let arguments: Vec<_> =
+            arguments.map(|a| (a.type_name.unwrap(), a.offset, a.size, a.kind)).collect();
+        assert_eq!(
+            arguments,
+            [
+                ("long*", 0, 8, "global_buffer"),
+                ("char", 8, 1, "by_value"),
+                ("long", 16, 8, "by_value")
+            ]
+        );
+    }
+}
+
+#[test]
+fn a_v2_kernel_starts_after_its_header_and_needs_no_metadata() {
+    let (v2, v3) = (fixture("v2.o"), fixture("v3.o"));
+    let figures = |data: &[u8]| {
+        let kernel = CodeObject::parse(data).unwrap().kernels().unwrap().remove(0);
+        let code = kernel.code.unwrap().span.of(data, "the code").unwrap().to_vec();
+        (
+            kernel.name.into_owned(),
+            kernel.resources.vgprs,
+            kernel.resources.lds,
+            kernel.resources.scratch,
+            code,
+        )
+    };
+    assert_eq!(figures(&v2), figures(&v3));
+
+    let note = CodeObject::parse(&v2).unwrap().notes().unwrap().pop().unwrap();
+    let type_field = note.offset as usize - 8;
+    assert_eq!(figures(&gfxbin_testkit::patched(v2.clone(), type_field, &[99])), figures(&v3));
+}
+
+#[test]
+fn pal_stages_are_kernels() {
+    let data = fixture("pal.o");
+    let kernels = CodeObject::parse(&data).unwrap().kernels().unwrap();
+    let found: Vec<_> =
+        kernels.iter().map(|k| (&*k.name, k.resources.vgprs, k.code.is_some())).collect();
+    assert_eq!(found, [("main", Some(1), true), ("shade", Some(1), true)]);
+}
+
+#[test]
+fn yaml_gives_the_bytes_that_the_assembler_wrote() {
+    let (source, data) = (String::from_utf8(fixture("values.s")).unwrap(), fixture("values.o"));
+    let text = &source[source.find("---").unwrap()..source.find(".end_").unwrap()];
+    let object = CodeObject::parse(&data).unwrap();
+    let note = object.notes().unwrap().into_iter().find(|note| note.kind == 32).unwrap();
+    for text in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        let mut document = yaml::parse(&text, Dialect::Llvm).unwrap();
+        pal::number_registers(&mut document).unwrap();
+        assert!(document.sort_keys());
+        assert_eq!(msgpack::encode(&document), note.data);
+    }
+
+    let document = msgpack::parse(note.data).unwrap();
+    let standard = yaml::to_string(&document, Dialect::Standard);
+    assert_eq!(yaml::parse(&standard, Dialect::Standard).unwrap(), document);
+}
+
+#[test]
+fn legacy_registers_and_lds_symbols_are_read() {
+    let data = fixture("values.o");
+    let object = CodeObject::parse(&data).unwrap();
+    let variables: Vec<_> =
+        object.lds_variables().unwrap().iter().map(|v| (v.name, v.size, v.align)).collect();
+    assert_eq!(variables, [(&b"tile"[..], 256, 16)]);
+
+    let document = object.metadata().unwrap().unwrap();
+    let pipelines = || pal::Metadata::new(&document).pipelines();
+    let mut registers: Vec<_> = pipelines().flat_map(pal::Pipeline::registers).collect();
+    registers.sort();
+    assert_eq!(registers, [(0x2e12, 0x2c0000), (0x2e13, 0x80)]);
+    let stage = pipelines().flat_map(pal::Pipeline::stages).next().unwrap();
+    assert_eq!((stage.name, stage.vgprs), (".cs", Some(24)));
+    assert_eq!(pal::register_name(0x2e42).as_deref(), Some("COMPUTE_USER_DATA_2"));
+    assert_eq!(pal::register_name(0x2e60), None);
+}
+
+#[test]
+fn several_notes_add_up() {
+    let earlier = json!({"amdhsa.version": [1, 1], "amdhsa.kernels": [{".name": "first"}]});
+    let object = gfxbin_testkit::CodeObject::new("gfx90a").note(
+        "AMDGPU",
+        32,
+        &gfxbin_testkit::msgpack(&earlier),
+    );
+    let data = object.kernel("second", json!({})).build();
+    let document = CodeObject::parse(&data).unwrap().metadata().unwrap().unwrap();
+    let metadata = hsa::Metadata::new(&document);
+    assert_eq!(
+        metadata.kernels().filter_map(hsa::Kernel::name).collect::<Vec<_>>(),
+        ["first", "second"]
+    );
+    assert_eq!(metadata.version(), Some([1, 1]));
+}
+
+#[test]
+fn a_violation_has_a_path_a_kernel_and_a_place_in_the_text() {
+    let text = "amdhsa.version: [1, 2]\namdhsa.kernels:\n  - .name: scale\n    .args:\n      - {.offset: 0, .size: big}\n";
+    let violations = hsa::check(&yaml::parse(text, Dialect::Llvm).unwrap());
+    assert!(violations.iter().all(|violation| violation.kernel.as_deref() == Some("scale")));
+    assert_eq!(
+        violations[0].to_string(),
+        "amdhsa.kernels[0].args[0].size is `big`; expected an integer"
+    );
+    assert_eq!(yaml::locate(text, &violations[0].path), Some(Position { line: 5, column: 22 }));
+    assert!(
+        violations[1].to_string().starts_with("amdhsa.kernels[0].args[0].value_kind is missing")
+    );
+    assert_eq!(hsa::check(&Value::Uint(5))[0].to_string(), "the document is 5; expected a map");
+}
+
+#[test]
+fn bad_yaml_is_refused_with_its_place() {
+    for (text, message) in [
+        ("a: 1\nb: 2\na: 3", "line 3, column 1: duplicate key `a`"),
+        ("a: &x [1]\nb: *x", "line 2, column 4: metadata cannot use aliases"),
+        ("a: !int x", "`x` is not an integer"),
+        ("a: 1\n b: 2", "line 2, column 3: "),
+        (&"[".repeat(100), "levels of nested metadata"),
+    ] {
+        let error = yaml::parse(text, Dialect::Llvm).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn no_damaged_byte_makes_anything_panic() {
+    use gfxbin::analysis::{metadata::describe, verify::verify};
+    let mut errors = 0;
+    for name in ["v2.o", "v6.o", "pal.o", "values.o"] {
+        let data = fixture(name);
+        for offset in (0..data.len()).step_by(3) {
+            let byte = [0xff, 0x00, 0x9f, 0xcb, 0x81][offset % 5];
+            let walk = crate::support::walk(gfxbin_testkit::patched(data.clone(), offset, &[byte]));
+            let walk = walk.threads(1.try_into().ok());
+            errors += verify(&walk, Default::default()).count();
+            for image in walk.images().flatten() {
+                if let Ok(Some(described)) = describe(&image, &Default::default()) {
+                    yaml::to_string(&described.document, Dialect::Standard);
+                    serde_json::to_string(&described.document).unwrap();
+                }
+            }
+        }
+    }
+    assert!(errors > 100, "{errors}");
+}

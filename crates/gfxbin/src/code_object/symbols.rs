@@ -111,15 +111,9 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
         };
         let function = match descriptor.map_or(&[][..], |symbol| self.entries_of(symbol)) {
             [] => by_name()?,
-            [largest, .., smallest] if smallest.size == 0 && largest.size > 0 => {
-                // A kernel with no instructions has the address of the next one.
-                match (largest.name() != name).then(by_name).flatten() {
-                    Some(own) if (own.value, own.size) == (largest.value, 0) => {
-                        let span = Span::new(self.object.offset_of(own)?, 0);
-                        return Some(Code { address: own.value, span });
-                    }
-                    _ => largest,
-                }
+            // A kernel with no instructions has the address of the next one.
+            [largest, .., smallest] if smallest.size == 0 && largest.name() != name => {
+                by_name().filter(|own| own.value == largest.value).unwrap_or(largest)
             }
             [first, ..] => first,
         };
@@ -153,12 +147,19 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
         Cursor::at(self.object.elf.data, field, "a descriptor").u64().ok()
     }
 
-    /// Hand-written kernels often have no `.size`; they run to the next function.
+    /// Hand-written kernels often have no `.size`; they run to the next function. If one with a
+    /// size starts at the same place, this one is really empty.
     fn room_after(&self, function: &Symbol) -> Option<u64> {
         let section = self.object.section_of(function)?;
-        let later = &self.code[self.code.partition_point(|s| s.value <= function.value)..];
+        let rest = &self.code[self.code.partition_point(|s| s.value < function.value)..];
+        let (here, later) = rest.split_at(rest.partition_point(|s| s.value == function.value));
         let is_function = |s: &&Symbol| s.kind == function.kind && s.section == function.section;
         let section_end = section.address.saturating_add(section.span.size);
-        later.iter().find(is_function).map_or(section_end, |s| s.value).checked_sub(function.value)
+        here.iter()
+            .take_while(|s| s.size > 0)
+            .chain(later)
+            .find(is_function)
+            .map_or(section_end, |s| s.value)
+            .checked_sub(function.value)
     }
 }

@@ -4,6 +4,6 @@ mod bundles;
 mod bundling;
 mod containers;
 mod damage;
-mod slim;
 mod metadata;
+mod slim;
 mod support;

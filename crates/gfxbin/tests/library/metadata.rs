@@ -61,6 +61,16 @@ fn a_v2_kernel_starts_after_its_header_and_needs_no_metadata() {
 }
 
 #[test]
+fn an_empty_kernel_does_not_take_the_size_of_the_next() {
+    for name in ["empty.o", "empty.hsaco"] {
+        let data = fixture(name);
+        let kernels = CodeObject::parse(&data).unwrap().kernels().unwrap();
+        let sizes: Vec<_> = kernels.iter().map(|kernel| kernel.code.unwrap().span.size).collect();
+        assert_eq!(sizes, [0, 4, 0], "{name}");
+    }
+}
+
+#[test]
 fn pal_stages_are_kernels() {
     let data = fixture("pal.o");
     let kernels = CodeObject::parse(&data).unwrap().kernels().unwrap();

@@ -93,6 +93,8 @@ pub fn print<H: FileHeader<Endian = Endianness>>(
     if style == Style::Gnu {
         let magic: String = data[..16].iter().map(|byte| format!(" {byte:02x}")).collect();
         let words: String = flags.iter().flatten().map(|flag| format!(", {}", flag.word)).collect();
+        // LLVM leaves an empty word before a generic version that stands alone.
+        let words = if words.starts_with(", generic") { format!(", {words}") } else { words };
         let current = if file_version == 1 { " (current)" } else { "" };
         writeln!(out, "ELF Header:\n  Magic:  {magic}")?;
         for (label, value) in [

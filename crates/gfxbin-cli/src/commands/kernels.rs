@@ -154,7 +154,7 @@ impl Args {
 /// Below this width, names would get too little room beside the full columns.
 const WIDE_SCREEN: usize = 110;
 
-fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
+pub(super) fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
     use Column::*;
     let is_wide = screen_width() >= WIDE_SCREEN;
     let mut columns = vec![Text("TARGET")];

@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and how it renders the library's answer.
 
 mod completions;
+mod descriptor;
 mod diff;
 mod extract;
 mod kernels;
@@ -13,6 +14,10 @@ mod runs_on;
 mod size;
 mod slim;
 mod verify;
+mod report;
+mod show;
+mod size;
+mod slim;
 
 use anyhow::Result;
 
@@ -24,6 +29,8 @@ pub enum Command {
     Ls(ls::Args),
     Extract(extract::Args),
     Kernels(kernels::Args),
+    Show(show::Args),
+    Descriptor(descriptor::Args),
     Slim(slim::Args),
     Metadata(metadata::Args),
     Verify(verify::Args),
@@ -52,6 +59,8 @@ impl Command {
             Self::Ls(args) => args.run(),
             Self::Extract(args) => args.run(),
             Self::Kernels(args) => args.run(),
+            Self::Show(args) => args.run(),
+            Self::Descriptor(args) => args.run(),
             Self::Slim(args) => args.run(),
             Self::Metadata(args) => args.run(),
             Self::Verify(args) => args.run(),

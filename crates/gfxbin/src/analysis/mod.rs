@@ -1,5 +1,7 @@
 //! Answers about images, as owned values that serialise to the command line's JSON rows.
 
+mod descriptors;
+mod details;
 pub mod diff;
 mod images;
 mod kernels;
@@ -9,6 +11,8 @@ mod size;
 pub mod support;
 pub mod verify;
 
+pub use descriptors::{DescriptorRow, Descriptors, descriptor_sources, descriptors};
+pub use details::{ArgumentRow, KernelDetails, kernel_details};
 pub use images::{ImageRow, images};
 pub use kernels::{KernelRow, kernels};
 pub use occupancy::{Demand, Limiter, Occupancy, Saving};

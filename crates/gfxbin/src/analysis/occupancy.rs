@@ -152,6 +152,16 @@ impl Demand {
         }
     }
 
+    /// Compilers pad the descriptor's register counts up to what the occupancy allows anyway. Such
+    /// padding goes when its cause does, so it is nothing for an author to save.
+    pub(super) fn without_idle_padding(self, stated: &Resources) -> Self {
+        let used = Self::stated(self.processor, stated);
+        let (vgprs, sgprs) = (self.vgprs.min(used.vgprs), self.sgprs.min(used.sgprs));
+        let unpadded = Self { vgprs, sgprs, ..self };
+        let is_stated = stated.vgprs.and(stated.sgprs).is_some();
+        if is_stated && unpadded.occupancy() == self.occupancy() { unpadded } else { self }
+    }
+
     /// The waves that each resource would allow by itself.
     pub fn limits(&self) -> [(Limiter, u32); 4] {
         let (with_lds, without_lds) = (self.waves_by_groups(self.lds), self.waves_by_groups(0));

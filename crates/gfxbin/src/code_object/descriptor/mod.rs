@@ -6,6 +6,7 @@
 mod directives;
 mod fields;
 mod kernel_code;
+mod source;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ use gfxbin_isa::{Family, Processor};
 pub use directives::{Directives, Fault};
 pub use fields::{Field, Role};
 pub use kernel_code::KernelCode;
+pub use source::Listing;
 
 use super::CodeObject;
 use crate::elf::Symbol;

@@ -1,0 +1,201 @@
+//! `gfxbin show`
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use gfxbin::analysis::{self, KernelDetails, Limiter, Saving};
+use gfxbin::names::demangle;
+
+use super::kernels;
+use crate::args::{Inputs, RowFormat};
+use crate::render::rows::Rows;
+use crate::render::stdout;
+use crate::render::style::{self, paint};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::text::{list, or_dash, plural, printable};
+use crate::run::{self, Run, Status};
+
+/// The other matches that are listed under the kernel.
+const MOST_LISTED: usize = 8;
+
+/// Put one kernel on one screen: arguments, resources, occupancy and what would raise it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gfxbin show libfoo.so --target gfx942 --kernel 'gemm<128'
+  gfxbin show kernel.hsaco
+
+If several kernels match, the first whose name is exactly the text is shown, or else the first of \
+all, and the others are listed. JSON and CSV have every match.")]
+pub struct Args {
+    /// Show every kernel that matches
+    #[arg(short, long)]
+    all: bool,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let selection = &self.inputs.selection;
+        let filter = selection.kernels();
+        let mut results = analysis::kernel_details(&self.inputs.walk()?, filter.clone());
+        let mut run = Run::default();
+        let mut count = 0;
+        let matches = run.each(&mut results).flatten().inspect(|_| count += 1);
+        if let Some(writer) = Rows::new(self.format) {
+            writer.write_all(matches)?;
+        } else {
+            let mut out = stdout();
+            if self.all {
+                for (index, kernel) in matches.enumerate() {
+                    out.write_all(if index > 0 { b"\n" } else { b"" })?;
+                    write_kernel(&mut out, &kernel)?;
+                }
+            } else {
+                write_best(&mut out, matches, filter.texts())?;
+            }
+            out.flush()?;
+        }
+        let survey = results.survey();
+        let status = run.finish(survey, selection, count > 0)?;
+        if status == Status::Done && count == 0 && survey.kept > 0 {
+            run::note(format_args!("no kernels in {}", plural(survey.kept, "image")));
+        }
+        Ok(status)
+    }
+}
+
+fn write_best(
+    out: &mut impl Write,
+    mut matches: impl Iterator<Item = KernelDetails>,
+    texts: &[String],
+) -> io::Result<()> {
+    let is_exact = |kernel: &KernelDetails| {
+        texts.is_empty() || texts.contains(&kernel.row.name) || {
+            let name = demangle(&kernel.row.name);
+            let name = name.strip_prefix("void ").unwrap_or(&name);
+            let rest = texts.iter().filter_map(|text| name.strip_prefix(text));
+            rest.into_iter().any(|rest| rest.is_empty() || rest.starts_with('('))
+        }
+    };
+    let Some(mut best) = matches.next() else { return Ok(()) };
+    let (mut is_settled, mut others, mut count) = (is_exact(&best), Vec::new(), 0);
+    for mut other in matches {
+        if !is_settled && is_exact(&other) {
+            (best, other, is_settled) = (other, best, true);
+        }
+        count += 1;
+        others.extend((count <= MOST_LISTED).then_some(other.row));
+    }
+    write_kernel(out, &best)?;
+    if count > 0 {
+        let heading = paint(style::HEADING, format!("{count} more matched"));
+        writeln!(out, "\n{heading}; choose with --target and --kernel, or show --all")?;
+        kernels::table(others.into_iter()).write(out)?;
+    }
+    Ok(())
+}
+
+fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
+    let (row, needs) = (&kernel.row, &kernel.row.resources);
+    let name = demangle(&row.name);
+    writeln!(out, "{}", paint(style::HEADING, printable(&name)))?;
+    let mut line = |label: &str, text: String| {
+        writeln!(out, "  {} {}", paint(style::DIM, format!("{label:<10}")), printable(&text))
+    };
+    if name != row.name {
+        line("symbol", row.name.clone())?;
+    }
+    line("file", row.file.to_string())?;
+    let version = clause(kernel.code_object_version, ", code object v", "");
+    line("target", or_dash(row.target.as_ref()) + &version)?;
+    line("code", or_dash(row.code_size) + " bytes")?;
+    line("workgroup", workgroup(kernel))?;
+    line("registers", registers(kernel))?;
+    let spills = format!("{} VGPR, {} SGPR", needs.vgpr_spills, needs.sgpr_spills);
+    line("spills", if needs.spills() { spills } else { "none".into() })?;
+    let stack = if needs.dynamic_stack { "plus a dynamic stack" } else { "no dynamic stack" };
+    line("scratch", format!("{} bytes a work-item, {stack}", or_dash(needs.scratch)))?;
+    line("LDS", format!("{} bytes a workgroup", or_dash(needs.lds)))?;
+    line("occupancy", occupancy(kernel))?;
+    if let Some(saving) = kernel.next_step {
+        line("next step", next_step(saving))?;
+    }
+    write_arguments(out, kernel)
+}
+
+/// `value` between two texts, or nothing.
+fn clause(value: Option<impl Display>, before: &str, after: &str) -> String {
+    value.map_or_else(String::new, |value| format!("{before}{value}{after}"))
+}
+
+fn workgroup(kernel: &KernelDetails) -> String {
+    let needs = &kernel.row.resources;
+    let size = match (kernel.required_workgroup_size, needs.max_workgroup_size) {
+        (Some([x, y, z]), _) => format!("exactly {x} x {y} x {z} work-items"),
+        (None, Some(most)) => format!("up to {most} work-items"),
+        (None, None) => "any size".to_owned(),
+    };
+    let is_wgp = kernel.demand.is_some_and(|demand| demand.workgroup_processor_mode);
+    size + &clause(needs.wavefront_size, ", wave", "") + if is_wgp { ", WGP mode" } else { "" }
+}
+
+fn registers(kernel: &KernelDetails) -> String {
+    let needs = &kernel.row.resources;
+    let reserved = kernel.reserved_vgprs.filter(|&all| needs.vgprs != Some(all.into()));
+    format!(
+        "{} VGPRs{}{}, {} SGPRs",
+        or_dash(needs.vgprs),
+        clause(reserved, " (", " reserved)"),
+        clause(Some(needs.agprs).filter(|&agprs| agprs > 0), " with ", " AGPRs"),
+        or_dash(needs.sgprs),
+    )
+}
+
+fn occupancy(kernel: &KernelDetails) -> String {
+    let Some(demand) = kernel.demand else { return "not known".to_owned() };
+    let (occupancy, most) = (demand.occupancy(), demand.processor.max_waves());
+    let waves = format!("{} of {most} waves a SIMD", occupancy.waves);
+    if occupancy.limited_by == Limiter::Hardware {
+        return waves + ", the most that this GPU holds";
+    }
+    let binding = demand.limits().into_iter().filter(|&(_, waves)| waves == occupancy.waves);
+    format!("{waves}, limited by {}", list(binding.map(|(limiter, _)| limiter), "and"))
+}
+
+fn next_step(saving: Saving) -> String {
+    let parts = [(saving.vgprs, "VGPRs"), (saving.sgprs, "SGPRs"), (saving.lds, "bytes of LDS")];
+    let parts = parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| match count {
+        1 => format!("1 fewer {}", what.replacen('s', "", 1)),
+        _ => format!("{count} fewer {what}"),
+    });
+    format!("{}: {} waves", list(parts, "and"), saving.waves)
+}
+
+fn write_arguments(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
+    use Column::*;
+    let size = clause(kernel.kernarg_size, ", ", " bytes");
+    let (hidden, own): (Vec<_>, Vec<_>) = kernel.arguments.iter().partition(|a| a.hidden);
+    writeln!(out, "\n{}{size}", paint(style::HEADING, plural(own.len(), "argument")))?;
+    let mut table = Table::new([Number("OFFSET"), Number("SIZE"), Text("KIND"), Name("")]);
+    for argument in own {
+        let notes = [&argument.type_name, &argument.name, &argument.access];
+        let notes: Vec<&str> = notes.into_iter().filter_map(Option::as_deref).collect();
+        let (offset, size) = (Cell::new(argument.offset), Cell::new(argument.size));
+        table.row([offset, size, Cell::new(&argument.kind), Cell::new(notes.join(" "))]);
+    }
+    // There can be twenty of them, and the caller passes none.
+    if let (Some(first), Some(last)) = (hidden.first(), hidden.last()) {
+        let size = last.offset.saturating_add(last.size).saturating_sub(first.offset);
+        let text = format!("{}, filled in by the runtime", plural(hidden.len(), "argument"));
+        let cells = [first.offset.to_string(), size.to_string(), "hidden".to_owned(), text];
+        table.row(cells.map(|text| Cell::new(text).styled(style::DIM)));
+    }
+    table.write(out)
+}

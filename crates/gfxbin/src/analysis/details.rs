@@ -1,0 +1,110 @@
+//! All that is known of one kernel.
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::{Demand, KernelRow, Saving};
+use crate::code_object::Kernel;
+use crate::metadata::hsa;
+use crate::{Image, KernelFilter, Result, Results, Walk};
+
+/// One kernel of one image, with its arguments and what would raise its occupancy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct KernelDetails {
+    /// What [`kernels`](super::kernels) says of it.
+    #[serde(flatten)]
+    pub row: KernelRow,
+    /// The HSA code object version.
+    pub code_object_version: Option<u8>,
+    /// The bytes that the arguments take, hidden ones included.
+    pub kernarg_size: Option<u64>,
+    /// The arguments in order.
+    pub arguments: Vec<ArgumentRow>,
+    /// The work-items in each dimension that a workgroup must have, if the kernel fixes them.
+    pub required_workgroup_size: Option<[u64; 3]>,
+    /// The vector registers that the descriptor reserves, which can be many more than are used.
+    pub reserved_vgprs: Option<u32>,
+    /// The most waves of any kernel that a SIMD of this GPU can hold.
+    pub max_occupancy: Option<u32>,
+    /// The least saving that raises the occupancy, if one can.
+    pub next_step: Option<Saving>,
+    /// What the occupancy was computed from.
+    #[serde(skip)]
+    pub demand: Option<Demand>,
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ArgumentRow {
+    /// Where it is among the arguments' bytes.
+    pub offset: u64,
+    /// Its size in bytes.
+    pub size: u64,
+    /// How it is passed: `by_value`, `global_buffer`, `hidden_block_count_x` and so on.
+    pub kind: String,
+    /// Its name in the source, which most compilers leave out.
+    pub name: Option<String>,
+    /// Its type in the source, which only OpenCL compilers state.
+    pub type_name: Option<String>,
+    /// The access that the compiler found or, failing that, the declared one.
+    pub access: Option<String>,
+    /// Whether the runtime supplies it, and not the caller.
+    pub hidden: bool,
+}
+
+impl From<hsa::Argument<'_>> for ArgumentRow {
+    fn from(argument: hsa::Argument) -> Self {
+        Self {
+            offset: argument.offset,
+            size: argument.size,
+            kind: argument.kind.to_owned(),
+            name: argument.name.map(str::to_owned),
+            type_name: argument.type_name.map(str::to_owned),
+            access: argument.actual_access.or(argument.access).map(str::to_owned),
+            hidden: argument.is_hidden(),
+        }
+    }
+}
+
+impl KernelDetails {
+    /// The kernels of `image` that `filter` keeps.
+    pub fn of_image(image: &Image, filter: &KernelFilter) -> Result<Vec<Self>> {
+        let Some(object) = image.code_object()? else { return Ok(Vec::new()) };
+        let placed = |error: crate::Error| error.within(image.location());
+        let mut kernels = object.kernels().map_err(placed)?;
+        kernels.retain(|kernel| filter.matches(&kernel.name));
+        let document = if kernels.is_empty() { None } else { object.metadata().map_err(placed)? };
+        let described = document.iter().flat_map(|document| hsa::Metadata::new(document).kernels());
+        let described: HashMap<_, _> =
+            described.filter_map(|k| Some((k.link_name()?, k))).collect();
+
+        let row = KernelRow::maker(image, &object);
+        let gpu = object.target().and_then(|target| target.processor());
+        let details = |kernel: &Kernel| {
+            let metadata = described.get(&*kernel.name);
+            let demand = gpu.and_then(|gpu| Demand::of(&object, kernel, gpu));
+            let demand = demand.map(|demand| demand.without_idle_padding(&kernel.resources));
+            let descriptor = kernel.descriptor.zip(gpu);
+            let descriptor = descriptor.and_then(|(at, gpu)| object.descriptor(&at, gpu).ok());
+            Self {
+                row: row(kernel),
+                code_object_version: object.version(),
+                kernarg_size: metadata.and_then(|k| k.kernarg_size()),
+                arguments: metadata.iter().flat_map(|k| k.arguments()).map(Into::into).collect(),
+                required_workgroup_size: metadata.and_then(|k| k.required_workgroup_size()),
+                reserved_vgprs: descriptor.map(|descriptor| descriptor.vgprs()),
+                max_occupancy: demand.map(|demand| demand.processor.max_waves()),
+                next_step: demand.and_then(|demand| demand.next_step()),
+                demand,
+            }
+        };
+        Ok(kernels.iter().map(details).collect())
+    }
+}
+
+/// The details of the kernels that `filter` keeps, image by image.
+pub fn kernel_details(walk: &Walk, filter: KernelFilter) -> Results<Vec<KernelDetails>> {
+    walk.map_images(move |image| KernelDetails::of_image(image, &filter))
+}

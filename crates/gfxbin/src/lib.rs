@@ -22,8 +22,10 @@
 //! - [`analysis`] turns images into owned values that can be serialised.
 //! - [`bundle`] has the encodings that hold one image for each GPU.
 //! - [`edit`] writes files.
+//! - [`code_object::builder`] makes code objects, and [`asm`] drives it from assembler source.
 
 pub mod analysis;
+pub mod asm;
 pub mod bundle;
 mod bytes;
 pub mod code_object;

@@ -43,3 +43,11 @@ pub const SCHEMA_VIOLATIONS: Limit = Limit { what: "violations of the schema", m
 pub const DEMANGLE_DEPTH: Limit = Limit { what: "levels in a mangled name", max: 256 };
 /// The length of a demangled name. A name past this is shown mangled.
 pub const DEMANGLED_LENGTH: Limit = Limit { what: "bytes in a demangled name", max: 1 << 20 };
+/// The size of a code object that is built or assembled.
+pub const BUILT_SIZE: Limit = Limit { what: "bytes in a new code object", max: 2 << 30 };
+/// Its sections. More would need ELF's extended numbering, which no GPU loader reads.
+pub const BUILT_SECTIONS: Limit = Limit { what: "sections in a new code object", max: 0xfefe };
+/// Operators inside each other in assembler source, and symbols that are defined by each other.
+pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in an expression", max: 256 };
+/// The errors that are reported for one source. It is not read further.
+pub const DIAGNOSTICS: Limit = Limit { what: "errors in one source", max: 1000 };

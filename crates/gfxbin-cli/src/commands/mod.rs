@@ -1,5 +1,6 @@
 //! One module for each command: its flags, and how it renders the library's answer.
 
+mod asm;
 mod completions;
 mod descriptor;
 mod diff;
@@ -11,13 +12,10 @@ mod man;
 mod metadata;
 mod report;
 mod runs_on;
-mod size;
-mod slim;
-mod verify;
-mod report;
 mod show;
 mod size;
 mod slim;
+mod verify;
 
 use anyhow::Result;
 
@@ -35,6 +33,7 @@ pub enum Command {
     Metadata(metadata::Args),
     Verify(verify::Args),
     RunsOn(runs_on::Args),
+    Asm(asm::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-ls
@@ -59,6 +58,7 @@ impl Command {
             Self::Ls(args) => args.run(),
             Self::Extract(args) => args.run(),
             Self::Kernels(args) => args.run(),
+            Self::Asm(args) => args.run(),
             Self::Show(args) => args.run(),
             Self::Descriptor(args) => args.run(),
             Self::Slim(args) => args.run(),

@@ -37,14 +37,43 @@ impl OsAbi {
         }
     }
 
-    fn of(header: &Header) -> Self {
-        match header.os_abi.0 {
-            64 => Self::Hsa,
-            65 => Self::Pal,
-            66 => Self::Mesa,
-            _ => Self::Other,
+    /// The operating system of a target triple: `amdhsa`, `amdpal`, `mesa3d` or `unknown`.
+    pub fn triple_name(self) -> &'static str {
+        match self {
+            Self::Hsa => "amdhsa",
+            Self::Pal => "amdpal",
+            Self::Mesa => "mesa3d",
+            Self::Other => "unknown",
         }
     }
+
+    fn of(header: &Header) -> Self {
+        let known = OS_ABIS.iter().find(|(_, byte)| *byte == header.os_abi.0);
+        known.map_or(Self::Other, |&(os_abi, _)| os_abi)
+    }
+}
+
+const OS_ABIS: [(OsAbi, u8); 3] = [(OsAbi::Hsa, 64), (OsAbi::Pal, 65), (OsAbi::Mesa, 66)];
+
+/// The OS ABI byte, the ABI version and the flags of a new header. `version` is from 4.
+pub(super) fn encode(gpu: &Processor, target: &TargetId, os: OsAbi, version: u8) -> (u8, u8, u32) {
+    let os_byte = OS_ABIS.iter().find(|(known, _)| *known == os).map_or(0, |&(_, byte)| byte);
+    let features = [
+        (gpu.has_xnack, target.xnack(), XNACK_V3, XNACK_V4_SHIFT),
+        (gpu.has_sramecc, target.sramecc(), SRAMECC_V3, SRAMECC_V4_SHIFT),
+    ];
+    let mut flags = u32::from(gpu.elf_machine);
+    for (_, setting, bit, shift) in features.into_iter().filter(|feature| feature.0) {
+        flags |= match os {
+            OsAbi::Hsa => setting.map_or(1, |on| 2 + u32::from(on)) << shift,
+            _ => bit * u32::from(setting != Some(false)),
+        };
+    }
+    if os != OsAbi::Hsa {
+        return (os_byte, 0, flags);
+    }
+    let generic_version = u32::from(gpu.is_generic() && version >= 6);
+    (os_byte, version - 2, flags | generic_version << GENERIC_VERSION_SHIFT)
 }
 
 impl CodeObject<'_> {

@@ -1,5 +1,6 @@
 //! AMDGPU ELF code objects: borrowed views of the header, the notes and the kernels.
 
+pub mod builder;
 pub mod descriptor;
 mod header;
 mod kernel;

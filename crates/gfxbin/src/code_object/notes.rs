@@ -19,7 +19,7 @@ pub(crate) const HSA_ISA_VERSION: NoteKind = (b"AMD", 3);
 const PRODUCER: NoteKind = (b"AMD", 4);
 const PRODUCER_OPTIONS: NoteKind = (b"AMD", 5);
 pub(crate) const HSA_METADATA_V2: NoteKind = (b"AMD", 10);
-const HSA_ISA_NAME: NoteKind = (b"AMD", 11);
+pub(crate) const HSA_ISA_NAME: NoteKind = (b"AMD", 11);
 pub(crate) const PAL_REGISTERS: NoteKind = (b"AMD", 12);
 pub(crate) const METADATA: NoteKind = (b"AMDGPU", 32);
 

@@ -16,7 +16,7 @@ use crate::{Result, Span};
 /// Where a descriptor keeps the distance from itself to the first instruction.
 const ENTRY_OFFSET: u64 = 16;
 
-const SHN_AMDGPU_LDS: SymbolSection = SymbolSection(0xff00);
+pub(super) const SHN_AMDGPU_LDS: SymbolSection = SymbolSection(0xff00);
 
 /// A variable in the local data share, to which the linker has yet to give a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

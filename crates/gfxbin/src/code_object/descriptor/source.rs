@@ -70,7 +70,7 @@ impl<'a> CodeObject<'a> {
             if symbol.size != size {
                 reasons.push(format!("its size is {} bytes, not {size}", symbol.size));
             }
-            if symbol.value % size != 0 {
+            if !symbol.value.is_multiple_of(size) {
                 reasons
                     .push(format!("its address {:#x} lacks {size}-byte alignment", symbol.value));
             }
@@ -172,7 +172,7 @@ impl Listing<'_> {
             }
             f.write_char('\n')?;
         }
-        if size % Descriptor::SIZE == 0 { Ok(()) } else { writeln!(f, ".p2align 6") }
+        if size.is_multiple_of(Descriptor::SIZE) { Ok(()) } else { writeln!(f, ".p2align 6") }
     }
 }
 

@@ -1,0 +1,256 @@
+//! What an object holds before it is laid out: sections, symbols and relocations.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use object::elf::{self, SectionFlags, SectionType, SymbolBind, SymbolType, SymbolVisibility};
+
+use crate::code_object::notes::NoteKind;
+use crate::{Error, Result, limits};
+
+/// How a symbol's address is put into some bytes. The values are those of `R_AMDGPU_*`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RelocationKind {
+    /// The low half of the address.
+    Abs32Lo = 1,
+    /// The high half of the address.
+    Abs32Hi = 2,
+    /// The address, in eight bytes.
+    Abs64 = 3,
+    /// The distance from these bytes, in four.
+    Rel32 = 4,
+    /// The distance from these bytes, in eight.
+    Rel64 = 5,
+    /// The address, in four bytes.
+    Abs32 = 6,
+    /// The distance to the symbol's slot in the global offset table.
+    GotPcRel = 7,
+    /// The low half of that distance.
+    GotPcRel32Lo = 8,
+    /// The high half of that distance.
+    GotPcRel32Hi = 9,
+    /// The low half of the distance from these bytes.
+    Rel32Lo = 10,
+    /// The high half of the distance from these bytes.
+    Rel32Hi = 11,
+}
+
+impl RelocationKind {
+    /// The bytes that it fills.
+    pub fn size(self) -> usize {
+        if matches!(self, Self::Abs64 | Self::Rel64) { 8 } else { 4 }
+    }
+}
+
+pub(crate) type SectionId = usize;
+pub(crate) type SymbolId = usize;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    pub offset: u64,
+    pub kind: RelocationKind,
+    pub symbol: SymbolId,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub name: String,
+    pub kind: SectionType,
+    pub flags: SectionFlags,
+    pub align: u64,
+    pub entry_size: u64,
+    /// Zeros, for a section that takes no room in the file.
+    pub data: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Undefined,
+    Absolute(i64),
+    In(SectionId, u64),
+    Lds { align: u64 },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Symbol {
+    pub name: Arc<str>,
+    pub place: Place,
+    /// `None` until it is stated.
+    pub binding: Option<SymbolBind>,
+    pub visibility: SymbolVisibility,
+    pub kind: SymbolType,
+    pub size: u64,
+    /// Whether it stays out of the symbol table unless it is made global.
+    pub is_temporary: bool,
+}
+
+impl Symbol {
+    pub fn binding(&self) -> SymbolBind {
+        let is_defined = matches!(self.place, Place::Absolute(_) | Place::In(..));
+        self.binding.unwrap_or(if is_defined { elf::STB_LOCAL } else { elf::STB_GLOBAL })
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.binding() == elf::STB_LOCAL
+    }
+
+    pub fn is_listed(&self) -> bool {
+        !self.is_temporary || self.binding.is_some_and(|binding| binding != elf::STB_LOCAL)
+    }
+}
+
+/// Symbols keep the order of their first mention, as in LLVM, since hash chains depend on it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Contents {
+    pub sections: Vec<Section>,
+    pub symbols: Vec<Symbol>,
+    section_ids: HashMap<String, SectionId>,
+    symbol_ids: HashMap<Arc<str>, SymbolId>,
+    /// The bytes in all sections.
+    size: u64,
+}
+
+/// The sections whose names imply their flags, and that take in `NAME.*` when linked.
+pub(crate) fn standard_section(name: &str) -> Option<(&'static str, SectionType, SectionFlags)> {
+    let standard = [
+        (".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+        (".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC),
+        (".data", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+        (".bss", elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+    ];
+    standard.into_iter().find(|(prefix, ..)| {
+        name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    })
+}
+
+impl Contents {
+    pub fn find_section(&self, name: &str) -> Option<SectionId> {
+        self.section_ids.get(name).copied()
+    }
+
+    /// The section of this name, which is added if it is new.
+    pub fn section(&mut self, name: &str) -> SectionId {
+        self.find_section(name).unwrap_or_else(|| {
+            let other = if name.starts_with(".note") { elf::SHT_NOTE } else { elf::SHT_PROGBITS };
+            let (_, kind, flags) = standard_section(name).unwrap_or(("", other, SectionFlags(0)));
+            let (name, align) = (name.to_owned(), if name == ".text" { 4 } else { 1 });
+            self.section_ids.insert(name.clone(), self.sections.len());
+            let (data, relocations) = Default::default();
+            let section = Section { name, kind, flags, align, entry_size: 0, data, relocations };
+            self.sections.push(section);
+            self.sections.len() - 1
+        })
+    }
+
+    pub fn end_of(&self, section: SectionId) -> u64 {
+        self.sections[section].data.len() as u64
+    }
+
+    /// Appends `count` copies of `bytes`, and returns where they start.
+    pub fn repeat(&mut self, id: SectionId, bytes: &[u8], count: u64) -> Result<u64> {
+        let (start, added) = (self.end_of(id), count.saturating_mul(bytes.len() as u64));
+        limits::BUILT_SIZE.check(self.size.saturating_add(added))?;
+        let Section { name, kind, data, .. } = &mut self.sections[id];
+        if *kind == elf::SHT_NOBITS && bytes.iter().any(|&byte| byte != 0) {
+            return Err(Error::invalid(format_args!("section {name} can hold only zeros")));
+        }
+        match count {
+            1 => data.extend_from_slice(bytes),
+            _ => data.extend(bytes.repeat(count as usize)),
+        }
+        self.size += added;
+        Ok(start)
+    }
+
+    pub fn append(&mut self, section: SectionId, bytes: &[u8]) -> Result<u64> {
+        self.repeat(section, bytes, 1)
+    }
+
+    /// Pads with `fill` or, if there is none, with zeros in data and `s_nop` in code.
+    pub fn align(&mut self, id: SectionId, align: u64, fill: Option<&[u8]>) -> Result<()> {
+        const S_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
+        let gap = self.gap(id, align);
+        let is_code = self.sections[id].flags.contains(elf::SHF_EXECINSTR);
+        let fill = fill.unwrap_or(if is_code { &S_NOP } else { &[0] });
+        self.repeat(id, &[0], gap % fill.len() as u64)?;
+        self.repeat(id, fill, gap / fill.len() as u64).map(drop)
+    }
+
+    /// Raises a section's alignment, and returns the bytes that its end lacks for that.
+    pub fn gap(&mut self, id: SectionId, align: u64) -> u64 {
+        self.sections[id].align = self.sections[id].align.max(align);
+        self.end_of(id).wrapping_neg() % align
+    }
+
+    pub fn find_symbol(&self, name: &str) -> Option<SymbolId> {
+        self.symbol_ids.get(name).copied()
+    }
+
+    /// The symbol of this name, which is added as undefined if it is new.
+    pub fn symbol(&mut self, name: &str) -> SymbolId {
+        self.find_symbol(name).unwrap_or_else(|| {
+            let id = self.unnamed_symbol(Place::Undefined);
+            let symbol = &mut self.symbols[id];
+            (symbol.name, symbol.is_temporary) = (name.into(), name.starts_with(".L"));
+            self.symbol_ids.insert(symbol.name.clone(), id);
+            id
+        })
+    }
+
+    pub fn unnamed_symbol(&mut self, place: Place) -> SymbolId {
+        self.symbols.push(Symbol {
+            name: Arc::default(),
+            place,
+            binding: None,
+            visibility: elf::STV_DEFAULT,
+            kind: elf::STT_NOTYPE,
+            size: 0,
+            is_temporary: true,
+        });
+        self.symbols.len() - 1
+    }
+
+    /// Gives a symbol's name to an undefined copy. What referred to it keeps the old value.
+    pub fn renew(&mut self, old: SymbolId) -> SymbolId {
+        let new = Symbol { place: Place::Undefined, ..self.symbols[old].clone() };
+        (self.symbols[old].is_temporary, self.symbols[old].binding) = (true, None);
+        self.symbol_ids.insert(new.name.clone(), self.symbols.len());
+        self.symbols.push(new);
+        self.symbols.len() - 1
+    }
+
+    /// The symbol of this name, if it has no place yet.
+    pub fn undefined_symbol(&mut self, name: &str) -> Result<SymbolId> {
+        let id = self.symbol(name);
+        match self.symbols[id].place {
+            _ if name.is_empty() || name.contains('\0') => {
+                Err(Error::invalid("a symbol's name cannot be empty or hold a NUL"))
+            }
+            Place::Undefined => Ok(id),
+            _ => Err(Error::invalid(format_args!("symbol `{name}` is already defined"))),
+        }
+    }
+
+    pub fn define(&mut self, name: &str, place: Place) -> Result<&mut Symbol> {
+        let id = self.undefined_symbol(name)?;
+        self.symbols[id].place = place;
+        Ok(&mut self.symbols[id])
+    }
+
+    /// Appends a record to `.note`.
+    pub fn note(&mut self, (owner, kind): NoteKind, data: &[u8], is_loaded: bool) -> Result<()> {
+        let id = self.section(".note");
+        if is_loaded {
+            self.sections[id].flags |= elf::SHF_ALLOC;
+        }
+        let header = [owner.len() as u32 + 1, data.len() as u32, kind].map(u32::to_le_bytes);
+        for part in [header.as_flattened(), &[owner, &[0]].concat(), data] {
+            self.append(id, part)?;
+            self.align(id, 4, None)?;
+        }
+        Ok(())
+    }
+}

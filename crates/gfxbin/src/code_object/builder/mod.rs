@@ -1,0 +1,262 @@
+//! Writing code objects: from machine code to a file that a runtime can load, with no linker.
+//!
+//! Nothing that this module writes has been run on a GPU. It is compared with what LLVM's assembler
+//! and linker write, and read back by ROCm's code object manager.
+
+pub(crate) mod contents;
+mod file;
+mod kernel;
+mod pal;
+mod relocatable;
+mod shared;
+
+use gfxbin_isa::{Family, Processor};
+use object::elf;
+
+pub use contents::RelocationKind;
+use contents::{Contents, Place, Relocation, SectionId};
+pub use kernel::{Argument, Function, KernelBuilder};
+
+use super::descriptor::{Descriptor, Field};
+use super::{OsAbi, notes};
+use crate::metadata::{Value, hsa, msgpack};
+use crate::{Error, Result, TargetId};
+
+/// A code object that is being put together.
+///
+/// ```
+/// use gfxbin::code_object::CodeObject;
+/// use gfxbin::code_object::builder::{Argument, CodeObjectBuilder, KernelBuilder};
+///
+/// let s_endpgm = 0xbf81_0000_u32.to_le_bytes();
+/// let kernel = KernelBuilder::new("idle", &s_endpgm).registers(1, 2).argument(Argument::buffer());
+/// let file = CodeObjectBuilder::new("gfx942".parse()?)?.kernel(kernel)?.shared()?;
+/// assert_eq!(CodeObject::parse(&file)?.kernels()?[0].name, "idle");
+/// # Ok::<(), gfxbin::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CodeObjectBuilder {
+    target: TargetId,
+    gpu: &'static Processor,
+    os_abi: OsAbi,
+    version: u8,
+    pub(crate) contents: Contents,
+    /// The items of `amdhsa.kernels`.
+    kernels: Vec<Value<'static>>,
+    root_keys: Vec<(Value<'static>, Value<'static>)>,
+    pub(crate) pal: pal::Metadata,
+}
+
+impl CodeObjectBuilder {
+    /// An empty HSA code object of version 6.
+    pub fn new(target: TargetId) -> Result<Self> {
+        Self::for_os(target, OsAbi::Hsa)
+    }
+
+    /// An empty code object for any runtime.
+    pub fn for_os(target: TargetId, os_abi: OsAbi) -> Result<Self> {
+        let bad = |cause: String| Error::invalid(format_args!("target `{target}`: {cause}"));
+        let gpu = target.processor().filter(|gpu| gpu.family != Family::R600);
+        let gpu = gpu.ok_or_else(|| bad("not a known processor from gfx600 on".into()))?;
+        let is_supported = |feature: &&str| match *feature {
+            "xnack+" | "xnack-" => gpu.has_xnack,
+            "sramecc+" | "sramecc-" => gpu.has_sramecc,
+            _ => false,
+        };
+        if let Some(feature) = target.features().find(|feature| !is_supported(feature)) {
+            return Err(bad(format!("{gpu} has no setting {feature}")));
+        }
+        let (mut contents, kernels, root_keys, pal): (Contents, _, _, _) = Default::default();
+        contents.section(".text");
+        Ok(Self { target, gpu, os_abi, version: 6, contents, kernels, root_keys, pal })
+    }
+
+    /// Sets the HSA code object version: 4, 5 or 6. A runtime loads 6 from ROCm 6.4 on.
+    pub fn version(mut self, version: u8) -> Result<Self> {
+        self.set_version(version.into()).map(|()| self)
+    }
+
+    /// Adds an HSA kernel: its code, its descriptor and its metadata.
+    pub fn kernel(mut self, kernel: KernelBuilder) -> Result<Self> {
+        let name = kernel.function.name;
+        if self.os_abi != OsAbi::Hsa {
+            return Err(Error::invalid("only HSA has kernels; add a shader as a function"));
+        }
+        let (descriptor, metadata) = kernel.describe(self.gpu, self.target.xnack())?;
+        self = self.function(kernel.function)?;
+        let rodata = self.contents.section(".rodata");
+        let offset = self.add_descriptor(rodata, name)?;
+        self.fill_descriptor(rodata, offset, &descriptor);
+        self.kernels.push(metadata);
+        Ok(self)
+    }
+
+    /// Adds code that has no descriptor: a PAL shader, or a function that kernels call.
+    pub fn function(mut self, function: Function) -> Result<Self> {
+        let Function { name, code, references } = function;
+        let text = self.contents.section(".text");
+        self.contents.align(text, ENTRY_ALIGN, None)?;
+        let start = self.contents.append(text, code)?;
+        let symbol = self.contents.define(name, Place::In(text, start))?;
+        (symbol.kind, symbol.size) = (elf::STT_FUNC, code.len() as u64);
+        (symbol.binding, symbol.visibility) = (Some(elf::STB_GLOBAL), elf::STV_PROTECTED);
+        for (offset, kind, symbol, addend) in references {
+            if offset.saturating_add(kind.size()) > code.len() {
+                let cause = format_args!("`{name}`: a relocation at {offset} is outside the code");
+                return Err(Error::invalid(cause));
+            }
+            let (offset, symbol) = (start + offset as u64, self.contents.symbol(symbol));
+            let relocation = Relocation { offset, kind, symbol, addend };
+            self.contents.sections[text].relocations.push(relocation);
+        }
+        Ok(self)
+    }
+
+    /// Declares a variable in local data share, which a later link or the driver places.
+    pub fn lds(mut self, name: &str, size: u64, align: u64) -> Result<Self> {
+        self.add_lds(name, size, align).map(|()| self)
+    }
+
+    /// Sets a key at the root of the HSA metadata, such as `amdhsa.printf`.
+    pub fn metadata(mut self, key: &str, value: Value) -> Self {
+        kernel::set_key(&mut self.root_keys, key, value);
+        self
+    }
+
+    /// Sets the PAL metadata that a front end supplies.
+    pub fn pal_metadata(mut self, document: Value) -> Result<Self> {
+        self.pal.set_document(document).map(|()| self)
+    }
+
+    /// ORs a shader's bits into a register of the PAL metadata.
+    pub fn pal_register(mut self, number: u32, bits: u32) -> Self {
+        self.pal.add_register(number, bits);
+        self
+    }
+
+    /// A relocatable object, for a linker or for PAL.
+    pub fn relocatable(mut self) -> Result<Vec<u8>> {
+        self.add_metadata_notes()?;
+        relocatable::write(self)
+    }
+
+    /// A shared object, which the HSA runtime loads as it is. Every relocation must be resolvable.
+    pub fn shared(mut self) -> Result<Vec<u8>> {
+        self.add_metadata_notes()?;
+        shared::write(self)
+    }
+}
+
+/// The alignment of a kernel's first instruction.
+const ENTRY_ALIGN: u64 = 256;
+
+/// The steps that the assembler shares.
+impl CodeObjectBuilder {
+    pub(crate) fn processor(&self) -> &'static Processor {
+        self.gpu
+    }
+
+    pub(crate) fn target(&self) -> &TargetId {
+        &self.target
+    }
+
+    pub(crate) fn os_abi(&self) -> OsAbi {
+        self.os_abi
+    }
+
+    /// The triple and the target ID: `amdgcn-amd-amdhsa--gfx942`.
+    pub(crate) fn isa_name(&self) -> String {
+        format!("amdgcn-amd-{}--{}", self.os_abi.triple_name(), self.target)
+    }
+
+    pub(crate) fn set_version(&mut self, version: i64) -> Result<()> {
+        if !(4..=6).contains(&version) {
+            let cause = format_args!("code object version {version} is not one of 4, 5 and 6");
+            return Err(Error::invalid(cause));
+        }
+        self.version = version as u8;
+        Ok(())
+    }
+
+    pub(crate) fn add_lds(&mut self, name: &str, size: u64, align: u64) -> Result<()> {
+        let units = if Field::WorkgroupProcessorMode.is_on(self.gpu) { 2 } else { 1 };
+        let (gpu, most) = (self.gpu, u64::from(self.gpu.lds_size()) * units);
+        if size > most {
+            let cause = format_args!("the size is too large: {gpu} has {most} bytes of LDS");
+            return Err(Error::invalid(cause));
+        }
+        if !align.is_power_of_two() || align >= 1 << 31 {
+            return Err(Error::invalid("the alignment must be a power of two below 2^31"));
+        }
+        let symbol = self.contents.define(name, Place::Lds { align })?;
+        (symbol.kind, symbol.size) = (elf::STT_OBJECT, size);
+        Ok(())
+    }
+
+    /// Makes room for the descriptor of the code called `name`, and returns its offset.
+    pub(crate) fn add_descriptor(&mut self, section: SectionId, name: &str) -> Result<u64> {
+        let contents = &mut self.contents;
+        contents.align(section, Descriptor::SIZE as u64, None)?;
+        let start = contents.append(section, &[0; Descriptor::SIZE])?;
+        let descriptor = contents.undefined_symbol(&[name, ".kd"].concat())?;
+        let code = contents.symbol(name);
+        let (binding, visibility) =
+            (contents.symbols[code].binding(), contents.symbols[code].visibility);
+        let symbol = &mut contents.symbols[descriptor];
+        (symbol.binding, symbol.visibility) = (Some(binding), visibility);
+        (symbol.kind, symbol.size) = (elf::STT_OBJECT, Descriptor::SIZE as u64);
+        symbol.place = Place::In(section, start);
+        // The distance to the code must be fixed at link time, so nothing may replace the code.
+        if visibility == elf::STV_DEFAULT {
+            contents.symbols[code].visibility = elf::STV_PROTECTED;
+        }
+        let field = Descriptor::ENTRY_OFFSET.start as u64;
+        contents.sections[section].relocations.push(Relocation {
+            offset: start + field,
+            kind: RelocationKind::Rel64,
+            symbol: code,
+            addend: field as i64,
+        });
+        Ok(start)
+    }
+
+    pub(crate) fn fill_descriptor(&mut self, section: SectionId, at: u64, with: &Descriptor) {
+        let room = &mut self.contents.sections[section].data[at as usize..];
+        room[..Descriptor::SIZE].copy_from_slice(&with.to_bytes());
+    }
+
+    pub(crate) fn add_note(&mut self, kind: notes::NoteKind, data: &[u8]) -> Result<()> {
+        self.contents.note(kind, data, self.os_abi == OsAbi::Hsa)
+    }
+
+    /// Adds an HSA document as a note, unless LLVM would call it invalid.
+    pub(crate) fn add_hsa_metadata(&mut self, mut document: Value) -> Result<Vec<hsa::Violation>> {
+        document.sort_keys();
+        let encoded = msgpack::encode(&document);
+        let mut violations = hsa::check_encoded(&encoded)?;
+        violations.retain(|violation| violation.is_enforced);
+        if violations.is_empty() {
+            self.add_note(notes::METADATA, &encoded)?;
+        }
+        Ok(violations)
+    }
+
+    fn add_metadata_notes(&mut self) -> Result<()> {
+        if !self.kernels.is_empty() || !self.root_keys.is_empty() {
+            let minor = if self.version == 4 { 1 } else { 2 };
+            let mut document = Value::Map(std::mem::take(&mut self.root_keys));
+            document.merge(Value::map([
+                ("amdhsa.kernels", Value::List(std::mem::take(&mut self.kernels))),
+                ("amdhsa.target", self.isa_name().into()),
+                ("amdhsa.version", Value::List(vec![Value::Uint(1), Value::Uint(minor)])),
+            ]));
+            if let Some(violation) = self.add_hsa_metadata(document)?.first() {
+                return Err(Error::invalid(format_args!("invalid metadata: {violation}")));
+            }
+        }
+        match std::mem::take(&mut self.pal).into_note() {
+            Some((kind, data)) => self.add_note(kind, &data),
+            None => Ok(()),
+        }
+    }
+}

@@ -34,7 +34,8 @@ struct Tables {
 struct FormId {
     index: usize,
     suffix: String,
-    words: u8,
+    /// Forms are tried in the order of this.
+    rank: i8,
 }
 
 fn main() {
@@ -104,6 +105,8 @@ impl Tables {
             value[low / 32] |= u32::from_str_radix(bits, 16).expect("hex digits") << (low % 32);
         }
 
+        assert_eq!(mask[4..7], [0; 3], "the decoder does not test these words");
+
         let mut items = row.words(4);
         let (mut slots, mut modifiers, mut checked) = (Vec::new(), Vec::new(), Vec::new());
         let mut joint = "Space";
@@ -122,7 +125,7 @@ impl Tables {
         }
         modifiers.extend(items.map(|name| self.field(name, &mut checked)));
 
-        let words = row.word(2).parse().expect("a count of words");
+        let words: i8 = row.word(2).parse().expect("a count of words");
         let slots = self.slot_lists.span(slots);
         let [modifiers, checked] = [modifiers, checked].map(|list| self.field_lists.span(list));
         let index = self.forms.index(format!(
@@ -130,7 +133,15 @@ impl Tables {
              slots:{slots},modifiers:{modifiers},checked:{checked}}}"
         ));
         let suffix = row.word(1).trim_matches('-').to_owned();
-        self.form_ids.insert(row.word(0).to_owned(), FormId { index, suffix, words });
+        // A longer form starts like a shorter one, so it goes first. But the source that announces
+        // DPP or SDWA is invalid in a form that reads it, and that form is by far the commonest.
+        let reads_source =
+            row.words(4).any(|item| item.starts_with(["s(0:9", "s(32:9"][usize::from(words > 1)]));
+        let is_plain = reads_source
+            && matches!(suffix.as_str(), "_e32" | "_e64" | "")
+            && row.word(0).starts_with("vop");
+        let rank = if is_plain && words < 4 { -7 } else { -2 * words };
+        self.form_ids.insert(row.word(0).to_owned(), FormId { index, suffix, rank });
     }
 
     /// The index of a field, which joins `checked` if the decoder must test its value.
@@ -164,7 +175,7 @@ impl Tables {
             None => format!("code:{}", run(bit_runs(argument)[0])),
         });
         let members = members.collect::<Vec<_>>().join(",");
-        format!("Slot{{joint:Joint::{joint},{members},..Slot::{}}}", kind.to_uppercase())
+        format!("Slot{{joint:Joint::{joint},{members},..Slot::{}}}.finish()", kind.to_uppercase())
     }
 
     /// One instruction set's routes: for each value of the top nine bits, where its opcodes are.
@@ -201,18 +212,17 @@ impl Tables {
         for row in rows {
             let (stem, dual) = row.word(3).split_once("::").unwrap_or((row.word(3), ""));
             for form in row.words(4) {
-                let FormId { index, suffix, words } = &self.form_ids[form];
+                let FormId { index, suffix, rank } = &self.form_ids[form];
                 let [mnemonic, dual, encoding] = [&format!("{stem}{suffix}"), dual, row.word(1)]
                     .map(|text| self.strings.text(text));
                 let class = class(stem);
                 opcodes.push((
-                    *words,
+                    *rank,
                     format!("op({mnemonic},{dual},{encoding},{index},Class::{class})"),
                 ));
             }
         }
-        // An extension word hangs on a value that the shorter form would take for an operand.
-        opcodes.sort_by_key(|(words, _)| std::cmp::Reverse(*words));
+        opcodes.sort_by_key(|(rank, _)| *rank);
         self.opcodes.span(opcodes.into_iter().map(|(_, opcode)| opcode).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::table::{Flag, Isa, Opcode, Words};
+use crate::table::{Flag, Isa, Opcode, Slot, Words};
 use crate::{Family, Instruction, Processor, Value};
 
 /// Decodes the instructions of one processor at one wave size. It costs nothing to make or copy.
@@ -42,38 +42,49 @@ impl Decoder {
         Flag::WAVE64.put(&mut words, self.is_wave64);
         Flag::SET.put(&mut words, true);
 
-        let candidates = self.isa.candidates(&words).iter();
-        candidates
-            .filter(|opcode| opcode.form().fits(&words))
-            .filter_map(|opcode| self.complete(opcode, words))
-            .find(|instruction| instruction.size() <= code.len())
-    }
-
-    /// Checks the operands and finds the length.
-    #[inline]
-    fn complete(&self, opcode: &'static Opcode, words: Words) -> Option<Instruction> {
-        let mut instruction = Instruction { decoder: *self, opcode, words, len: 0, is_sized: true };
-        // An image instruction whose modifiers ask for impossible operands keeps its usual ones.
-        let literal_words = literal_words(&instruction).or_else(|| {
-            instruction.is_sized = false;
-            literal_words(&instruction)
-        })?;
-        instruction.len = opcode.form().words + literal_words;
-        Some(instruction)
-    }
-}
-
-/// The length of the literal that follows, or `None` if an operand is invalid.
-#[inline]
-fn literal_words(instruction: &Instruction) -> Option<u8> {
-    let mut words = 0;
-    for slot in instruction.opcode.form().slots().filter(|slot| slot.field().is_none()) {
-        if let Value::Constant(constant) = instruction.source(slot)? {
-            words = words.max(constant.words());
+        for opcode in self.isa.candidates(&words) {
+            if let Some((len, is_sized)) = self.measure(opcode, &words)
+                && 4 * usize::from(len) <= code.len()
+            {
+                return Some(Instruction { decoder: *self, opcode, words, len, is_sized });
+            }
         }
+        None
     }
-    Some(words)
+
+    /// If the words are valid for `opcode`, their count and [`Instruction::is_sized`].
+    #[inline]
+    fn measure(&self, opcode: &'static Opcode, words: &Words) -> Option<(u8, bool)> {
+        let form = opcode.form();
+        if !form.fits(words) {
+            return None;
+        }
+        let is_rare = |slot: &&Slot| slot.common(words).is_none() && slot.field().is_none();
+        if !form.slots().any(|slot| is_rare(&slot)) {
+            return Some((form.words, true));
+        }
+        // An image instruction whose modifiers ask for impossible operands keeps its usual ones.
+        [true, false].into_iter().find_map(|is_sized| {
+            let draft = Instruction { decoder: *self, opcode, words: *words, len: 0, is_sized };
+            let mut literal_words = 0;
+            for slot in form.slots().filter(is_rare) {
+                if let Value::Constant(constant) = draft.source(slot)? {
+                    literal_words = literal_words.max(constant.words());
+                }
+            }
+            Some((form.words + literal_words, is_sized))
+        })
+    }
 }
+
+impl PartialEq for Decoder {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.isa, other.isa) && self.is_wave64 == other.is_wave64
+    }
+}
+
+impl Eq for Decoder {}
 
 impl fmt::Debug for Decoder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

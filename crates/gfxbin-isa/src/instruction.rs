@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::table::{FieldSpec, Format, Opcode, Slot, Words};
-use crate::{Decoder, Operand, Value};
+use crate::{Decoder, Family, Operand, Value};
 
 /// One instruction: a plain value that borrows nothing.
 ///
@@ -48,6 +48,13 @@ pub enum Class {
     Wait,
     /// Branches, calls, returns and the end of the program.
     Branch,
+}
+
+impl Class {
+    /// The name in lower case, such as `vector`.
+    pub fn name(self) -> &'static str {
+        ["vector", "scalar", "matrix", "memory", "lds", "scratch", "wait", "branch"][self as usize]
+    }
 }
 
 impl Instruction {
@@ -105,12 +112,22 @@ impl Instruction {
         Some(address.wrapping_add_signed(4 + 4 * distance))
     }
 
-    /// For gfx125's `s_set_vgpr_msb`, the [`Context::vgpr_banks`](crate::Context) that it sets.
+    /// The [`Context::vgpr_banks`](crate::Context) of the next instruction, given those of this one.
+    /// gfx125's `s_set_vgpr_msb` sets them, and they last to the end of the basic block.
     #[inline]
-    pub fn vgpr_banks(&self) -> Option<u8> {
+    pub fn vgpr_banks_after(&self, banks: u8) -> u8 {
         const S_SET_VGPR_MSB: u32 = 0xbf86;
-        let is_gfx125 = self.decoder.family == crate::Family::Gfx125;
-        (is_gfx125 && self.words[0] >> 16 == S_SET_VGPR_MSB).then_some(self.words[0] as u8)
+        let ends_block = || {
+            let goes_on = ["s_call", "s_swap_pc", "s_rfe"]
+                .iter()
+                .any(|stem| self.mnemonic().starts_with(stem));
+            self.class() == Class::Branch && !goes_on
+        };
+        match self.decoder.family {
+            Family::Gfx125 if self.words[0] >> 16 == S_SET_VGPR_MSB => self.words[0] as u8,
+            Family::Gfx125 if !ends_block() => banks,
+            _ => 0,
+        }
     }
 
     /// `None` for an image address that this instruction does not use.

@@ -13,6 +13,8 @@
 //! assert_eq!(instruction.class(), Class::Vector);
 //! ```
 
+mod cache;
+mod common;
 mod decode;
 mod instruction;
 mod operand;
@@ -21,6 +23,7 @@ mod processor;
 pub mod products;
 mod table;
 
+pub use cache::Cache;
 pub use decode::Decoder;
 pub use instruction::{Class, Field, Instruction};
 pub use operand::{Constant, Half, Number, Operand, Register, RegisterFile, Value};

@@ -125,7 +125,7 @@ impl Instruction {
     #[inline(always)]
     pub(crate) fn source(&self, slot: &Slot) -> Option<Value> {
         let words = &self.words;
-        let code = u32::from(slot.base) + (slot.code.get(words) << slot.shift)
+        let code = slot.number(words)
             - 256 * u32::from(slot.scalar.get(words))
             - u32::from(slot.even.get(words));
         let count = match slot.widths {

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::common::{SPELLINGS, Spelling, WIDTHS};
 use crate::{Class, Number};
 
 #[allow(clippy::needless_update)]
@@ -25,14 +26,17 @@ pub(crate) type Words = [u32; 8];
 pub(crate) struct Span(u16, u16);
 
 impl Span {
+    #[inline]
     fn range(self) -> Range<usize> {
         usize::from(self.0)..usize::from(self.0) + usize::from(self.1)
     }
 
+    #[inline]
     fn text(self, index: u32) -> Option<Text> {
         TEXTS[self.range()].get(index as usize).copied()
     }
 
+    #[inline]
     fn fields(self) -> impl Iterator<Item = &'static FieldSpec> {
         FIELD_LISTS[self.range()].iter().map(|&index| &FIELDS[usize::from(index)])
     }
@@ -43,15 +47,18 @@ impl Span {
 pub(crate) struct Text(u32);
 
 impl Text {
+    #[inline]
     pub fn len(self) -> usize {
         self.0 as usize & 0xff
     }
 
+    #[inline]
     pub fn as_str(self) -> &'static str {
         &STRINGS[self.0 as usize >> 8..][..self.len()]
     }
 
     /// The text and whatever follows it, which is at least 32 bytes.
+    #[inline]
     pub fn onwards(self) -> &'static [u8] {
         &STRINGS.as_bytes()[self.0 as usize >> 8..]
     }
@@ -66,10 +73,12 @@ impl Flag {
     pub const SET: Flag = Flag(225);
     const CLEAR: Flag = Flag(226);
 
+    #[inline]
     pub fn get(self, words: &Words) -> bool {
         Run(self.0, 1).get(words) != 0
     }
 
+    #[inline]
     pub fn put(self, words: &mut Words, value: bool) {
         words[usize::from(self.0 / 32)] |= u32::from(value) << (self.0 % 32);
     }
@@ -80,6 +89,7 @@ impl Flag {
 pub(crate) struct Run(u8, u8);
 
 impl Run {
+    #[inline]
     pub fn get(self, words: &Words) -> u32 {
         (words[usize::from(self.0 / 32)] >> (self.0 % 32)) & ((1u64 << self.1) - 1) as u32
     }
@@ -90,10 +100,12 @@ impl Run {
 pub(crate) struct Bits([Run; 3]);
 
 impl Bits {
+    #[inline]
     pub fn get(self, words: &Words) -> u32 {
         self.0.iter().rev().fold(0, |high, run| high << run.1 | run.get(words))
     }
 
+    #[inline]
     pub fn len(self) -> u32 {
         self.0.iter().map(|run| u32::from(run.1)).sum()
     }
@@ -122,12 +134,14 @@ impl Isa {
         ISAS.iter().find(|isa| isa.processors.as_str().split(' ').any(|name| name == processor))
     }
 
+    #[inline]
     pub fn candidates(&self, words: &Words) -> &'static [Opcode] {
         let route = &ROUTES[usize::from(self.routes.0) + (words[0] >> 23) as usize];
         let span = CANDIDATES[route.candidates.range()].get(route.opcode.get(words) as usize);
         span.map_or(&[], |span| &OPCODES[span.range()])
     }
 
+    #[inline]
     pub fn name(&self, table: Names, value: u32) -> Option<Text> {
         self.names[table as usize].text(value).filter(|text| text.len() > 0)
     }
@@ -153,6 +167,7 @@ const fn op(mnemonic: Text, dual: Text, encoding: Text, form: u16, class: Class)
 }
 
 impl Opcode {
+    #[inline]
     pub fn form(&self) -> &'static Form {
         &FORMS[usize::from(self.form)]
     }
@@ -171,16 +186,21 @@ pub(crate) struct Form {
 }
 
 impl Form {
+    #[inline]
     pub fn fits(&self, words: &Words) -> bool {
-        let wrong_bits = (0..words.len()).map(|i| (words[i] & self.mask[i]) ^ self.value[i]);
+        let wrong_bits = |index: usize| (words[index] & self.mask[index]) ^ self.value[index];
         let is_valid = |field: &FieldSpec| field.text(field.bits.get(words)).as_str() != "!";
-        wrong_bits.fold(0, |all, bits| all | bits) == 0 && self.checked.fields().all(is_valid)
+        wrong_bits(0) | wrong_bits(1) == 0
+            && wrong_bits(2) | wrong_bits(3) | wrong_bits(7) == 0
+            && self.checked.fields().all(is_valid)
     }
 
+    #[inline]
     pub fn slots(&self) -> impl Iterator<Item = &'static Slot> + use<> {
         SLOT_LISTS[self.slots.range()].iter().map(|&index| &SLOTS[usize::from(index)])
     }
 
+    #[inline]
     pub fn modifiers(&self) -> impl Iterator<Item = &'static FieldSpec> + use<> {
         self.modifiers.fields()
     }
@@ -235,6 +255,9 @@ pub(crate) struct Slot {
     pub scalar: Flag,
     /// Subtracts 1: the destinations of a VOPD pair are one even and one odd.
     pub even: Flag,
+    /// The row of [`SPELLINGS`] that holds while none of `flags` is set. See [`Slot::finish`].
+    row: u8,
+    flags: u64,
 }
 
 impl Slot {
@@ -259,9 +282,43 @@ impl Slot {
         acc: Flag::CLEAR,
         scalar: Flag::CLEAR,
         even: Flag::CLEAR,
+        row: 0,
+        flags: 0,
     };
     const V: Slot = Slot { base: 256, ..Slot::S };
 
+    /// Works out whether operands in this slot can be looked up.
+    const fn finish(self) -> Slot {
+        let all = [self.neg, self.abs, self.sext, self.acc, self.scalar, self.even];
+        let mut is_plain =
+            self.field.is_none() && self.widths.is_none() && matches!(self.half, Halves::Whole);
+        let (mut flags, mut index) = (0, 0);
+        while index < all.len() {
+            match all[index].0 {
+                bit @ 0..64 => flags |= 1 << bit,
+                bit => is_plain &= bit == Flag::CLEAR.0,
+            }
+            index += 1;
+        }
+        let row = if is_plain && self.width as usize <= WIDTHS { self.width } else { 0 };
+        Slot { row, flags, ..self }
+    }
+
+    /// The operand's number, before any flag changes it.
+    #[inline]
+    pub fn number(&self, words: &Words) -> u32 {
+        u32::from(self.base) + (self.code.get(words) << self.shift)
+    }
+
+    /// The operand's text, if it is one of the commonest.
+    #[inline]
+    pub fn common(&self, words: &Words) -> Option<&'static Spelling> {
+        let spelling = &SPELLINGS[usize::from(self.row)][self.number(words) as usize % 512];
+        let flags = (u64::from(words[1]) << 32 | u64::from(words[0])) & self.flags;
+        (spelling[15] > 0 && flags == 0).then_some(spelling)
+    }
+
+    #[inline]
     pub fn field(&self) -> Option<&'static FieldSpec> {
         self.field.map(|index| &FIELDS[usize::from(index)])
     }
@@ -277,6 +334,7 @@ pub(crate) struct FieldSpec {
 
 impl FieldSpec {
     /// The text of a value of a [`Format::Listed`] field.
+    #[inline]
     pub fn text(&self, value: u32) -> Text {
         self.texts.text(value).unwrap_or(Text(0))
     }

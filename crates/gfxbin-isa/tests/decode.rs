@@ -1,8 +1,8 @@
 //! The decoder against LLVM's recorded text, and as a program would use it.
 
 use gfxbin_isa::{
-    Class, Constant, Context, Decoder, Family, Half, Instruction, Number, Processor, Register,
-    RegisterFile, Value,
+    Cache, Class, Constant, Context, Decoder, Family, Half, Instruction, Number, Processor,
+    Register, RegisterFile, Value,
 };
 
 fn bytes(words: &str) -> Vec<u8> {
@@ -63,6 +63,30 @@ fn every_processor_from_gfx8_on_decodes_and_no_word_panics() {
 }
 
 #[test]
+fn the_cache_changes_no_result() {
+    let vectors = include_str!("vectors.tsv").lines().filter_map(|line| line.split('\t').nth(2));
+    let code = Vec::from_iter(vectors.flat_map(bytes));
+    let mut cache = Cache::default();
+    for start in (0..code.len()).step_by(4) {
+        // The same words come round again, with other words after them and for other decoders.
+        let mut code = code[start..code.len().min(start + Decoder::MAX_SIZE)].to_vec();
+        for (processor, size) in [("gfx950", 64), ("gfx1201", 32), ("gfx1201", 64), ("gfx1250", 32)]
+        {
+            let decoder = decoder(processor, size);
+            for changed in [code.len() - 1, 10, 4] {
+                let cached =
+                    cache.decode(&decoder, &code).map(|(i, text)| (i.size(), text.to_vec()));
+                assert_eq!(
+                    cached,
+                    decoder.decode(&code).map(|i| (i.size(), i.to_string().into_bytes()))
+                );
+                code.get_mut(changed).into_iter().for_each(|byte| *byte ^= 1);
+            }
+        }
+    }
+}
+
+#[test]
 fn operands_are_typed() {
     let fma = decode("gfx1201", "d6140102 43fe0804 40091234");
     assert_eq!(fma.to_string(), "v_fma_f64 v[2:3], |s[4:5]|, -v[4:5], 0x40091234");
@@ -107,7 +131,7 @@ fn a_branch_has_a_target_and_can_take_a_label() {
 
 #[test]
 fn vgpr_banks_give_registers_their_full_names() {
-    let vgpr_banks = decode("gfx1250", "bf860048").vgpr_banks().unwrap();
+    let vgpr_banks = decode("gfx1250", "bf860048").vgpr_banks_after(0);
     let text = print(decode("gfx1250", "06020702"), Context { label: None, vgpr_banks });
     assert_eq!(text, "v_add_f32_e32 v1 /*v257*/, v2, v3 /*v515*/");
 }

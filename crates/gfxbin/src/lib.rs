@@ -20,6 +20,7 @@
 //! - [`Walk`] finds every [`Image`] in files, archives and directories, each with its [`Location`].
 //! - [`code_object`] and [`metadata`] are views that borrow one image's bytes.
 //! - [`analysis`] turns images into owned values that can be serialised.
+//! - [`disasm`] turns their code into instructions and text.
 //! - [`bundle`] has the encodings that hold one image for each GPU.
 //! - [`edit`] writes files.
 //! - [`code_object::builder`] makes code objects, and [`asm`] drives it from assembler source.
@@ -32,6 +33,7 @@ pub mod code_object;
 mod codec;
 mod container;
 mod cursor;
+pub mod disasm;
 pub mod edit;
 pub mod elf;
 mod error;

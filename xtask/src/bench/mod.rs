@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: gfxbin and a reference, timed in turn on the same input.
 
 mod bundler;
+mod disasm;
 mod explaining;
 mod finding;
 mod notes;
@@ -26,6 +27,7 @@ const AREAS: &[(&str, Area)] = &[
     ("slim", slim::rows),
     ("explaining", explaining::rows),
     ("bundler", bundler::rows),
+    ("disasm", disasm::rows),
 ];
 
 /// Time gfxbin against LLVM, and print the table of docs/performance.md

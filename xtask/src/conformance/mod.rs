@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
 
 mod bundler;
+pub mod disasm;
 mod explaining;
 mod finding;
 mod notes;
@@ -46,6 +47,10 @@ const CHECKS: &[(&str, Check)] = &[
     ("slim/wheels", slim::wheels),
     ("slim/sizes", slim::sizes),
     ("slim/packages", slim::packages),
+    ("disasm/sweep", disasm::sweep),
+    ("disasm/corpus", disasm::corpus),
+    ("disasm/layout", disasm::layout),
+    ("disasm/lines", disasm::lines),
 ];
 
 /// Compare gfxbin with LLVM and with the corpus

@@ -120,7 +120,8 @@ impl Variant {
             }
         }
         if self.words == 1 && family < Rdna3 {
-            let mut sdwa = self.extend(source, 0xf9);
+            // Conversions from 8-bit floats have no `dst_sel` but that of a whole register.
+            let mut sdwa = self.extend(source, 0xf9).seed(&[(Run(40, 3), 6)]);
             sdwa.registers.push((Run(40, 7), None));
             variants.push(sdwa);
         }

@@ -158,6 +158,11 @@ impl<'a> Base<'a> {
         }
         for &(run, bank) in &self.variant.registers {
             known = known.with(self.bind(run, bank, &mut slots), !0);
+            // From gfx10 on, `v_cmpx` ignores its destination. LLVM decodes any, but with a warning
+            // that its C interface turns into a refusal, and older compilers wrote 0 there.
+            if run == Run(0, 8) && self.line.mnemonic.starts_with("v_cmpx") {
+                known = known.with(run, !0);
+            }
         }
         for (slot, &run) in slots.iter_mut().skip(1).flatten().zip(addresses(self.variant)) {
             slot.code = Some(run);

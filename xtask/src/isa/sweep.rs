@@ -110,6 +110,10 @@ impl Sweep {
                     self.wander(seed, variant, depth, pin);
                 }
             }
+            if seen.is_empty() {
+                // The opcode may yet exist, and need bits that no seed has.
+                self.wander(pin(variant.seeds[0]), variant, depth / 4, pin);
+            }
         }
         Ok(())
     }

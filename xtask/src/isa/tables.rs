@@ -24,7 +24,8 @@ const ENCODINGS: &str = "\
 
 const OPCODES: &str = "\
 # SETS ENCODING OPCODE MNEMONIC FORM...
-# The first of the longest forms that fit decodes the instruction. `::` joins a VOPD pair.
+# Of the forms that fit, the longest decodes the instruction, and of those the first.
+# `::` joins a VOPD pair.
 ";
 
 const FORMS: &str = "\

@@ -4,6 +4,7 @@ mod asm;
 mod completions;
 mod descriptor;
 mod diff;
+mod disasm;
 mod extract;
 mod kernels;
 mod link_tools;
@@ -34,6 +35,7 @@ pub enum Command {
     Verify(verify::Args),
     RunsOn(runs_on::Args),
     Asm(asm::Args),
+    Disasm(disasm::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-ls
@@ -65,6 +67,7 @@ impl Command {
             Self::Metadata(args) => args.run(),
             Self::Verify(args) => args.run(),
             Self::RunsOn(args) => args.run(),
+            Self::Disasm(args) => args.run(),
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
             Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),
             Self::RocObjExtract(raw) => Ok(compat::roc_obj::extract::run(raw.args)),

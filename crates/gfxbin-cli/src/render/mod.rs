@@ -1,5 +1,6 @@
 //! Views of the library's values: rows for programs, and tables for people.
 
+pub mod assembly;
 pub mod changes;
 pub mod names;
 pub mod progress;

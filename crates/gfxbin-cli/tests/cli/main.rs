@@ -2,6 +2,7 @@
 
 mod bundler;
 mod diff;
+mod disasm;
 mod extract;
 mod harness;
 mod kernels;

@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use crate::common::Spelling;
 use crate::table::Text;
 
 /// The digits of each number below 1,000, then their count.
@@ -26,6 +27,7 @@ static DECIMALS: [[u8; 4]; 1000] = {
 pub(super) trait Append {
     fn str(&mut self, text: &str) -> &mut Self;
     fn text(&mut self, text: Text) -> &mut Self;
+    fn spelling(&mut self, spelling: &Spelling, has_comma: bool);
     fn decimal(&mut self, value: u32) -> &mut Self;
     /// In lower case, after `0x`.
     fn hex(&mut self, value: u64) -> &mut Self;
@@ -76,6 +78,13 @@ impl Append for Vec<u8> {
             Some(bytes) if text.len() <= bytes.len() => append_prefix(self, bytes, text.len()),
             _ => self.str(text.as_str()),
         }
+    }
+
+    #[inline(always)]
+    fn spelling(&mut self, spelling: &Spelling, has_comma: bool) {
+        let skipped = usize::from(!has_comma);
+        let bytes = (u128::from_le_bytes(*spelling) >> (8 * skipped)).to_le_bytes();
+        append_prefix(self, &bytes, usize::from(spelling[15]) - skipped);
     }
 
     #[inline(always)]

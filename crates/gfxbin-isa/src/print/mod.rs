@@ -15,7 +15,7 @@ use buffer::Append;
 pub struct Context<'a> {
     /// The name to print in the place of a branch's distance.
     pub label: Option<&'a [u8]>,
-    /// The value last given by [`Instruction::vgpr_banks`]. A register in a bank other than the
+    /// The value from [`Instruction::vgpr_banks_after`]. A register in a bank other than the
     /// first is followed by its full name, as in `v1 /*v257*/`.
     pub vgpr_banks: u8,
 }
@@ -28,6 +28,15 @@ impl Instruction {
 
         let (mut previous, mut in_list) = (0, false);
         for slot in form.slots() {
+            if matches!(slot.joint, Joint::Space | Joint::Comma)
+                && !in_list
+                && context.vgpr_banks == 0
+                && let Some(spelling) = slot.common(&self.words)
+            {
+                previous = out.len() + 2;
+                out.spelling(spelling, slot.joint == Joint::Comma);
+                continue;
+            }
             let Some(operand) = self.operand(slot) else { continue };
             if in_list != (slot.joint == Joint::List) {
                 if in_list {

@@ -1,0 +1,153 @@
+//! Lines as text, in the layout of `llvm-objdump -d`.
+
+use std::fmt;
+use std::io::Write;
+
+use super::listing::shown;
+use super::{Content, Line, Listing};
+
+/// The column, counting the tab as one, at which the comment starts.
+const COMMENT_COLUMN: usize = 60;
+
+impl Listing {
+    /// Appends a line and its line end. The result is UTF-8 with no other control than tabs.
+    #[inline]
+    pub fn print(&self, line: &Line<'_>, out: &mut Vec<u8>) {
+        let Content::Instruction { instruction, text, target } = line.content else {
+            // Writing to a vector cannot fail.
+            let _ = self.print_other(line, out);
+            return;
+        };
+        let start = out.len();
+        out.push(b'\t');
+        out.extend_from_slice(text);
+        if !self.options.labels {
+            comment(start, line.address, out);
+            for &word in instruction.words() {
+                let mut text = [b' '; 9];
+                text[1..].copy_from_slice(&hex(word));
+                out.extend_from_slice(&text);
+            }
+            if let Some((symbol, distance)) = target {
+                print_target(symbol, distance, out);
+            }
+        }
+        out.push(b'\n');
+    }
+
+    #[cold]
+    fn print_other(&self, line: &Line<'_>, out: &mut Vec<u8>) -> std::io::Result<()> {
+        let has_labels = self.options.labels;
+        match line.content {
+            Content::Heading => self.print_heading(out),
+            Content::Section(_) if has_labels => Ok(()),
+            Content::Section(name) => writeln!(out, "\nDisassembly of section {name}:"),
+            Content::Symbol(name) if has_labels && name == line.function => {
+                writeln!(out, "\n{name}:")
+            }
+            Content::Symbol(name) | Content::Label(name) if has_labels => writeln!(out, "{name}:"),
+            Content::Symbol(name) | Content::Label(name) => {
+                writeln!(out, "\n{:016x} <{name}>:", line.address)
+            }
+            Content::Source(source) => writeln!(out, "; {}:{}", source.file, source.line),
+            Content::Zeros(_) => writeln!(out, "\t\t..."),
+            Content::KernelHeader => writeln!(out, "; amd_kernel_code_t, 256 bytes"),
+            Content::Data(bytes) => self.print_data(bytes, line.address, out),
+            Content::Instruction { .. } => Ok(()),
+        }
+    }
+
+    fn print_heading(&self, out: &mut Vec<u8>) -> std::io::Result<()> {
+        let target =
+            shown(self.target().map_or("an unknown GPU", |target| target.as_str()).as_bytes());
+        let location = self.image().location();
+        let place = shown(location.to_string().as_bytes());
+        if self.options.labels {
+            // Two builds have different paths, which a diff should not show.
+            writeln!(out, "\n; {target}")?;
+        } else if self.image().id().is_some() || location.steps().is_empty() {
+            writeln!(out, "\n{place}:\tfile format elf64-amdgpu")?;
+        } else {
+            writeln!(out, "\n{place}, {target}:\tfile format elf64-amdgpu")?;
+        }
+        if !self.is_decoded() {
+            writeln!(out, "; instructions for {target} are not decoded, and are shown as data")?;
+        }
+        Ok(())
+    }
+
+    fn print_data(&self, bytes: &[u8], address: u64, out: &mut Vec<u8>) -> std::io::Result<()> {
+        let start = out.len();
+        let encoding = match bytes.first_chunk().map(|word| u32::from_le_bytes(*word)) {
+            Some(word) => {
+                write!(out, "\t.long {word:#010x}")?;
+                format!(" {word:08X}")
+            }
+            None => {
+                let list = Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}")));
+                write!(out, "\t.byte {}", list.join(", "))?;
+                bytes.iter().map(|byte| format!(" {byte:02X}")).collect()
+            }
+        };
+        if !self.options.labels {
+            comment(start, address, out);
+            out.extend_from_slice(encoding.as_bytes());
+        }
+        writeln!(out)
+    }
+}
+
+fn print_target(symbol: &str, distance: u64, out: &mut Vec<u8>) {
+    out.extend_from_slice(b" <");
+    out.extend_from_slice(symbol.as_bytes());
+    if distance > 0 {
+        let _ = write!(out, "+{distance:#x}");
+    }
+    out.push(b'>');
+}
+
+/// Pads the line that began at `start`, and opens its comment with the address.
+#[inline]
+fn comment(start: usize, address: u64, out: &mut Vec<u8>) {
+    // Appending a fixed size and cutting it back is quicker than appending a variable one.
+    let end = out.len().max(start + COMMENT_COLUMN);
+    out.extend_from_slice(&[b' '; COMMENT_COLUMN]);
+    out.truncate(end);
+    match u32::try_from(address) {
+        Ok(address) => {
+            let mut text = *b"// 0000........:";
+            text[7..15].copy_from_slice(&hex(address));
+            out.extend_from_slice(&text);
+        }
+        Err(_) => _ = write!(out, "// {address:012X}:"),
+    }
+}
+
+/// Eight upper-case digits, all worked out at once in the bytes of one integer.
+#[inline]
+fn hex(word: u32) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let halves = (u64::from(word) << 16 | u64::from(word)) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
+    let digits = (bytes << 4 | bytes) & (15 * ONES);
+    let letters = ((digits + 6 * ONES) >> 4) & ONES;
+    (digits + u64::from(b'0') * ONES + 7 * letters).to_be_bytes()
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Vec::new();
+        self.for_each_line(|line| self.print(line, &mut text));
+        f.write_str(&String::from_utf8_lossy(&text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn hex_agrees_with_the_standard_library() {
+        for word in [0, 0x0123_4567, 0x89ab_cdef, 0x9a9a_a9a9, u32::MAX] {
+            assert_eq!(super::hex(word), format!("{word:08X}").as_bytes());
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! `disasm` against `llvm-objdump -d`, and the decoder against LLVM's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context as _, Result, ensure};
+use gfxbin::isa::{Family, Processor};
+use gfxbin::{Image, Walk};
+use rayon::prelude::*;
+
+use crate::context::Context;
+use crate::corpus::Package;
+use crate::isa;
+use crate::tools::{Run, command, ensure_same_text, llvm, root};
+
+/// The largest image that the sample takes: LLVM reads about 3 MB of code a second.
+const SAMPLE_SIZE: u64 = 700_000;
+
+/// Every opcode and random words, on every processor.
+pub fn sweep(context: &Context) -> Result<String> {
+    isa::sweep(&[], if context.full { 300 } else { 6 })
+}
+
+/// Each label and instruction line of the corpus is LLVM's.
+pub fn corpus(context: &Context) -> Result<String> {
+    let (mut images, mut lines, mut processors) = (0, 0, BTreeSet::new());
+    for package in &context.corpus.packages {
+        let chosen = choose(package, context.full)?;
+        images += chosen.len();
+        processors.extend(chosen.iter().map(|(gpu, _)| gpu.name));
+        let counts = chosen.into_par_iter().with_max_len(1).map(|(gpu, image)| {
+            compare(context, gpu, &image).with_context(|| image.location().to_string())
+        });
+        lines += counts.sum::<Result<usize>>()?;
+    }
+    Ok(format!("{lines} lines of {images} images for {} processors", processors.len()))
+}
+
+/// Every image that LLVM decodes, or the largest small one for each processor. Of XLA's 650 MB of
+/// code, the full run takes the largest image for each processor.
+fn choose(package: &Package, is_full: bool) -> Result<Vec<(&'static Processor, Image)>> {
+    let mut largest = BTreeMap::<_, (_, Image)>::new();
+    let mut all = Vec::new();
+    for image in Walk::new([package.folder()]).images() {
+        let image = image?;
+        let Some(gpu) = processor(&image).filter(|gpu| gpu.family >= Family::Gfx8) else {
+            continue;
+        };
+        if is_full && package.name != "jax-rocm7-pjrt" {
+            all.push((gpu, image));
+        } else if (is_full || image.size() <= SAMPLE_SIZE)
+            && largest.get(gpu.name).is_none_or(|known| known.1.size() < image.size())
+        {
+            largest.insert(gpu.name, (gpu, image));
+        }
+    }
+    Ok(all.into_iter().chain(largest.into_values()).collect())
+}
+
+fn processor(image: &Image) -> Option<&'static Processor> {
+    image.target()?.processor()
+}
+
+/// `llvm-objdump -d` with what it cannot tell from the file.
+pub fn objdump(gpu: &Processor, image: &Image, file: &Path) -> Result<Command> {
+    let kernels = image.code_object()?.context("no code object")?.kernels()?;
+    let sizes =
+        BTreeSet::from_iter(kernels.iter().filter_map(|kernel| kernel.resources.wavefront_size));
+    ensure!(sizes.len() <= 1, "LLVM takes one wave size for a whole object");
+    let (name, features) = isa::llvm::target(gpu, sizes.contains(&64));
+    let mut objdump = command(llvm(22, "llvm-objdump")?, ["-d", "--triple=amdgcn-amd-amdhsa"]);
+    objdump.args([format!("--mcpu={name}"), format!("--mattr={features}")]).arg(file);
+    Ok(objdump)
+}
+
+/// The count of lines, which are compared as they come: some listings run to gigabytes.
+fn compare(context: &Context, gpu: &Processor, image: &Image) -> Result<usize> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, image.data()?)?;
+    let start =
+        |command: &mut Command| command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let mut theirs = start(&mut objdump(gpu, image, file.path())?)?;
+    let mut ours = start(context.gfxbin(["disasm", "--threads=1"]).arg(file.path()))?;
+
+    let (mut our_lines, mut their_lines) = (code_lines(&mut ours)?, code_lines(&mut theirs)?);
+    let mut count = 0;
+    loop {
+        let (our, their) = (our_lines.next().transpose()?, their_lines.next().transpose()?);
+        ensure!(our == their, "\n     gfxbin: {our:?}\n  reference: {their:?}");
+        if our.is_none() {
+            break;
+        }
+        count += 1;
+    }
+    ensure!(ours.wait()?.success() && theirs.wait()?.success(), "a disassembler failed");
+    Ok(count)
+}
+
+/// The label and instruction lines, less the bytes that LLVM dumps for a v2 kernel's header.
+fn code_lines(child: &mut Child) -> Result<impl Iterator<Item = std::io::Result<String>> + use<>> {
+    let lines =
+        BufReader::with_capacity(1 << 16, child.stdout.take().context("no output")?).lines();
+    let is_code = |line: &str| {
+        (line.starts_with('\t') && !line.starts_with("\t.byte\t")) || line.ends_with(">:")
+    };
+    Ok(lines.filter(move |line| line.as_deref().map_or(true, is_code)))
+}
+
+/// `--lines` gives each instruction the file and line that `llvm-addr2line` gives it.
+pub fn lines(context: &Context) -> Result<String> {
+    let (file, mut compared) = (context.scratch()?.join("image"), 0);
+    let images =
+        Walk::new([context.corpus.rocsparse()?]).images().collect::<Result<Vec<_>, _>>()?;
+    let small = images.iter().filter(|image| image.size() < 2 * SAMPLE_SIZE);
+    for image in small.step_by(if context.full { 5 } else { 50 }) {
+        fs::write(&file, image.data()?)?;
+        let rows = context.gfxbin(["disasm", "--lines", "--json"]).arg(&file).text()?;
+        let rows: Vec<serde_json::Value> =
+            rows.lines().take(5000).map(serde_json::from_str).collect::<Result<_, _>>()?;
+        if rows.is_empty() {
+            continue;
+        }
+        let addresses =
+            rows.iter().filter_map(|row| Some(format!("{:#x}", row["address"].as_u64()?)));
+        let theirs =
+            command(llvm(22, "llvm-addr2line")?, ["-e"]).arg(&file).args(addresses).text()?;
+        for (row, theirs) in rows.iter().zip(theirs.lines()) {
+            // Line 0 is code that belongs to no line.
+            let theirs = theirs
+                .split(" (discriminator")
+                .next()
+                .filter(|place| !place.ends_with(":0") && !place.ends_with(":?"));
+            let ours =
+                row["source_file"].as_str().map(|file| format!("{file}:{}", row["source_line"]));
+            let what = format_args!("{}, address {}", image.location(), row["address"]);
+            ensure_same_text(what, &ours.unwrap_or_default(), theirs.unwrap_or_default())?;
+            compared += usize::from(theirs.is_some());
+        }
+    }
+    ensure!(compared > 0, "no instruction has a source line");
+    Ok(format!("{compared} instructions"))
+}
+
+/// For hand-written code, relocatable and linked, the whole output is LLVM's.
+pub fn layout(context: &Context) -> Result<String> {
+    const PROCESSORS: [&str; 4] = ["gfx900", "gfx942", "gfx1100", "gfx1250"];
+    let (source, scratch) = (root().join("xtask/src/conformance/disasm.s"), context.scratch()?);
+    let (object, library) = (scratch.join("code.o"), scratch.join("code.so"));
+    for name in PROCESSORS {
+        let (_, features) =
+            isa::llvm::target(Processor::named(name).context("no processor")?, false);
+        let target = [format!("--mcpu={name}"), format!("--mattr={features}")];
+        let mut assembler =
+            command(llvm(22, "llvm-mc")?, ["--triple=amdgcn-amd-amdhsa", "--filetype=obj"]);
+        assembler.args(&target).arg(&source).arg("-o").arg(&object).bytes()?;
+        command(llvm(22, "ld.lld")?, ["-shared", "-Bsymbolic", "-o"])
+            .args([&library, &object])
+            .bytes()?;
+        for file in [&object, &library] {
+            let ours = context.gfxbin(["disasm"]).arg(file).text()?;
+            let theirs =
+                command(llvm(22, "llvm-objdump")?, ["-d"]).args(&target).arg(file).text()?;
+            ensure_same_text(format_args!("{name}, {}", file.display()), &ours, &theirs)?;
+        }
+    }
+    Ok(format!("{} files", 2 * PROCESSORS.len()))
+}

@@ -89,8 +89,11 @@ impl<'a> Note<'a> {
             HSA_ISA_VERSION => {
                 let (vendor_len, _) = (fields.u16()?, fields.u16()?);
                 let version = [fields.u32()?, fields.u32()?, fields.u32()?];
-                let vendor = until_nul(fields.bytes(vendor_len.into())?);
-                Contents::IsaVersion { vendor, architecture: until_nul(fields.rest()), version }
+                // The loader needs only the numbers, so names that are cut short are no error.
+                let names = fields.rest().split_at_checked(vendor_len.into());
+                let (vendor, architecture) = names.unwrap_or((fields.rest(), &[]));
+                let (vendor, architecture) = (until_nul(vendor), until_nul(architecture));
+                Contents::IsaVersion { vendor, architecture, version }
             }
             PRODUCER => {
                 let (_len, major, minor) = (fields.u32()?, fields.u32()?, fields.u32()?);

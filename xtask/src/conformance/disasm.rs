@@ -26,7 +26,7 @@ pub fn sweep(context: &Context) -> Result<String> {
 
 /// Each label and instruction line of the corpus is LLVM's.
 pub fn corpus(context: &Context) -> Result<String> {
-    let (mut images, mut lines, mut processors) = (0, 0, BTreeSet::new());
+    let (mut images, mut lines, mut failures, mut processors) = (0, 0, 0, BTreeSet::new());
     for package in &context.corpus.packages {
         let chosen = choose(package, context.full)?;
         images += chosen.len();
@@ -34,8 +34,18 @@ pub fn corpus(context: &Context) -> Result<String> {
         let counts = chosen.into_par_iter().with_max_len(1).map(|(gpu, image)| {
             compare(context, gpu, &image).with_context(|| image.location().to_string())
         });
-        lines += counts.sum::<Result<usize>>()?;
+        for count in counts.collect::<Vec<_>>() {
+            match count {
+                Ok(count) => lines += count,
+                // The full run is long, so it reports each image that differs as it goes.
+                Err(error) => {
+                    eprintln!("{error:#}");
+                    failures += 1;
+                }
+            }
+        }
     }
+    ensure!(failures == 0, "{failures} of {images} images differ");
     Ok(format!("{lines} lines of {images} images for {} processors", processors.len()))
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use gfxbin::analysis::{self, KernelDetails, Limiter, Saving};
+use gfxbin::disasm::Mix;
 use gfxbin::names::demangle;
 
 use super::kernels;
@@ -115,7 +116,15 @@ fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> 
     line("file", row.file.to_string())?;
     let version = clause(kernel.code_object_version, ", code object v", "");
     line("target", or_dash(row.target.as_ref()) + &version)?;
-    line("code", or_dash(row.code_size) + " bytes")?;
+    let count = clause(
+        kernel.instructions.map(|mix| plural(mix.total() as usize, "instruction")),
+        ", ",
+        "",
+    );
+    line("code", or_dash(row.code_size) + " bytes" + &count)?;
+    if let Some(mix) = kernel.instructions.filter(|mix| *mix != Mix::default()) {
+        line("mix", instruction_mix(mix))?;
+    }
     line("workgroup", workgroup(kernel))?;
     line("registers", registers(kernel))?;
     let spills = format!("{} VGPR, {} SGPR", needs.vgpr_spills, needs.sgpr_spills);
@@ -133,6 +142,22 @@ fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> 
 /// `value` between two texts, or nothing.
 fn clause(value: Option<impl Display>, before: &str, after: &str) -> String {
     value.map_or_else(String::new, |value| format!("{before}{value}{after}"))
+}
+
+fn instruction_mix(mix: Mix) -> String {
+    let classes = [
+        (mix.vector, "vector"),
+        (mix.scalar, "scalar"),
+        (mix.matrix, "matrix"),
+        (mix.memory, "memory"),
+        (mix.lds, "LDS"),
+        (mix.scratch, "scratch"),
+        (mix.waits, "wait"),
+        (mix.branches, "branch"),
+        (mix.unknown, "unknown"),
+    ];
+    let present = classes.iter().filter(|(count, _)| *count > 0);
+    Vec::from_iter(present.map(|(count, class)| format!("{count} {class}"))).join(", ")
 }
 
 fn workgroup(kernel: &KernelDetails) -> String {

@@ -137,3 +137,19 @@ fn colour_adds_only_styles_and_names_cannot() {
     assert_ne!(coloured, plain);
     assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), plain);
 }
+
+#[test]
+fn show_counts_the_classes_that_the_listing_has() {
+    let (sandbox, kernel) = (Sandbox::new(), "libdemo.so -t gfx942 -k fir<144>");
+    let mix = &sandbox.run(&format!("show {kernel} --json")).ok().rows()[0]["instructions"];
+    let classes = sandbox.run(&format!("disasm {kernel} --json")).ok().column("class");
+    let count = |class: &str| classes.iter().filter(|own| *own == class).count();
+    for class in ["vector", "scalar", "memory", "scratch"] {
+        assert!(count(class) > 0 && mix[class] == count(class), "{class}: {mix}");
+    }
+    let text = sandbox.run(&format!("show {kernel}")).ok().stdout;
+    assert!(
+        text.contains(&format!("{} vector, {} scalar", mix["vector"], mix["scalar"])),
+        "{text}"
+    );
+}

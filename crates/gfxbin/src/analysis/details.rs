@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Demand, KernelRow, Saving};
 use crate::code_object::Kernel;
+use crate::disasm::Mix;
 use crate::metadata::hsa;
 use crate::{Image, KernelFilter, Result, Results, Walk};
 
@@ -29,6 +30,8 @@ pub struct KernelDetails {
     pub max_occupancy: Option<u32>,
     /// The least saving that raises the occupancy, if one can.
     pub next_step: Option<Saving>,
+    /// Its instructions by class, if its code is there and is for gfx8 or later.
+    pub instructions: Option<Mix>,
     /// What the occupancy was computed from.
     #[serde(skip)]
     pub demand: Option<Demand>,
@@ -97,6 +100,7 @@ impl KernelDetails {
                 reserved_vgprs: descriptor.map(|descriptor| descriptor.vgprs()),
                 max_occupancy: demand.map(|demand| demand.processor.max_waves()),
                 next_step: demand.and_then(|demand| demand.next_step()),
+                instructions: gpu.and_then(|gpu| Mix::of(&object, kernel, gpu)),
                 demand,
             }
         };

@@ -2,7 +2,6 @@
 
 use gfxbin_isa::{Class, Decoder, Processor};
 
-use crate::Result;
 use crate::code_object::{CodeObject, Kernel};
 
 /// The count of a kernel's instructions by [`Class`]. Each counts once, however often it runs, and
@@ -24,34 +23,27 @@ pub struct Mix {
 }
 
 impl Mix {
-    /// The mix of `kernel`, or `None` if it has no code or `gpu` is older than gfx8.
+    /// The mix of `kernel`, or `None` if its code is not in the file or `gpu` is older than gfx8.
     ///
     /// ```
     /// # std::env::set_current_dir("../..")?;
     /// let image = gfxbin::Walk::new(["examples/libdemo.so"]).images().next().unwrap()?;
     /// let (object, gpu) = (image.code_object()?.unwrap(), image.target().unwrap().processor().unwrap());
-    /// let mix = gfxbin::disasm::Mix::of(&object, &object.kernels()?[0], gpu)?.unwrap();
+    /// let mix = gfxbin::disasm::Mix::of(&object, &object.kernels()?[0], gpu).unwrap();
     /// assert!(mix.vector > 0 && mix.unknown == 0);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn of(
-        object: &CodeObject<'_>,
-        kernel: &Kernel<'_>,
-        gpu: &Processor,
-    ) -> Result<Option<Self>> {
+    pub fn of(object: &CodeObject<'_>, kernel: &Kernel<'_>, gpu: &Processor) -> Option<Self> {
         let wavefront_size = if kernel.resources.wavefront_size == Some(64) { 64 } else { 32 };
-        let Some((code, decoder)) = kernel.code.zip(Decoder::new(gpu, wavefront_size)) else {
-            return Ok(None);
-        };
-        let mut code =
-            code.span.of(object.elf().data, format_args!("the code of {}", kernel.name))?;
+        let decoder = Decoder::new(gpu, wavefront_size)?;
+        let mut code = kernel.code?.span.of(object.elf().data, "the code").ok()?;
         let mut mix = Self::default();
         while code.len() >= 4 {
             let instruction = decoder.decode(code);
             mix.count(instruction.map(|instruction| instruction.class()));
             code = &code[instruction.map_or(4, |instruction| instruction.size())..];
         }
-        Ok(Some(mix))
+        Some(mix)
     }
 
     /// The number of instructions.

@@ -5,11 +5,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use gfxbin::analysis::diff::{Diff, Inventory, Policy};
+use gfxbin::analysis::diff::{self, CodePair, Diff, Inventory, Policy};
 
 use crate::args::{RowFormat, Selection};
 use crate::render;
-use crate::render::changes::Changes;
+use crate::render::changes::{Changes, write_code_diff};
 use crate::render::rows::Rows;
 use crate::run::{self, Run, Status};
 
@@ -46,6 +46,10 @@ pub struct Args {
     /// Write Markdown, for a pull request
     #[arg(long, conflicts_with = "RowFormat")]
     markdown: bool,
+
+    /// Show how the instructions differ, for the kernels that --kernel names
+    #[arg(long, requires = "kernels", conflicts_with_all = ["RowFormat", "markdown", "check"])]
+    code: bool,
 }
 
 #[derive(clap::Args)]
@@ -93,6 +97,9 @@ impl Args {
         if self.old == "-" && self.new == "-" {
             bail!("standard input can be only one of the two sides");
         }
+        if self.code {
+            return self.compare_code();
+        }
         let policy = self.gate.policy()?;
         let mut run = Run::default();
         let mut read = |path: &OsString| {
@@ -116,6 +123,21 @@ impl Args {
         let verdict =
             if self.gate.check && diff.has_regressions() { Status::No } else { Status::Done };
         run::settle(self.print(&diff), status.max(verdict))
+    }
+
+    fn compare_code(&self) -> Result<Status> {
+        let walk = |path| self.selection.walk(std::slice::from_ref(path));
+        let pairs = diff::code(&walk(&self.old)?, &walk(&self.new)?, &self.selection.kernels())?;
+        let lacks = |side: fn(&CodePair) -> &str| pairs.iter().all(|pair| side(pair).is_empty());
+        for (path, is_empty) in [(&self.old, lacks(|p| &p.old)), (&self.new, lacks(|p| &p.new))] {
+            if is_empty {
+                run::note(format_args!("{}: no code of such a kernel", path.display()));
+            }
+        }
+        let mut out = render::stdout();
+        pairs.iter().try_for_each(|pair| write_code_diff(&mut out, pair))?;
+        out.flush()?;
+        Ok(if pairs.is_empty() { Status::No } else { Status::Done })
     }
 
     fn print(&self, diff: &Diff) -> Result<()> {

@@ -1,9 +1,12 @@
 //! A comparison for people: as a table, or as Markdown.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
+use anstyle::AnsiColor;
 use foldhash::HashMap;
-use gfxbin::analysis::diff::{Change, Diff, Figures, KernelChange, TargetChange};
+use gfxbin::analysis::diff::{Change, CodePair, Diff, Figures, KernelChange, TargetChange};
+use similar::TextDiff;
 
 use super::names::{self, fit};
 use super::style::{self, paint};
@@ -215,6 +218,26 @@ impl Line<'_> {
             _ => String::new(),
         }
     }
+}
+
+/// A unified diff of one function's instructions.
+pub fn write_code_diff(out: &mut impl Write, pair: &CodePair) -> io::Result<()> {
+    let title = format!("{} on {}", names::display(&pair.name), or_dash(pair.target.as_ref()));
+    let verdict = if pair.old == pair.new { ": the same" } else { "" };
+    writeln!(out, "{}{verdict}", paint(style::HEADING, printable(&title)))?;
+    // Past the time limit the diff is still right, only not the shortest.
+    let diff =
+        TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&pair.old, &pair.new);
+    for line in diff.unified_diff().to_string().lines() {
+        let style = match line.as_bytes().first() {
+            Some(b'-') => AnsiColor::Red.on_default(),
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'@') => style::DIM,
+            _ => style::PLAIN,
+        };
+        writeln!(out, "{}", paint(style, line))?;
+    }
+    Ok(())
 }
 
 fn describe(change: &TargetChange, target: &str) -> String {

@@ -123,3 +123,13 @@ fn markdown_keeps_names_as_text() {
             .contains("| added | `gfx906` | `a\\|'<b>'` |")
     );
 }
+
+#[test]
+fn code_shows_the_instructions_that_differ() {
+    let longer = CodeObject::new("gfx906").kernel("other", json!({})).kernel("k", json!({}));
+    let sandbox =
+        Sandbox::new().with("old", code_object("gfx906", "k")).with("new", longer.build());
+    let output = sandbox.run("diff old new --code --kernel k").ok();
+    assert_eq!(output.stdout, "k on gfx906\n@@ -1 +1,2 @@\n \ts_endpgm\n+\ts_endpgm\n");
+    sandbox.run("diff old new --code --kernel nope").says(1, "no code of such a kernel");
+}

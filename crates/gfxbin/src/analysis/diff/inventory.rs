@@ -179,7 +179,7 @@ impl Inventory {
 }
 
 /// `name` without the part that changes whenever its source file moves or is built anew.
-fn without_unit_hash(name: &str) -> std::borrow::Cow<'_, str> {
+pub(super) fn without_unit_hash(name: &str) -> std::borrow::Cow<'_, str> {
     // OpenMP: `__omp_offloading_<device>_<file>_<function>_l<line>`.
     if let Some(rest) = name.strip_prefix("__omp_offloading_")
         && let Some(function) = rest.splitn(3, '_').nth(2)

@@ -1,6 +1,7 @@
 //! What changed between two builds, and whether any of it is a regression.
 
 mod baseline;
+mod code;
 mod inventory;
 mod policy;
 
@@ -8,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use code::{CodePair, code};
 use foldhash::HashMap;
 pub use inventory::{Figures, Inventory};
 pub use policy::{Policy, Regression};

@@ -11,10 +11,14 @@ pub fn rows(context: &Context) -> Result<Vec<Row>> {
     let corpus = &context.corpus;
     let out = context.scratch()?;
     let page = out.join("report.html");
+    let small = crate::tools::root().join("examples/libdemo.so");
     let mut rows = Vec::new();
-    for (name, path) in
-        [("ggml", corpus.ggml()?), ("rocSPARSE", corpus.rocsparse()?), ("XLA", corpus.xla()?)]
-    {
+    for (name, path) in [
+        ("libdemo", small),
+        ("ggml", corpus.ggml()?),
+        ("rocSPARSE", corpus.rocsparse()?),
+        ("XLA", corpus.xla()?),
+    ] {
         let jobs: [(&str, &[&OsStr]); 4] = [
             ("size", &[]),
             ("size --by template", &[]),

@@ -5,6 +5,7 @@ mod disasm;
 mod explaining;
 mod finding;
 mod notes;
+mod python;
 mod slim;
 
 use std::fs;
@@ -26,6 +27,7 @@ const AREAS: &[(&str, Area)] = &[
     ("notes", notes::rows),
     ("slim", slim::rows),
     ("explaining", explaining::rows),
+    ("python", python::rows),
     ("bundler", bundler::rows),
     ("disasm", disasm::rows),
 ];
@@ -73,6 +75,11 @@ impl Row {
         let mut kernels = context.gfxbin(["kernels", "--json"]);
         kernels.arg(input);
         Self::new(job, ours, ("`gfxbin kernels --json`", kernels), 1.0 / 3.0)
+    }
+
+    /// The same job and ratio, with another reference.
+    pub fn against(self, (reference_name, reference): (&'static str, Command)) -> Self {
+        Self { reference_name, reference, ..self }
     }
 
     /// Sets a target for peak resident memory.

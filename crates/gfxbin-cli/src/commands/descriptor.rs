@@ -35,12 +35,13 @@ impl Args {
         let mut any = false;
         let survey = if let Some(writer) = Rows::new(self.format) {
             let mut results = analysis::descriptors(&walk, selection.kernels());
-            any = writer.write_all(run.each(results.by_ref().flat_map(spread)).flatten())?;
+            any = writer
+                .write_all(run.each(results.by_ref().flat_map(Descriptors::spread)).flatten())?;
             results.survey().clone()
         } else {
             let mut results = analysis::descriptor_sources(&walk, selection.kernels());
             let mut out = stdout();
-            let sources = run.each(results.by_ref().flat_map(spread));
+            let sources = run.each(results.by_ref().flat_map(Descriptors::spread));
             for source in sources.filter(|source| !source.is_empty()) {
                 write!(out, "{}{source}", if any { "\n" } else { "" })?;
                 any = true;
@@ -53,13 +54,5 @@ impl Args {
             run::note(format_args!("no kernel descriptors in {}", plural(survey.kept, "image")));
         }
         Ok(status)
-    }
-}
-
-/// An image's errors, then its good part.
-fn spread<T>(result: gfxbin::Result<Descriptors<T>>) -> Vec<gfxbin::Result<T>> {
-    match result {
-        Ok(image) => image.errors.into_iter().map(Err).chain([Ok(image.found)]).collect(),
-        Err(error) => vec![Err(error)],
     }
 }

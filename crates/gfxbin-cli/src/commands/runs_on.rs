@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use gfxbin::analysis::support::{self, Answer, Fit, Support};
 use gfxbin::{Survey, TargetId};
 
@@ -42,16 +42,15 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let (gpus, selection) = (self.gpus()?, &self.inputs.selection);
-        let Support { answers, errors, survey, .. } =
-            support::runs_on(&self.inputs.walk()?, &gpus, &selection.kernels());
+        let support = support::runs_on(&self.inputs.walk()?, &gpus, &selection.kernels());
+        let (fails, Support { answers, errors, survey, .. }) = (!support.runs(), support);
         let mut run = Run::default();
-        run.each(errors.into_iter().map(Err::<(), _>)).for_each(drop);
+        errors.iter().for_each(|error| run.fail(error));
         match Rows::new(self.format) {
             Some(rows) => rows.write_all(&answers).map(drop)?,
             None => print(&answers, &gpus)?,
         }
 
-        let fails = answers.iter().any(|answer| !answer.runs);
         for gpu in gpus.iter().filter(|gpu| fails && gpu.processor().is_none()) {
             run::note(format_args!("{gpu} is no known processor{}", hint(gpu.as_str(), &survey)));
         }
@@ -66,16 +65,9 @@ impl Args {
     }
 
     fn gpus(&self) -> Result<Vec<TargetId>> {
-        if !self.gpu.eq_ignore_ascii_case("auto") {
-            let gpu = support::parse_gpu(&self.gpu).map_err(|error| {
-                anyhow::anyhow!("{error}{}", hint(&self.gpu.to_lowercase(), &Survey::default()))
-            })?;
-            return Ok(vec![gpu]);
-        }
-        let advice = "`auto` found no AMD GPU; name one, such as gfx942 or MI300X";
-        let gpus = support::installed_gpus(&self.topology).context(advice)?;
-        ensure!(!gpus.is_empty(), "{advice}: {} lists none", self.topology.display());
-        Ok(gpus)
+        support::named_gpus(&self.gpu, &self.topology).map_err(|error| {
+            anyhow::anyhow!("{error}{}", hint(&self.gpu.to_lowercase(), &Survey::default()))
+        })
     }
 }
 

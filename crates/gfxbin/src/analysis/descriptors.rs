@@ -45,6 +45,14 @@ pub struct Descriptors<T> {
 }
 
 impl<T: Default> Descriptors<T> {
+    /// One image's errors, then its good part.
+    pub fn spread(result: Result<Self>) -> Vec<Result<T>> {
+        match result {
+            Ok(image) => image.errors.into_iter().map(Err).chain([Ok(image.found)]).collect(),
+            Err(error) => vec![Err(error)],
+        }
+    }
+
     fn of_image(
         image: &Image,
         filter: &KernelFilter,

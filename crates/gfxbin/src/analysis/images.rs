@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Format, Image, KernelFilter, Results, TargetId, Uri, Walk};
+use crate::{Format, Image, KernelFilter, Result, Results, TargetId, Uri, Walk};
 
 /// What listing tells of one image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -22,6 +22,13 @@ pub struct ImageRow {
     pub size: u64,
     /// The address of the image, which is an input for any command.
     pub uri: Option<Uri>,
+}
+
+impl ImageRow {
+    /// The row of an image that is being read anyway, so that its format is always known.
+    pub fn read(image: &Image) -> Result<Self> {
+        Ok(Self { format: Some(Format::of(&image.data()?)), ..image.into() })
+    }
 }
 
 impl From<&Image> for ImageRow {

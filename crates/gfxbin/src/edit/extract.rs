@@ -108,8 +108,7 @@ fn write(image: &Image, directory: &Path) -> Result<Written> {
         data.write_to(&mut file).map(|()| staged)
     };
     let file = write().map_err(|error| Error::io(directory, error))?;
-    let row = ImageRow { format: Some(Format::of(&data)), ..image.into() };
-    Ok(Written { file, stem: stem(image), image: row })
+    Ok(Written { file, stem: stem(image), image: ImageRow::read(image)? })
 }
 
 fn stem(image: &Image) -> String {

@@ -60,6 +60,13 @@ pub struct Support {
     pub survey: Survey,
 }
 
+impl Support {
+    /// Whether every bundle has code for every GPU.
+    pub fn runs(&self) -> bool {
+        self.answers.iter().all(|answer| answer.runs)
+    }
+}
+
 /// Answers as the HIP runtime would, bundle by bundle. Only bundles with a kernel that `filter`
 /// keeps are answered for, and only a filter that is not empty makes this inflate any.
 ///

@@ -52,6 +52,21 @@ pub fn parse_gpu(text: &str) -> Result<TargetId> {
     Ok(target)
 }
 
+/// The GPU that `text` names or, for `auto`, the GPUs in `topology`. There is at least one.
+pub fn named_gpus(text: &str, topology: &Path) -> Result<Vec<TargetId>> {
+    if !text.eq_ignore_ascii_case("auto") {
+        return Ok(vec![parse_gpu(text)?]);
+    }
+    let cause = match installed_gpus(topology) {
+        Ok(gpus) if !gpus.is_empty() => return Ok(gpus),
+        Ok(_) => format!("{} lists none", topology.display()),
+        Err(error) => error.to_string(),
+    };
+    Err(Error::invalid(format_args!(
+        "`auto` found no AMD GPU; name one, such as gfx942 or MI300X: {cause}"
+    )))
+}
+
 /// The distinct GPUs in the kernel driver's topology folder, usually [`TOPOLOGY`], in its order.
 /// The XNACK mode is left open, since each process chooses its own.
 pub fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {

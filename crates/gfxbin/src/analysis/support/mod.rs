@@ -9,4 +9,4 @@ pub(crate) use choice::table_row_ends;
 pub use choice::{
     Candidate, Fit, Obstacle, PLAIN_TABLE_LIMIT, candidates, choose, could_load, modes,
 };
-pub use devices::{TOPOLOGY, installed_gpus, parse_gpu};
+pub use devices::{TOPOLOGY, installed_gpus, named_gpus, parse_gpu};

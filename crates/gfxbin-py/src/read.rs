@@ -1,0 +1,245 @@
+//! The functions that answer questions.
+
+use gfxbin::analysis::diff::{Diff, Inventory, Policy};
+use gfxbin::analysis::{self, ImageRow, KernelRow, SizeKey, SizeReport, support};
+use gfxbin::disasm::{self, Listing};
+use gfxbin::{Bytes, Image};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use pythonize::pythonize;
+use serde::Serialize;
+
+use crate::background::{Rows, wait};
+use crate::error::{Raise, bad_argument};
+use crate::query::{Options, Query, texts};
+
+type Converted<'py> = PyResult<Vec<Bound<'py, PyAny>>>;
+
+fn dicts<'py>(py: Python<'py>, rows: impl IntoIterator<Item = impl Serialize>) -> Converted<'py> {
+    rows.into_iter().map(|row| Ok(pythonize(py, &row)?)).collect()
+}
+
+/// A row for each device image. With `data=True` each has the image's bytes under "data".
+#[pyfunction]
+#[pyo3(signature = (source, *, data = false, **options))]
+pub fn images(source: &Bound<PyAny>, data: bool, options: Option<&Options>) -> PyResult<Rows> {
+    let query = Query::new(options)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    if !data {
+        return Rows::start(query, move || analysis::images(&walk, filter), dicts);
+    }
+    let with_data = move |image: &Image| {
+        let read = || Ok((ImageRow::read(image)?, image.data()?));
+        filter.matches_image(image)?.then(read).transpose()
+    };
+    Rows::start(
+        query,
+        move || walk.map_images(with_data),
+        |py, image| {
+            let convert = |(row, data): (ImageRow, Bytes)| {
+                let row = pythonize(py, &row)?;
+                row.set_item("data", PyBytes::new(py, &data)).map(|()| row)
+            };
+            image.into_iter().map(convert).collect()
+        },
+    )
+}
+
+/// A row for each kernel of each image: registers, spills, memory, code size and occupancy.
+#[pyfunction]
+#[pyo3(signature = (source, **options))]
+pub fn kernels(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult<Rows> {
+    let query = Query::new(options)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    Rows::start(query, move || analysis::kernels(&walk, filter), kernel_dicts)
+}
+
+/// There can be 400,000 of these, so each is a copy of the one before it with what differs: that
+/// shares the keys and the image's own texts, and is several times quicker than building it.
+fn kernel_dicts(py: Python<'_>, rows: Vec<KernelRow>) -> Converted<'_> {
+    let Some(mut before) = rows.first() else { return Ok(Vec::new()) };
+    let mut dicts = vec![pythonize(py, before)?.cast_into::<PyDict>()?];
+    for row in &rows[1..] {
+        let dict = dicts[dicts.len() - 1].copy()?;
+        macro_rules! update {
+            ($($key:ident in $($field:ident).+),* $(,)?) => {$(
+                if row.$($field).+ != before.$($field).+ {
+                    dict.set_item(intern!(py, stringify!($key)), pythonize(py, &row.$($field).+)?)?;
+                }
+            )*};
+        }
+        update!(
+            name in name,
+            vgprs in resources.vgprs,
+            agprs in resources.agprs,
+            sgprs in resources.sgprs,
+            vgpr_spills in resources.vgpr_spills,
+            sgpr_spills in resources.sgpr_spills,
+            scratch in resources.scratch,
+            lds in resources.lds,
+            wavefront_size in resources.wavefront_size,
+            max_workgroup_size in resources.max_workgroup_size,
+            dynamic_stack in resources.dynamic_stack,
+            code_size in code_size,
+            occupancy in occupancy,
+            limited_by in limited_by,
+        );
+        dicts.push(dict);
+        before = row;
+    }
+    Ok(dicts.into_iter().map(Bound::into_any).collect())
+}
+
+/// A dict for each code object, with its header and every AMD note, decoded.
+#[pyfunction]
+#[pyo3(signature = (source, **options))]
+pub fn metadata(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult<Rows> {
+    let query = Query::new(options)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    let describe = move |image: &Image| {
+        let Some(described) = analysis::metadata::describe(image, &filter)? else {
+            return Ok(Vec::new());
+        };
+        let errors = described.errors.into_iter().map(Err);
+        Ok(errors.chain([Ok(described.document.into_owned())]).collect())
+    };
+    let results =
+        move || walk.map_images(describe).flat_map(|all| all.unwrap_or_else(|e| vec![Err(e)]));
+    Rows::start(query, results, |py, document| dicts(py, [document]))
+}
+
+/// A row for each kernel descriptor, with its decoded fields and its bytes.
+#[pyfunction]
+#[pyo3(signature = (source, **options))]
+pub fn descriptors(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult<Rows> {
+    let query = Query::new(options)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    let results =
+        move || analysis::descriptors(&walk, filter).flat_map(analysis::Descriptors::spread);
+    Rows::start(query, results, dicts)
+}
+
+/// A row for each code object, with its instructions under "text" as llvm-objdump prints them.
+///
+/// `labels` gives branch labels and no addresses; `lines` adds source lines from debug information.
+#[pyfunction]
+#[pyo3(signature = (source, *, labels = false, lines = false, **options))]
+pub fn disassemble(
+    source: &Bound<PyAny>,
+    labels: bool,
+    lines: bool,
+    options: Option<&Options>,
+) -> PyResult<Rows> {
+    #[derive(Serialize)]
+    struct Row {
+        #[serde(flatten)]
+        image: ImageRow,
+        text: String,
+    }
+    let query = Query::new(options)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    let list = move |image: &Image| {
+        let listing = Listing::new(image, &filter, disasm::Options { labels, lines })?;
+        let listing = listing.filter(|listing| !listing.is_empty());
+        listing
+            .map(|listing| Ok(Row { image: ImageRow::read(image)?, text: listing.to_string() }))
+            .transpose()
+    };
+    Rows::start(query, move || walk.map_images(list), dicts)
+}
+
+/// A row for each finding of every integrity and consistency check. See its "severity".
+#[pyfunction]
+#[pyo3(signature = (source, **options))]
+pub fn verify(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult<Rows> {
+    let query = Query::new(options)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    Rows::start(query, move || analysis::verify::verify(&walk, filter), |py, row| dicts(py, [row]))
+}
+
+/// Whether the HIP runtime would find code for `gpu`, a target ID, a product or "auto", in every bundle.
+///
+/// Returns "runs", and under "bundles" a row for each with the entry that loads or the reason.
+#[pyfunction]
+#[pyo3(signature = (gpu, source, **options))]
+pub fn runs_on<'py>(
+    gpu: &str,
+    source: &Bound<'py, PyAny>,
+    options: Option<&Options>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (py, query) = (source.py(), Query::new(options)?);
+    let gpus = support::named_gpus(gpu, support::TOPOLOGY.as_ref()).or_raise(py)?;
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    let support = wait(py, &query.monitor, move || support::runs_on(&walk, &gpus, &filter))?;
+    support.errors.iter().try_for_each(|error| query.handle(py, error))?;
+    let answer = PyDict::new(py);
+    answer.set_item("runs", support.runs())?;
+    answer.set_item("bundles", dicts(py, support.answers)?)?;
+    Ok(answer)
+}
+
+/// Rows of "label" and "bytes", largest first, by target, file, section, kernel or template.
+#[pyfunction]
+#[pyo3(signature = (source, *, by = "target", **options))]
+pub fn size<'py>(
+    source: &Bound<'py, PyAny>,
+    by: &str,
+    options: Option<&Options>,
+) -> Converted<'py> {
+    let (py, query) = (source.py(), Query::new(options)?);
+    let key = match by {
+        "target" => SizeKey::Target,
+        "file" => SizeKey::File,
+        "section" => SizeKey::Section,
+        "kernel" => SizeKey::Kernel,
+        "template" => SizeKey::Template,
+        _ => return Err(bad_argument(py, "`by` is target, file, section, kernel or template")),
+    };
+    let (walk, filter) = (query.walk(source)?, query.kernels.clone());
+    let (report, errors): (SizeReport, Vec<_>) = wait(py, &query.monitor, move || {
+        let mut errors = Vec::new();
+        let measures = analysis::size(&walk, key, filter);
+        (measures.filter_map(|measure| measure.map_err(|e| errors.push(e)).ok()).collect(), errors)
+    })?;
+    errors.iter().try_for_each(|error| query.handle(py, error))?;
+    dicts(py, report.rows)
+}
+
+/// A row for each kernel that was added, removed or changed, worst first.
+///
+/// Either side may be a saved `gfxbin kernels --json` file. A row's "regressions" lists what is
+/// worse by more than is allowed, unless its name contains a text in `ignore`.
+#[pyfunction]
+#[pyo3(signature = (
+    old, new, *, allow_spills = 0, allow_scratch = 0, allow_occupancy_drop = 0, ignore = None, **options
+))]
+pub fn diff<'py>(
+    old: &Bound<'py, PyAny>,
+    new: &Bound<'py, PyAny>,
+    allow_spills: u32,
+    allow_scratch: u32,
+    allow_occupancy_drop: u32,
+    ignore: Option<&Bound<PyAny>>,
+    options: Option<&Options>,
+) -> Converted<'py> {
+    let (py, query) = (old.py(), Query::new(options)?);
+    let mut policy = Policy::default();
+    (policy.spills, policy.scratch, policy.occupancy) =
+        (allow_spills, allow_scratch, allow_occupancy_drop);
+    policy.ignore(texts(ignore)?);
+    let (walks, filter) = ([query.walk(old)?, query.walk(new)?], query.kernels.clone());
+    let (diff, errors) = wait(py, &query.monitor, move || {
+        let mut errors = Vec::new();
+        let [old, new] = walks.map(|walk| Inventory::read_all(&walk, |error| errors.push(error)));
+        (Diff::between(&old, &new, &filter, &policy), errors)
+    })?;
+    errors.iter().try_for_each(|error| query.handle(py, error))?;
+    dicts(py, diff.kernels)
+}
+
+/// The C++ spelling of a mangled name. Any other name is returned as it is.
+#[pyfunction]
+pub fn demangle(name: &str) -> String {
+    gfxbin::names::demangle(name)
+}

@@ -1,0 +1,94 @@
+//! The functions that make binaries.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use gfxbin::bundle::compressed::Compression;
+use gfxbin::bundle::{BundleId, Bundler};
+use gfxbin::edit::slim::{Destination, Slim};
+use gfxbin::{Found, Monitor};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use pythonize::pythonize;
+
+use crate::background::wait;
+use crate::error::{Raise, bad_argument};
+use crate::query::{self, Query, target_filter};
+
+/// Writes a smaller copy of `source` that still loads, and returns what was done to each file.
+///
+/// Give exactly one of `output`, `in_place` and `dry_run`.
+#[pyfunction]
+#[pyo3(signature = (
+    source, output = None, *, keep = None, drop = None, strip_debug = false, compress = false,
+    in_place = false, dry_run = false, threads = None
+))]
+#[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
+pub fn slim<'py>(
+    source: &Bound<'py, PyAny>,
+    output: Option<PathBuf>,
+    keep: Option<&Bound<PyAny>>,
+    drop: Option<&Bound<PyAny>>,
+    strip_debug: bool,
+    compress: bool,
+    in_place: bool,
+    dry_run: bool,
+    threads: Option<usize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, input, monitor) = (source.py(), query::input(source)?, Monitor::default());
+    let destination = match (output, in_place, dry_run) {
+        (Some(path), false, false) => Destination::Path(path),
+        (None, true, false) => Destination::InPlace,
+        (None, false, true) => Destination::DryRun,
+        _ => return Err(bad_argument(py, "give exactly one of output, in_place and dry_run")),
+    };
+    let slim = Slim::new().keep(target_filter(keep)?).drop(target_filter(drop)?);
+    let slim = slim.strip_debug(strip_debug).compress(compress);
+    let slim = slim.threads(threads.and_then(NonZero::new)).monitor(monitor.clone());
+    let report = wait(py, &monitor, move || slim.run(input, &destination))?.or_raise(py)?;
+    Ok(pythonize(py, &report)?)
+}
+
+/// An offload bundle of `entries`, which maps each target ID or whole entry ID to its code.
+#[pyfunction]
+#[pyo3(signature = (entries, *, compress = false, level = None, align = 4096))]
+pub fn bundle<'py>(
+    entries: &Bound<'py, PyAny>,
+    compress: bool,
+    level: Option<i32>,
+    align: u32,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let py = entries.py();
+    let entry = |item: PyResult<Bound<PyAny>>| {
+        let (id, code): (String, Bound<PyAny>) = item?.extract()?;
+        let id = id.parse().or_else(|_| id.parse().map(|target| BundleId::hip(&target)));
+        Ok((id.or_raise(py)?, query::bytes(&code)?))
+    };
+    let entries: Vec<_> =
+        entries.call_method0("items")?.try_iter()?.map(entry).collect::<PyResult<_>>()?;
+    let compression = compress.then(|| Compression { level, ..Compression::default() });
+    let bundler = Bundler { align, compression, ..Bundler::default() };
+    let bundle = wait(py, &Monitor::default(), move || bundler.bundle(&entries))?.or_raise(py)?;
+    PyBytes::new_with(py, bundle.len() as usize, |mut buffer| {
+        py.detach(|| Ok(bundle.write_to(&mut buffer)?))
+    })
+}
+
+/// The inverse of `bundle`: each entry ID of the one bundle in `source`, with its code.
+#[pyfunction]
+pub fn unbundle<'py>(source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
+    let (py, query) = (source.py(), Query::default());
+    let walk = query.walk(source)?;
+    let found =
+        wait(py, &query.monitor, move || walk.found().take(2).collect::<Result<Vec<_>, _>>())?;
+    let Ok([Found::Bundle(bundle)]) = <[_; 1]>::try_from(found.or_raise(py)?) else {
+        return Err(bad_argument(py, "expected exactly one bundle; `images` reads anything"));
+    };
+    let entries = PyDict::new(py);
+    for entry in bundle.entries {
+        let id = entry.id().map(str::to_owned);
+        let data = wait(py, &query.monitor, move || entry.data())?.or_raise(py)?;
+        entries.set_item(id, PyBytes::new(py, &data))?;
+    }
+    Ok(entries)
+}

@@ -1,0 +1,73 @@
+"""Find, inspect, compare and shrink AMD GPU binaries, without LLVM, ROCm or a GPU.
+
+    >>> import gfxbin, pandas
+    >>> table = pandas.DataFrame(gfxbin.kernels("libggml-hip.so", target="gfx1100"))
+
+A `source` is a path, a directory, a code object URI, bytes, or a list of those. Rows are dicts with
+the keys of the command's `--json`. The functions that read a source take these options:
+
+target    keep some GPUs: a processor, a target ID, a glob, or a list of them
+kernel    keep kernels whose mangled or demangled name contains this text, or one of these
+threads   use at most this many
+on_error  call this with each `Error` and go on, instead of raising the first
+"""
+
+from gfxbin._native import (
+    Rows,
+    __version__,
+    assemble,
+    build_code_object,
+    bundle,
+    demangle,
+    descriptors,
+    diff,
+    disassemble,
+    images,
+    kernels,
+    metadata,
+    runs_on,
+    size,
+    slim,
+    unbundle,
+    verify,
+)
+from gfxbin.errors import (
+    ArgumentError,
+    ChecksumError,
+    Error,
+    FileError,
+    FormatError,
+    LimitError,
+    NoMatchError,
+    NotFoundError,
+    UnsupportedError,
+)
+
+__all__ = [
+    "ArgumentError",
+    "ChecksumError",
+    "Error",
+    "FileError",
+    "FormatError",
+    "LimitError",
+    "NoMatchError",
+    "NotFoundError",
+    "Rows",
+    "UnsupportedError",
+    "__version__",
+    "assemble",
+    "build_code_object",
+    "bundle",
+    "demangle",
+    "descriptors",
+    "diff",
+    "disassemble",
+    "images",
+    "kernels",
+    "metadata",
+    "runs_on",
+    "size",
+    "slim",
+    "unbundle",
+    "verify",
+]

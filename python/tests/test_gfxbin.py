@@ -1,0 +1,172 @@
+import ast
+import doctest
+import inspect
+import json
+import os
+import signal
+import subprocess
+import sysconfig
+import threading
+from pathlib import Path
+
+import gfxbin
+import pandas
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DEMO = ROOT / "examples/libdemo.so"
+COMMAND = Path(sysconfig.get_path("scripts")) / "gfxbin"
+S_ENDPGM = bytes.fromhex("000081bf")
+
+
+def command_rows(*args):
+    output = subprocess.check_output([COMMAND, *args, DEMO, "--json"])
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def code_object(**changes):
+    kernel = {"name": "k", "code": S_ENDPGM, "vgprs": 4, "sgprs": 8, **changes}
+    return gfxbin.build_code_object("gfx942", [kernel])
+
+
+def test_the_command_is_the_native_program():
+    assert not COMMAND.read_bytes().startswith(b"#!")
+    version = subprocess.check_output([COMMAND, "--version"], text=True)
+    assert version.split() == ["gfxbin", gfxbin.__version__]
+
+
+@pytest.mark.parametrize(
+    ("function", "command"),
+    [
+        (gfxbin.images, "ls"),
+        (gfxbin.kernels, "kernels"),
+        (gfxbin.metadata, "metadata"),
+        (gfxbin.descriptors, "descriptor"),
+        (gfxbin.size, "size"),
+    ],
+)
+def test_rows_are_the_commands(function, command):
+    assert list(function(DEMO)) == command_rows(command) != []
+
+
+def test_every_figure_follows_its_own_kernel():
+    plain = {"name": "a", "code": S_ENDPGM, "vgprs": 4, "sgprs": 8}
+    costly = {
+        "name": "b",
+        "code": S_ENDPGM * 2,
+        "vgprs": 200,
+        "sgprs": 40,
+        "descriptor": {"wavefront_size32": 0, "uses_dynamic_stack": 1},
+        "metadata": {".max_flat_workgroup_size": 64, ".sgpr_spill_count": 2, ".agpr_count": 3},
+    }
+    together = gfxbin.kernels(gfxbin.build_code_object("gfx1100", [plain, costly]))
+    apart = gfxbin.kernels([gfxbin.build_code_object("gfx1100", [k]) for k in (plain, costly)])
+    assert list(together) == list(apart)
+
+
+def test_rows_go_into_pandas():
+    table = pandas.DataFrame(gfxbin.kernels(str(DEMO), target=["gfx942", "gfx11*"], kernel="fir<"))
+    assert table.groupby("target").vgpr_spills.sum().to_dict() == {"gfx1100": 0, "gfx942": 89}
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_bytes_are_read(kind):
+    (image,) = gfxbin.images(kind(DEMO.read_bytes()), target="gfx942", data=True)
+    assert (image["uri"], len(image["data"])) == (None, image["size"])
+    assert len(list(gfxbin.kernels(kind(image["data"])))) == 4
+
+
+def test_answers():
+    assert gfxbin.runs_on("MI300X", DEMO)["runs"]
+    assert not gfxbin.runs_on("gfx1030", DEMO)["runs"]
+    assert "gfx1030" in gfxbin.runs_on("gfx1030", DEMO)["bundles"][0]["reason"]
+    assert [row for row in gfxbin.verify(DEMO) if row["severity"] == "error"] == []
+    assert "s_endpgm" in next(gfxbin.disassemble(code_object()))["text"]
+    assert gfxbin.demangle("_Z1fPf") == "f(float*)"
+
+
+def test_diff_judges_changes():
+    spilling = code_object(metadata={".vgpr_spill_count": 2})
+    assert gfxbin.diff(code_object(), spilling)[0]["regressions"] == ["spills"]
+    assert gfxbin.diff(code_object(), spilling, allow_spills=2)[0]["regressions"] == []
+
+
+def test_slim_writes_a_smaller_file(tmp_path):
+    report = gfxbin.slim(DEMO, tmp_path / "small.so", keep="gfx942")
+    assert report["size_after"] == (tmp_path / "small.so").stat().st_size < DEMO.stat().st_size
+    assert [image["target"] for image in gfxbin.images(tmp_path)] == ["gfx942"]
+    with pytest.raises(gfxbin.ArgumentError, match="exactly one"):
+        gfxbin.slim(DEMO, keep="gfx942")
+    with pytest.raises(gfxbin.NoMatchError, match="gfx1100"):
+        gfxbin.slim(DEMO, keep="gfx803", dry_run=True)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_bundles_round_trip(compress):
+    entries = gfxbin.unbundle(gfxbin.bundle({"gfx942": code_object()}, compress=compress))
+    assert entries == {"hipv4-amdgcn-amd-amdhsa--gfx942": code_object()}
+    assert gfxbin.unbundle(gfxbin.bundle(entries)) == entries
+
+
+def test_the_assembler_reports_every_error():
+    assert gfxbin.assemble(".long 1", target="gfx942").startswith(b"\x7fELF")
+    with pytest.raises(gfxbin.ArgumentError, match=r"(?s)\.oops.*\.again"):
+        gfxbin.assemble(".oops\n.again", target="gfx942")
+
+
+def test_errors_are_typed_and_placed(tmp_path):
+    with pytest.raises(FileNotFoundError) as missing:
+        next(gfxbin.kernels(tmp_path / "missing"))
+    assert missing.value.file == str(tmp_path / "missing")
+    with pytest.raises(gfxbin.FormatError) as cut:
+        list(gfxbin.kernels(code_object()[:100]))
+    assert cut.value.offset == 100
+    with pytest.raises(ValueError, match="ends in"):
+        gfxbin.kernels(DEMO, target="gfx90a:xnack")
+    with pytest.raises(TypeError, match="targets"):
+        gfxbin.kernels(DEMO, targets="gfx90a")
+    with pytest.raises(TypeError, match="expected a path"):
+        gfxbin.kernels(3)
+
+
+def test_an_error_need_not_end_the_rows():
+    errors = []
+    assert len(list(gfxbin.kernels(["missing", DEMO], on_error=errors.append))) == 12
+    assert [type(error) for error in errors] == [gfxbin.NotFoundError]
+
+
+@pytest.mark.parametrize("call", [gfxbin.size, lambda path: next(gfxbin.kernels(path))])
+def test_other_threads_run_and_ctrl_c_is_answered(call, tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    ends = []
+
+    def interrupt_the_reader():
+        ends.append(pipe.open("wb"))
+        os.kill(os.getpid(), signal.SIGINT)
+
+    # A shell starts background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt_the_reader).start()
+    with pytest.raises(KeyboardInterrupt):
+        call(pipe)
+    ends[0].close()
+
+
+def test_the_stubs_match_the_module():
+    stubs = {}
+    source = (Path(gfxbin.__file__).parent / "_native.pyi").read_text()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef):
+            arguments = [*node.args.args, *node.args.kwonlyargs, node.args.kwarg]
+            stubs[node.name] = [argument.arg for argument in arguments if argument]
+    functions = inspect.getmembers(gfxbin, inspect.isbuiltin)
+    assert stubs == {name: list(inspect.signature(f).parameters) for name, f in functions}
+
+
+def test_the_manual(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    page = (ROOT / "docs/python.md").read_text().replace("```", "\n")
+    examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert (failed, attempted > 5) == (0, True)

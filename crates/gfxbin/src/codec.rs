@@ -10,8 +10,6 @@ use crate::{Bytes, Error, ErrorKind, Result, limits};
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 /// zstd's largest window. Its default limit is below what long-distance matching can ask for.
 const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
-/// Up to this size, zstd is quickest on one whole buffer. Past it, a stream takes less memory.
-pub(crate) const MAX_WHOLE_BUFFER: u64 = 256 << 20;
 /// xz's largest preset needs 64 MiB.
 const XZ_MEMORY_KIB: u32 = 2 << 20;
 const INFLATE_IN_MEMORY: u64 = 1 << 30;
@@ -80,21 +78,13 @@ impl Codec {
             data.write_to(&mut encoder)?;
             return Ok(encoder.finish()?.into());
         }
-        let mut encoder = zstd::bulk::Compressor::new(level.unwrap_or(3))?;
+        let mut encoder = zstd::Encoder::new(Vec::new(), level.unwrap_or(3))?;
         // One kernel looks much the same for every GPU, but its copies are megabytes apart.
         encoder.long_distance_matching(true)?;
         encoder.include_checksum(true)?;
-        if data.len() > MAX_WHOLE_BUFFER {
-            let mut stream = zstd::Encoder::with_context(Vec::new(), encoder.context_mut());
-            stream.set_pledged_src_size(Some(data.len()))?;
-            data.write_to(&mut stream)?;
-            return Ok(stream.finish()?.into());
-        }
-        let data = Bytes::filled(data.len(), |mut buffer| {
-            let len = buffer.len();
-            Ok(data.write_to(&mut buffer).map(|()| len)?)
-        })?;
-        Ok(encoder.compress(&data)?.into())
+        encoder.set_pledged_src_size(Some(data.len()))?;
+        data.write_to(&mut encoder)?;
+        Ok(encoder.finish()?.into())
     }
 
     /// The length of the first zstd frame or zlib stream in `data`.

@@ -160,9 +160,12 @@ fn a_large_compressed_bundle_is_written_while_it_is_checked() {
     let [host, device] =
         [3, 5].map(|step| (0..3_000_001u32).map(|n| (n / step) as u8).collect::<Vec<_>>());
     let plain = Bundle::default().entry(HOST, host.clone()).entry(GFX906, device.clone()).binary();
-    let sandbox = sandbox().with("in", Compressed::default().of(&plain));
-    sandbox.run(&unbundling(&format!("-targets={HOST} -output=host"))).ok();
-    assert!(sandbox.read("out") == device && sandbox.read("host") == host);
+    for frame_checksum in [false, true] {
+        let sandbox =
+            sandbox().with("in", Compressed { frame_checksum, ..Compressed::default() }.of(&plain));
+        sandbox.run(&unbundling(&format!("-targets={HOST} -output=host"))).ok();
+        assert!(sandbox.read("out") == device && sandbox.read("host") == host);
+    }
 }
 
 #[test]

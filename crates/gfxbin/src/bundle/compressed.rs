@@ -147,11 +147,11 @@ impl Header {
     }
 
     /// Inflates `bundle` in chunks, gives each to `consume` with its offset, and returns their
-    /// total size. Another thread computes any hash meanwhile, so a mismatch is known only last.
+    /// total size. Damage may show only after the last chunk.
     pub(crate) fn stream(
         &self,
         bundle: &[u8],
-        mut consume: impl FnMut(u64, &[u8]) -> Result<()>,
+        consume: impl FnMut(u64, &[u8]) -> Result<()> + Send,
     ) -> Result<u64> {
         const CHUNK: u64 = 512 << 10;
         const CHUNKS_AHEAD: usize = 16;
@@ -160,8 +160,10 @@ impl Header {
         let damaged = |error| codec.error(error).shifted(self.payload.offset);
         let mut stream = codec.reader(self.payload.of(bundle, "the payload")?).map_err(damaged)?;
 
-        let needs_hash = self.needs_hash(bundle);
-        let (to_hasher, chunks) = mpsc::sync_channel::<Vec<u8>>(CHUNKS_AHEAD);
+        // The hash, if it is needed, takes all of a second thread. Otherwise that one consumes.
+        let (mut consume_here, mut consume_there) =
+            if self.needs_hash(bundle) { (Some(consume), None) } else { (None, Some(consume)) };
+        let (to_helper, chunks) = mpsc::sync_channel::<(u64, Vec<u8>)>(CHUNKS_AHEAD);
         let (to_reuse, spare) = mpsc::channel();
         let inflate = move || {
             let mut size = 0;
@@ -170,32 +172,29 @@ impl Header {
                 chunk.clear();
                 chunk.reserve(CHUNK as usize);
                 let len = (&mut stream).take(CHUNK).read_to_end(&mut chunk).map_err(damaged)?;
-                if len == 0 {
-                    return Ok(size);
-                } else if size + len as u64 > self.inflated_size {
+                if size + len as u64 > self.inflated_size {
                     return Err(damaged(io::ErrorKind::WriteZero.into()));
                 }
-                consume(size, &chunk)?;
+                consume_here.as_mut().map_or(Ok(()), |consume| consume(size, &chunk))?;
+                if len == 0 || to_helper.send((size, chunk)).is_err() {
+                    return Ok(size);
+                }
                 size += len as u64;
-                let _ = to_hasher.send(chunk);
             }
         };
-        let hash = move || {
+        let help = move || {
             let mut md5 = Md5::new();
-            for chunk in chunks {
-                if needs_hash {
-                    md5.update(&chunk);
+            for (offset, chunk) in chunks {
+                match &mut consume_there {
+                    Some(consume) => consume(offset, &chunk)?,
+                    None => md5.update(&chunk),
                 }
                 let _ = to_reuse.send(chunk);
             }
-            truncated(md5)
+            if consume_there.is_some() { Ok(()) } else { self.compare_hash(truncated(md5)) }
         };
-        let (size, hash) = parallel::join(u64::MAX, inflate, hash);
-        let size = size?;
-        if needs_hash {
-            self.compare_hash(hash)?;
-        }
-        Ok(size)
+        let (size, helped) = parallel::join(u64::MAX, inflate, help);
+        size.and_then(|size| helped.map(|()| size))
     }
 
     /// Like [`Header::inflate`], but the hash and the size in the header must be right in any case.

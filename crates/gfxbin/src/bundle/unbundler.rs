@@ -6,13 +6,12 @@ use std::path::Path;
 
 use super::select::{Catalog, Choice};
 use super::{BundleId, FileType, Form, object, text};
-use crate::codec::MAX_WHOLE_BUFFER;
 use crate::container::ar;
 use crate::edit::{self, Destination, Output, Rope};
 use crate::{Bundle, Bytes, Error, Found, Input, Location, Result, Span, Walk};
 
-/// Below this size, the hash of a compressed bundle takes too little time to be worth hiding.
-const SLOW_TO_HASH: u64 = 4 << 20;
+/// Below this size, a compressed bundle is inflated and checked sooner than a thread pays off.
+const STREAMING_SIZE: u64 = 4 << 20;
 
 /// Which entries serve a request, and what happens if none does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -148,8 +147,8 @@ impl Unbundler {
         ids.iter().zip(choices).map(contents).collect()
     }
 
-    /// If a compressed bundle is slow to check or too large to hold, writes the files while it is
-    /// inflated, and returns `true`. They are put in place only if it turns out to be whole.
+    /// If the input is one large compressed bundle, writes the files while it is inflated and
+    /// checked, and returns `true`. They are put in place only if it turns out to be whole.
     fn stream(&self, choices: &[Option<Choice>], destinations: &[Destination]) -> Result<bool> {
         let [Bundle { form: Form::Compressed(header), location, .. }] = &self.bundles[..] else {
             return Ok(false);
@@ -157,8 +156,7 @@ impl Unbundler {
         let stored = self.data.slice(location.span(), "the bundle")?;
         let paths =
             destinations.iter().map(Destination::replaceable_file).collect::<Option<Vec<_>>>();
-        let min_size = if header.needs_hash(&stored) { SLOW_TO_HASH } else { MAX_WHOLE_BUFFER };
-        let is_worth_it = header.inflated_size > min_size
+        let is_worth_it = header.inflated_size > STREAMING_SIZE
             && destinations.len() <= edit::MAX_OPEN_FILES
             && choices.iter().any(Option::is_some);
         let Some(paths) = paths.filter(|_| is_worth_it) else { return Ok(false) };

@@ -80,7 +80,7 @@ pub fn versions(context: &Context) -> Result<String> {
     Ok("LLVM 19 reads the default; versions 2 and 3 cross both ways, with the right hash".into())
 }
 
-/// Past 256 MiB a bundle is compressed and inflated as a stream.
+/// A bundle that is larger than zstd's window.
 pub fn large(context: &Context) -> Result<String> {
     let shop = Workshop::new(context)?;
     std::fs::File::create(shop.directory.join("zeros"))?.set_len(300 << 20)?;

@@ -106,7 +106,7 @@ const DOCUMENT: &[Key] = &[
 const KERNEL: &[Key] = &[
     documented(".agpr_count", Integer),
     optional(".args", ListOf(&Map(ARGUMENT))),
-    documented(".cluster_dims", Integers(3)),
+    optional(".cluster_dims", Integers(3)),
     optional(".device_enqueue_symbol", Text),
     required(".group_segment_fixed_size", Integer),
     required(".kernarg_segment_align", PowerOfTwo),

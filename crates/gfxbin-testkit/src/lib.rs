@@ -6,11 +6,13 @@ mod archive;
 mod bundle;
 mod code_object;
 mod elf;
+mod outline;
 
 pub use archive::{ar, gzip, tar, thin_ar, zip};
 pub use bundle::{Bundle, Compressed, HOST, hip_id, kpack, offload_binary};
 pub use code_object::{CodeObject, code_object, msgpack};
 pub use elf::{Elf, Section};
+pub use outline::outline;
 
 /// `examples/libdemo.so`: four kernels from clang 22, each for gfx90a:xnack-, gfx942 and gfx1100.
 pub const DEMO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/libdemo.so");

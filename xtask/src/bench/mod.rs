@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: gfxbin and a reference, timed in turn on the same input.
 
+mod assembling;
 mod bundler;
 mod disasm;
 mod explaining;
@@ -25,6 +26,7 @@ const AREAS: &[(&str, Area)] = &[
     // Keep one area on each line.
     ("finding", finding::rows),
     ("notes", notes::rows),
+    ("assembling", assembling::rows),
     ("slim", slim::rows),
     ("explaining", explaining::rows),
     ("python", python::rows),

@@ -4,6 +4,7 @@ mod bundler;
 pub mod disasm;
 mod explaining;
 mod finding;
+mod kernels;
 mod notes;
 mod slim;
 mod support;
@@ -41,6 +42,13 @@ const CHECKS: &[(&str, Check)] = &[
     ("bundler/packages", bundler::packages::round_trips),
     ("bundler/roc-obj", bundler::packages::roc_obj),
     ("disasm/sweep", |context| crate::isa::sweep(&[], if context.full { 300 } else { 6 })),
+    ("descriptors/random", kernels::descriptors::random),
+    ("descriptors/corpus", kernels::descriptors::corpus),
+    ("occupancy/llc", kernels::occupancy::llc),
+    ("assembler/blocks", kernels::assembling::blocks),
+    ("assembler/sources", kernels::assembling::sources),
+    ("assembler/refusals", kernels::assembling::refusals),
+    ("assembler/loading", kernels::assembling::loading),
     ("slim/loading", slim::loading),
     ("slim/objects", slim::objects),
     ("slim/other-hosts", slim::other_hosts),

@@ -1,5 +1,6 @@
 //! The command as its users run it. One test program, with a module for each command.
 
+mod asm;
 mod bundler;
 mod diff;
 mod disasm;
@@ -12,6 +13,7 @@ mod offloading;
 mod report;
 mod roc_obj;
 mod runs_on;
+mod show;
 mod size;
 mod slim;
 mod verify;

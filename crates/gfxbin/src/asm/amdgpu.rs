@@ -116,7 +116,11 @@ impl<'s> Assembler<'s> {
     fn lds(&mut self) -> Result {
         let start = self.scanner.position();
         let name = self.scanner.name()?;
-        self.builder.contents.undefined_symbol(name).at(&self.scanner.since(start))?;
+        let contents = &mut self.builder.contents;
+        let is_new = contents.find_symbol(name).is_none();
+        let id = contents.undefined_symbol(name).at(&self.scanner.since(start))?;
+        // As in LLVM, it is left out of the object unless something else names it.
+        contents.symbols[id].is_temporary = is_new;
         self.scanner.expect(",")?;
         let (size, span) = self.integer()?;
         if size < 0 {

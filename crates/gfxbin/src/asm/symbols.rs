@@ -72,7 +72,10 @@ impl Assembler<'_> {
     }
 
     fn named_symbol(&mut self) -> Result<SymbolId> {
-        Ok(self.builder.contents.symbol(self.scanner.name()?))
+        let id = self.builder.contents.symbol(self.scanner.name()?);
+        let symbol = &mut self.builder.contents.symbols[id];
+        symbol.is_temporary &= !matches!(symbol.place, Place::Lds { .. });
+        Ok(id)
     }
 
     pub fn bind(&mut self, directive: &str) -> Result {

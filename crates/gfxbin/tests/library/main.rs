@@ -1,9 +1,11 @@
 //! The library as its users call it. One test program, with a module for each topic.
 
+mod assembling;
 mod bundles;
 mod bundling;
 mod containers;
 mod damage;
+mod descriptors;
 mod metadata;
 mod slim;
 mod support;

@@ -108,6 +108,10 @@ impl Descriptor {
         if AccumOffset.is_on(self.gpu) {
             directives.set(AccumOffset, (u64::from(self.get(AccumOffset)) + 1) * ACCUM_GRANULE);
         }
+        if self.get(SharedVgprCount) > 0 && self.wavefront_size() == 32 {
+            // This pair is accepted only if the size is left to its default.
+            directives.stated &= !(1 << WavefrontSize32 as u32);
+        }
         let addressable = addressable_sgprs(self.gpu);
         let Some(total) = self.sgprs().map(u64::from) else {
             return directives.with(NextFreeSgpr, addressable);

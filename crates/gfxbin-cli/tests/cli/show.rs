@@ -1,0 +1,42 @@
+use gfxbin_testkit::CodeObject;
+use serde_json::json;
+
+use crate::harness::Sandbox;
+
+#[test]
+fn one_kernel_fills_one_screen() {
+    let shown = Sandbox::new().run("show libdemo.so -k fir<144").ok().stdout;
+    for words in [
+        "void fir<144>(float const*, float*, int)\n",
+        "9 of 16 waves a SIMD, limited by VGPRs\n",
+        "5 fewer VGPRs: 10 waves\n",
+        "    16     4  by_value\n",
+        "2 more matched",
+    ] {
+        assert!(shown.contains(words), "{words}: {shown}");
+    }
+    assert!(shown.lines().count() <= 24);
+}
+
+#[test]
+fn padding_that_lds_caused_is_no_saving() {
+    let shown = Sandbox::new().run("show libdemo.so -k transpose -t gfx942").ok().stdout;
+    assert!(shown.contains("12 VGPRs (264 reserved)") && shown.contains("limited by LDS\n"));
+    assert!(shown.contains("next step  3533 fewer bytes of LDS: 2 waves"), "{shown}");
+}
+
+#[test]
+fn an_exact_name_wins() {
+    let object = CodeObject::new("gfx906").kernel("add_one", json!({})).kernel("add", json!({}));
+    let sandbox = Sandbox::new().with("k", object.build());
+    assert!(sandbox.run("show k -k add").ok().stdout.starts_with("add\n"));
+    assert_eq!(sandbox.run("show k -k add --json").ok().column("name"), ["add_one", "add"]);
+    sandbox.run("show k -k sub").says(1, "no kernel's name contains");
+}
+
+#[test]
+fn the_lowest_occupancy_sorts_first() {
+    let rows = Sandbox::new().run("kernels libdemo.so -t gfx942 --sort occupancy --json").ok();
+    assert_eq!(rows.column("occupancy"), ["1", "4", "8", "8"]);
+    assert_eq!(rows.column("limited_by"), ["lds", "vgprs", "hardware", "hardware"]);
+}

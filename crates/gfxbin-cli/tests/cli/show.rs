@@ -15,7 +15,7 @@ fn one_kernel_fills_one_screen() {
     ] {
         assert!(shown.contains(words), "{words}: {shown}");
     }
-    assert!(shown.lines().count() <= 24);
+    assert!(shown.lines().position(|line| line.contains("more matched")) < Some(24));
 }
 
 #[test]

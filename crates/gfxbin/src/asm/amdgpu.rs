@@ -7,7 +7,7 @@ use super::assembler::Assembler;
 use super::diagnostic::{At, Problem, Result, Span};
 use super::scanner::Scanner;
 use crate::TargetId;
-use crate::code_object::builder::CodeObjectBuilder;
+use crate::code_object::builder::{CodeObjectBuilder, encode_hsa_metadata};
 use crate::code_object::{OsAbi, notes};
 use crate::metadata::Value;
 use crate::metadata::yaml::{self, Dialect, Position};
@@ -43,6 +43,21 @@ pub fn start(source: &str, options: &Options) -> Result<CodeObjectBuilder> {
     };
     let builder = CodeObjectBuilder::for_os(target, options.os_abi.unwrap_or(os_abi));
     builder.map_err(|error| Problem::new(span, error))
+}
+
+/// Where a block of YAML starts, and its bytes as MessagePack.
+pub type EarlyNote = (usize, Vec<u8>);
+
+/// The note of what looks like the first metadata block, if that is valid.
+pub fn first_metadata(source: &str) -> Option<EarlyNote> {
+    let directive = memchr::memmem::find(source.as_bytes(), b".amdgpu_metadata")?;
+    let mut scanner = Scanner::new(&source[directive..]);
+    scanner.word();
+    let span = scanner.block(".end_amdgpu_metadata")?;
+    let text = without_comments(scanner.text(span.clone()));
+    let (encoded, violations) =
+        encode_hsa_metadata(yaml::parse(&text, Dialect::Llvm).ok()?).ok()?;
+    violations.is_empty().then_some((directive + span.start, encoded))
 }
 
 /// A triple and a target ID, in quotes.
@@ -155,7 +170,12 @@ impl<'s> Assembler<'s> {
         /// Finding a key reads the whole document again.
         const MOST_LOCATED: usize = 16;
         let block = self.yaml_block(".end_amdgpu_metadata")?;
-        let violations = self.builder.add_hsa_metadata(block.parse()?).at(&self.directive)?;
+        let ahead = self.read_ahead.take().and_then(|thread| thread.join().ok()?);
+        let (encoded, violations) = match ahead {
+            Some((start, encoded)) if start == block.start => (encoded, Vec::new()),
+            _ => encode_hsa_metadata(block.parse()?).at(&self.directive)?,
+        };
+        self.builder.add_note(notes::METADATA, &encoded).at(&self.directive)?;
         for (index, violation) in violations.iter().enumerate() {
             let place = (index < MOST_LOCATED).then(|| yaml::locate(&block.text, &violation.path));
             let span = place.flatten().map_or(self.directive.clone(), |place| block.span(place));

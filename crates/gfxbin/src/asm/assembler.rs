@@ -1,8 +1,11 @@
 //! The one pass over a source, and what waits until its end.
 
+use std::thread::ScopedJoinHandle;
+
 use foldhash::HashSet;
 
 use super::Options;
+use super::amdgpu::EarlyNote;
 use super::data::Fixup;
 use super::diagnostic::{Problem, Result, Span};
 use super::expression::Expression;
@@ -23,6 +26,8 @@ pub struct Assembler<'s> {
     /// The symbols that `.set` defined, and may define again.
     pub variables: HashSet<SymbolId>,
     pub waiting: Waiting,
+    /// A thread that runs [`first_metadata`](super::amdgpu::first_metadata).
+    pub read_ahead: Option<ScopedJoinHandle<'s, Option<EarlyNote>>>,
 }
 
 /// What names symbols that may be defined further on.
@@ -40,7 +45,17 @@ impl<'s> Assembler<'s> {
     pub fn new(source: &'s str, mut builder: CodeObjectBuilder, options: &'s Options) -> Self {
         let (scanner, section) = (Scanner::new(source), builder.contents.section(".text"));
         let (directive, problems, variables, waiting) = Default::default();
-        Self { scanner, builder, options, section, directive, problems, variables, waiting }
+        Self {
+            scanner,
+            builder,
+            options,
+            section,
+            directive,
+            problems,
+            variables,
+            waiting,
+            read_ahead: None,
+        }
     }
 
     pub fn run(mut self) -> std::result::Result<Vec<u8>, Vec<Problem>> {

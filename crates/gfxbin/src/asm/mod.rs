@@ -23,12 +23,16 @@ mod symbols;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::thread;
 
 use assembler::Assembler;
 pub use diagnostic::{Diagnostic, Excerpt};
 
 use crate::TargetId;
 use crate::code_object::OsAbi;
+
+/// From this many bytes on, a second thread pays.
+const LONG_SOURCE: usize = 64 << 10;
 
 /// What is not in the source.
 #[derive(Clone, Debug, Default)]
@@ -59,9 +63,13 @@ pub fn assemble(source: &str, options: &Options) -> Result<Vec<u8>, Vec<Diagnost
     if source.contains('\r') {
         source = source.replace("\r\n", "\n").replace('\r', "\n").into();
     }
-    let result = match amdgpu::start(&source, options) {
-        Ok(builder) => Assembler::new(&source, builder, options).run(),
-        Err(problem) => Err(vec![problem]),
-    };
+    let result = thread::scope(|scope| {
+        // In a long source, the YAML takes longer than all the rest.
+        let read =
+            || thread::Builder::new().spawn_scoped(scope, || amdgpu::first_metadata(&source));
+        let read_ahead = (source.len() > LONG_SOURCE).then(read).and_then(Result::ok);
+        let builder = amdgpu::start(&source, options).map_err(|problem| vec![problem])?;
+        Assembler { read_ahead, ..Assembler::new(&source, builder, options) }.run()
+    });
     result.map_err(|problems| diagnostic::locate(&source, problems))
 }

@@ -6,11 +6,15 @@ use object::elf;
 use super::assembler::Assembler;
 use super::diagnostic::{At, Problem, Result};
 use super::expression::Expression;
+use crate::code_object::OsAbi;
 use crate::code_object::builder::contents::{Place, Symbol, SymbolId};
 
 impl Assembler<'_> {
     /// The register counts stay 0 until they are set, since no instruction is read.
     pub fn predefine_symbols(&mut self) {
+        if self.builder.os_abi() != OsAbi::Hsa {
+            return;
+        }
         let [major, minor, stepping] = self.builder.processor().version;
         for (name, value) in [
             (".amdgcn.gfx_generation_number", major),

@@ -46,7 +46,10 @@ fn a_source_may_be_saved_in_any_usual_way() {
     let source = text("kernels.s");
     let clean = assemble(&source, &options(false)).unwrap();
     let marked = format!("\u{feff}{}", source.trim_end().replace('\n', "\r\n"));
-    for variant in [marked, source.replace('\n', "\r"), source.replace('\n', " \n\n")] {
+    let long = format!("{}{source}", "; a long licence\n".repeat(10_000));
+    let decoy = format!("/* .amdgpu_metadata\n*/{long}");
+    for variant in [marked, long, decoy, source.replace('\n', "\r"), source.replace('\n', " \n\n")]
+    {
         assert_eq!(assemble(&variant, &options(false)).unwrap(), clean);
     }
 }

@@ -17,9 +17,7 @@ fn expression(random: &mut Rng, depth: u8) -> String {
         1 => format!("{:#x}", random.u64(..)),
         2 => format!("0{:o}", random.u8(..)),
         3 => format!("{:#b}", random.u8(..)),
-        4 => {
-            pick(random, &["early", "late", "'a'", "'\\n'", ".amdgcn.gfx_generation_number"]).into()
-        }
+        4 => pick(random, &["early", "late", "'a'", "'\\n'"]).into(),
         5 => format!("({})", inner(random)),
         6 => format!("{}{}", pick(random, &["-", "~", "!", "+"]), inner(random)),
         7 => format!(
@@ -168,6 +166,7 @@ pub const DOUBTFUL: &[&str] = &[
     ".amdhsa_kernel k\n.amdhsa_nothing 1\n.end_amdhsa_kernel",
     ".hsa_code_object_version 2, 1",
     ".byte 256",
+    ".byte .amdgcn.gfx_generation_number, .amdgcn.next_free_vgpr",
     ".byte -129",
     ".long 1 / 0",
     ".long 1 2",

@@ -71,7 +71,7 @@ impl CodeObjectBuilder {
         Ok(Self { target, gpu, os_abi, version: 6, contents, kernels, root_keys, pal })
     }
 
-    /// Sets the HSA code object version: 4, 5 or 6. A runtime loads 6 from ROCm 6.4 on.
+    /// Sets the HSA code object version: 4, 5 or 6. Older runtimes do not load 6.
     pub fn version(mut self, version: u8) -> Result<Self> {
         self.set_version(version.into()).map(|()| self)
     }
@@ -229,18 +229,6 @@ impl CodeObjectBuilder {
         self.contents.note(kind, data, self.os_abi == OsAbi::Hsa)
     }
 
-    /// Adds an HSA document as a note, unless LLVM would call it invalid.
-    pub(crate) fn add_hsa_metadata(&mut self, mut document: Value) -> Result<Vec<hsa::Violation>> {
-        document.sort_keys();
-        let encoded = msgpack::encode(&document);
-        let mut violations = hsa::check_encoded(&encoded)?;
-        violations.retain(|violation| violation.is_enforced);
-        if violations.is_empty() {
-            self.add_note(notes::METADATA, &encoded)?;
-        }
-        Ok(violations)
-    }
-
     fn add_metadata_notes(&mut self) -> Result<()> {
         if !self.kernels.is_empty() || !self.root_keys.is_empty() {
             let minor = if self.version == 4 { 1 } else { 2 };
@@ -250,13 +238,24 @@ impl CodeObjectBuilder {
                 ("amdhsa.target", self.isa_name().into()),
                 ("amdhsa.version", Value::List(vec![Value::Uint(1), Value::Uint(minor)])),
             ]));
-            if let Some(violation) = self.add_hsa_metadata(document)?.first() {
+            let (encoded, violations) = encode_hsa_metadata(document)?;
+            if let Some(violation) = violations.first() {
                 return Err(Error::invalid(format_args!("invalid metadata: {violation}")));
             }
+            self.add_note(notes::METADATA, &encoded)?;
         }
         match std::mem::take(&mut self.pal).into_note() {
             Some((kind, data)) => self.add_note(kind, &data),
             None => Ok(()),
         }
     }
+}
+
+/// The bytes of an HSA note, and what LLVM would call invalid in them.
+pub(crate) fn encode_hsa_metadata(mut document: Value) -> Result<(Vec<u8>, Vec<hsa::Violation>)> {
+    document.sort_keys();
+    let encoded = msgpack::encode(&document);
+    let mut violations = hsa::check_encoded(&encoded)?;
+    violations.retain(|violation| violation.is_enforced);
+    Ok((encoded, violations))
 }

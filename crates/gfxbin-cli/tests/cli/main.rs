@@ -8,6 +8,7 @@ mod extract;
 mod harness;
 mod kernels;
 mod ls;
+mod manual;
 mod notes;
 mod offloading;
 mod report;

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -41,21 +41,19 @@ def _command() -> Iterator[dict[str, str]]:
         shutil.rmtree(DATA)
 
 
-def build_wheel(
-    wheel_directory: str,
-    config_settings: Mapping[str, Any] | None = None,
-    metadata_directory: str | None = None,
-) -> str:
-    with _command() as settings:
-        merged = {**settings, **(config_settings or {})}
-        return maturin.build_wheel(wheel_directory, merged, metadata_directory)
+def _with_command(hook: Callable[..., str]) -> Callable[..., str]:
+    def build(
+        wheel_directory: str,
+        config_settings: Mapping[str, Any] | None = None,
+        metadata_directory: str | None = None,
+    ) -> str:
+        with _command() as settings:
+            return hook(
+                wheel_directory, {**settings, **(config_settings or {})}, metadata_directory
+            )
+
+    return build
 
 
-def build_editable(
-    wheel_directory: str,
-    config_settings: Mapping[str, Any] | None = None,
-    metadata_directory: str | None = None,
-) -> str:
-    with _command() as settings:
-        merged = {**settings, **(config_settings or {})}
-        return maturin.build_editable(wheel_directory, merged, metadata_directory)
+build_wheel = _with_command(maturin.build_wheel)
+build_editable = _with_command(maturin.build_editable)

@@ -5,14 +5,14 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::rc::Rc;
 
 use anstyle::Style;
+use smol_str::{SmolStr, format_smolstr};
 use unicode_width::UnicodeWidthStr;
 
 use super::names::fit;
 use super::style::{self, paint};
-use super::text::printable;
+use super::text::{is_plain_ascii, printable};
 
 /// No column is shortened below this.
 const MIN_WIDTH: usize = 16;
@@ -29,14 +29,16 @@ pub enum Column {
 
 #[derive(Clone)]
 pub struct Cell {
-    text: Rc<str>,
+    /// Inline if it is short, and shared between clones if it is long.
+    text: SmolStr,
     width: usize,
     style: Style,
 }
 
 impl Cell {
     pub fn new(text: impl Display) -> Self {
-        let text: Rc<str> = printable(&text.to_string()).into();
+        let text = format_smolstr!("{text}");
+        let text = if is_plain_ascii(&text) { text } else { printable(&text).into() };
         let width = if text.is_ascii() { text.len() } else { text.width() };
         Self { text, width, style: style::PLAIN }
     }

@@ -75,11 +75,12 @@ pub struct TargetChange {
 /// use gfxbin::analysis::diff::{Diff, Inventory, Policy};
 ///
 /// # std::env::set_current_dir("../..")?;
-/// let walk = gfxbin::Walk::new(["examples/libdemo.so"]);
-/// let old = Inventory::read(&walk)?;
-/// let new = Inventory::read(&walk.targets("gfx9*".parse()?))?;
-/// let diff = Diff::between(&old, &new, &Default::default(), &Policy::default());
-/// assert!(diff.has_regressions() && diff.targets[0].target.as_str() == "gfx1100");
+/// let build = Inventory::read(&gfxbin::Walk::new(["examples/libdemo.so"]))?;
+/// let compare = |old, new| Diff::between(old, new, &Default::default(), &Policy::default());
+/// assert_eq!(compare(&build, &build).unchanged, 12);
+///
+/// let nothing = Inventory::default();
+/// assert!(compare(&build, &nothing).has_regressions());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

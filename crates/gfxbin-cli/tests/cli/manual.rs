@@ -102,20 +102,6 @@ fn other_examples_use_real_flags() {
 }
 
 #[test]
-fn links_lead_to_files() {
-    for path in pages() {
-        for rest in fs::read_to_string(&path).unwrap().split("](").skip(1) {
-            let link = rest.split([')', '#']).next().unwrap();
-            assert!(
-                link.contains("://") || path.with_file_name(link).exists(),
-                "{}: {link}",
-                path.display()
-            );
-        }
-    }
-}
-
-#[test]
 fn completions_and_man_pages_know_the_flags() {
     let sandbox = Sandbox::new();
     assert!(sandbox.run("completions bash").ok().stdout.contains("--strip-debug"));

@@ -7,8 +7,9 @@ use gfxbin::Walk;
 use gfxbin::isa::Processor;
 
 use super::Row;
-use crate::conformance::disasm::objdump;
+use crate::conformance::disasm::objdump_flags;
 use crate::context::Context;
+use crate::tools::{command, llvm};
 
 pub fn rows(context: &Context) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
@@ -21,7 +22,9 @@ pub fn rows(context: &Context) -> Result<Vec<Row>> {
         for (threads, label, ratio) in [("1", "one thread", 30.0), ("2", "two threads", 50.0)] {
             let mut ours = context.gfxbin(["disasm", "--threads", threads]);
             ours.arg(&file);
-            let reference = ("`llvm-objdump -d`", objdump(gpu, &image, &file)?);
+            let mut objdump = command(llvm(22, "llvm-objdump")?, objdump_flags(gpu, &image)?);
+            objdump.arg(&file);
+            let reference = ("`llvm-objdump -d`", objdump);
             rows.push(Row::new(format!("`disasm`, cub/{name}, {label}"), ours, reference, ratio));
         }
     }

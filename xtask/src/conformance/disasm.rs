@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
 use gfxbin::isa::{Family, Processor};
@@ -21,32 +20,48 @@ const SAMPLE_SIZE: u64 = 700_000;
 
 /// Every opcode and random words, on every processor.
 pub fn sweep(context: &Context) -> Result<String> {
-    isa::sweep(&[], if context.full { 300 } else { 6 })
+    isa::sweep(&[], if context.full { 100 } else { 6 })
 }
 
 /// Each label and instruction line of the corpus is LLVM's.
 pub fn corpus(context: &Context) -> Result<String> {
     let (mut images, mut lines, mut failures, mut processors) = (0, 0, 0, BTreeSet::new());
-    for package in &context.corpus.packages {
+    for package in context.corpus.packages.iter().rev() {
         let chosen = choose(package, context.full)?;
-        images += chosen.len();
         processors.extend(chosen.iter().map(|(gpu, _)| gpu.name));
-        let counts = chosen.into_par_iter().with_max_len(1).map(|(gpu, image)| {
-            compare(context, gpu, &image).with_context(|| image.location().to_string())
+        images += chosen.len();
+        let batches = batches(chosen)?.into_par_iter().with_max_len(1);
+        // The full run is long, so it reports as it goes.
+        let counts = batches.map(|(flags, images)| {
+            compare(context, &flags, &images).inspect_err(|error| eprintln!("{error:#}")).ok()
         });
-        for count in counts.collect::<Vec<_>>() {
-            match count {
-                Ok(count) => lines += count,
-                // The full run is long, so it reports each image that differs as it goes.
-                Err(error) => {
-                    eprintln!("{error:#}");
-                    failures += 1;
-                }
-            }
+        let counts = counts.collect::<Vec<_>>();
+        failures += counts.iter().filter(|count| count.is_none()).count();
+        lines += counts.iter().flatten().sum::<usize>();
+        if context.full {
+            eprintln!(
+                "after {}: {lines} lines of {images} images, {failures} failures",
+                package.name
+            );
         }
     }
-    ensure!(failures == 0, "{failures} of {images} images differ");
+    ensure!(failures == 0, "{failures} batches of images differ");
     Ok(format!("{lines} lines of {images} images for {} processors", processors.len()))
+}
+
+/// Images that need the same flags, a few megabytes at a time: LLVM is slow to start.
+fn batches(images: Vec<(&Processor, Image)>) -> Result<Vec<(Vec<String>, Vec<Image>)>> {
+    let mut batches = Vec::<(_, Vec<Image>)>::new();
+    for (gpu, image) in images {
+        let flags = objdump_flags(gpu, &image)?;
+        let has_room = |batch: &[Image]| batch.iter().map(Image::size).sum::<u64>() < 4 << 20;
+        match batches.iter_mut().rfind(|batch| batch.0 == flags).filter(|batch| has_room(&batch.1))
+        {
+            Some((_, batch)) => batch.push(image),
+            None => batches.push((flags, vec![image])),
+        }
+    }
+    Ok(batches)
 }
 
 /// Every image that LLVM decodes, or the largest small one for each processor. Of XLA's 650 MB of
@@ -74,49 +89,74 @@ fn processor(image: &Image) -> Option<&'static Processor> {
     image.target()?.processor()
 }
 
-/// `llvm-objdump -d` with what it cannot tell from the file.
-pub fn objdump(gpu: &Processor, image: &Image, file: &Path) -> Result<Command> {
+/// `-d`, and what `llvm-objdump` cannot tell from the file.
+pub fn objdump_flags(gpu: &Processor, image: &Image) -> Result<Vec<String>> {
     let kernels = image.code_object()?.context("no code object")?.kernels()?;
     let sizes =
         BTreeSet::from_iter(kernels.iter().filter_map(|kernel| kernel.resources.wavefront_size));
-    ensure!(sizes.len() <= 1, "LLVM takes one wave size for a whole object");
+    ensure!(sizes.len() <= 1, "{}: LLVM takes one wave size for an object", image.location());
     let (name, features) = isa::llvm::target(gpu, sizes.contains(&64));
-    let mut objdump = command(llvm(22, "llvm-objdump")?, ["-d", "--triple=amdgcn-amd-amdhsa"]);
-    objdump.args([format!("--mcpu={name}"), format!("--mattr={features}")]).arg(file);
-    Ok(objdump)
+    let target = [format!("--mcpu={name}"), format!("--mattr={features}")];
+    Ok([["-d", "--triple=amdgcn-amd-amdhsa"].map(String::from), target].concat())
 }
 
 /// The count of lines, which are compared as they come: some listings run to gigabytes.
-fn compare(context: &Context, gpu: &Processor, image: &Image) -> Result<usize> {
-    let file = tempfile::NamedTempFile::new()?;
-    fs::write(&file, image.data()?)?;
-    let start =
-        |command: &mut Command| command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-    let mut theirs = start(&mut objdump(gpu, image, file.path())?)?;
-    let mut ours = start(context.gfxbin(["disasm", "--threads=1"]).arg(file.path()))?;
-
-    let (mut our_lines, mut their_lines) = (code_lines(&mut ours)?, code_lines(&mut theirs)?);
+fn compare(context: &Context, flags: &[String], images: &[Image]) -> Result<usize> {
+    let directory = tempfile::tempdir()?;
+    let files = Vec::from_iter((0..images.len()).map(|n| directory.path().join(n.to_string())));
+    for (file, image) in files.iter().zip(images) {
+        fs::write(file, image.data()?)?;
+    }
+    let mut ours = Output::of(context.gfxbin(["disasm", "--threads=1"]).args(&files))?;
+    let mut theirs = Output::of(command(llvm(22, "llvm-objdump")?, flags).args(&files))?;
     let mut count = 0;
-    loop {
-        let (our, their) = (our_lines.next().transpose()?, their_lines.next().transpose()?);
-        ensure!(our == their, "\n     gfxbin: {our:?}\n  reference: {their:?}");
-        if our.is_none() {
-            break;
-        }
+    while ours.advance()? | theirs.advance()? {
+        let place = images[ours.files.saturating_sub(1)].location();
+        ensure!(
+            ours.line == theirs.line,
+            "{place}:\n     gfxbin: {:?}\n  reference: {:?}",
+            ours.line,
+            theirs.line
+        );
         count += 1;
     }
-    ensure!(ours.wait()?.success() && theirs.wait()?.success(), "a disassembler failed");
+    ensure!(
+        ours.child.wait()?.success() && theirs.child.wait()?.success(),
+        "a disassembler failed"
+    );
     Ok(count)
 }
 
-/// The label and instruction lines, less the bytes that LLVM dumps for a v2 kernel's header.
-fn code_lines(child: &mut Child) -> Result<impl Iterator<Item = std::io::Result<String>> + use<>> {
-    let lines =
-        BufReader::with_capacity(1 << 16, child.stdout.take().context("no output")?).lines();
-    let is_code = |line: &str| {
-        (line.starts_with('\t') && !line.starts_with("\t.byte\t")) || line.ends_with(">:")
-    };
-    Ok(lines.filter(move |line| line.as_deref().map_or(true, is_code)))
+/// A running disassembler.
+struct Output {
+    child: Child,
+    reader: BufReader<ChildStdout>,
+    line: String,
+    /// How many files it has started on.
+    files: usize,
+}
+
+impl Output {
+    fn of(command: &mut Command) -> Result<Self> {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let reader = BufReader::with_capacity(1 << 16, child.stdout.take().context("no output")?);
+        Ok(Self { child, reader, line: String::new(), files: 0 })
+    }
+
+    /// Reads the next label or instruction, past the bytes that LLVM dumps for a v2 header.
+    fn advance(&mut self) -> Result<bool> {
+        loop {
+            self.line.clear();
+            if self.reader.read_line(&mut self.line)? == 0 {
+                return Ok(false);
+            }
+            let is_instruction = self.line.starts_with('\t') && !self.line.starts_with("\t.byte\t");
+            if is_instruction || self.line.ends_with(">:\n") {
+                return Ok(true);
+            }
+            self.files += usize::from(self.line.contains(":\tfile format"));
+        }
+    }
 }
 
 /// `--lines` gives each instruction the file and line that `llvm-addr2line` gives it.

@@ -1,11 +1,11 @@
-//! Remembering instructions and their text. Two in three in compiled code were seen just before.
+//! Remembering instructions and their text. Compiled code repeats itself a great deal.
 
 use crate::{Class, Context, Decoder, Instruction};
 
 /// 1 MiB, which a core's second-level cache can hold.
 const ENTRIES: usize = 8192;
 
-/// Decodes and prints about twice as fast as doing each afresh, with the same results.
+/// Decodes and prints long runs of code faster than doing each afresh, with the same results.
 ///
 /// ```
 /// use gfxbin_isa::{Cache, Decoder, Processor};

@@ -1,6 +1,6 @@
 //! The commonest operands, spelled out at compile time.
 //!
-//! Nine operands in ten are a plain register or a small integer. These mean the same on every
+//! Most operands are a plain register or a small integer. These mean the same on every
 //! processor, so one look-up both proves them valid and gives their text.
 
 /// The text of a source after `, `, padded, then its length with the comma. Zero is no entry.

@@ -39,6 +39,8 @@ pub const ID_LENGTH: Limit = Limit { what: "bytes in an entry ID", max: 4096 };
 pub const METADATA_DEPTH: Limit = Limit { what: "levels of nested metadata", max: 64 };
 /// Violations of the schema in one metadata note. Checking stops there.
 pub const SCHEMA_VIOLATIONS: Limit = Limit { what: "violations of the schema", max: 100_000 };
+/// The names of one code object's functions and labels. They can overlap in the file.
+pub const CODE_NAMES: Limit = Limit { what: "bytes in the names of code symbols", max: 1 << 30 };
 /// The demangler's recursion. A name past this is shown mangled.
 pub const DEMANGLE_DEPTH: Limit = Limit { what: "levels in a mangled name", max: 256 };
 /// The length of a demangled name. A name past this is shown mangled.

@@ -121,8 +121,9 @@ impl Slot {
             parts.push("acc".to_owned());
         }
         parts.extend(self.flags.iter().map(|(flag, bit)| format!("{flag}={bit}")));
+        // Only gfx125 has banks, but with them the generations before it share its forms.
         if let Some(bank) =
-            self.bank.filter(|_| base.oracle.processor.family == Family::Gfx125 && file != 's')
+            self.bank.filter(|_| base.oracle.processor.family >= Family::Rdna3 && file != 's')
         {
             // After the constant of a multiply-add, the second source field is the third source.
             let follows_literal =
@@ -134,7 +135,8 @@ impl Slot {
 
     fn widths(&self, base: &Base, fields: &BTreeMap<Place, Vec<u32>>) -> Option<Widths> {
         if self.width_bits.is_empty() {
-            return self.image_widths.clone();
+            let varies = |widths: &Widths| widths.counts.iter().any(|count| *count != widths.usual);
+            return self.image_widths.clone().filter(varies);
         }
         // Other bits of the same modifier may matter too, though not on their own.
         let related =

@@ -10,7 +10,7 @@ use gfxbin::{Format, TargetId};
 
 use crate::args::Inputs;
 use crate::render::rows::write_json_line;
-use crate::render::text::or_dash;
+use crate::render::text::{or_dash, plural};
 use crate::render::{self, style};
 use crate::run::{self, Run, Status};
 
@@ -61,7 +61,12 @@ impl Args {
             }
         }
         out.flush()?;
-        run.finish(pieces.survey(), selection, kept_any)
+        let survey = pieces.survey();
+        let status = run.finish(survey, selection, kept_any)?;
+        if status == Status::Done && !kept_any && survey.kept > 0 {
+            run::note(format_args!("no instructions in {}", plural(survey.kept, "image")));
+        }
+        Ok(status)
     }
 
     /// Why an image does not show what was asked for.

@@ -121,6 +121,12 @@ fn missing_source_lines_are_noted() {
 }
 
 #[test]
+fn an_object_with_no_code_is_said_to_have_none() {
+    let sandbox = Sandbox::new().with("empty.co", CodeObject::new("gfx942").build());
+    assert_eq!(sandbox.run("disasm empty.co").says(0, "no instructions in 1 image").stdout, "");
+}
+
+#[test]
 fn a_damaged_object_does_not_end_the_run() {
     let sandbox = sandbox().with("cut.co", &object("gfx942", &LOOP)[..600]);
     assert!(sandbox.run("disasm cut.co loop.co").says(2, "cut.co").stdout.contains("s_endpgm"));

@@ -12,7 +12,7 @@ use super::source::SourceTable;
 use crate::code_object::CodeObject;
 use crate::code_object::descriptor::KernelCode;
 use crate::elf::{Section, Symbol};
-use crate::{Bytes, Image, KernelFilter, Result, TargetId};
+use crate::{Bytes, Image, KernelFilter, Result, TargetId, limits};
 
 /// What a listing shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,44 +136,28 @@ impl Listing {
         });
         symbols.sort_by_key(|symbol| (symbol.section.index(), symbol.value));
 
-        for (index, section) in object.sections().iter().enumerate() {
-            if !section.is_executable() || !section.has_contents() {
-                continue;
-            }
+        symbols.iter().try_fold(0, |bytes, symbol| {
+            let bytes = bytes + symbol.name().len() as u64;
+            limits::CODE_NAMES.check(bytes).map(|()| bytes)
+        })?;
+
+        let is_linked = object.elf().header.kind != ET_REL;
+        let sections = object.sections().iter().enumerate();
+        for (index, section) in sections.filter(|(_, s)| s.is_executable() && s.has_contents()) {
             let size = object.elf().contents(section)?.len();
             let place = |symbol: &Symbol| symbol.section.index().map(usize::from);
             let own = &symbols[symbols.partition_point(|symbol| place(symbol) < Some(index))..];
             let own = &own[..own.partition_point(|symbol| place(symbol) == Some(index))];
-            let is_linked = object.elf().header.kind != ET_REL;
             let groups = symbol_groups(own, if is_linked { section.address } else { 0 }, size);
 
             let name = shown(section.name);
-            let mut blocks = Vec::new();
-            let mut is_kept = false;
-            for (number, (start, group)) in groups.iter().enumerate() {
-                let end = groups.get(number + 1).map_or(size, |next| next.0);
-                let block = Block::new(*start..end, group, &name);
-                let entry = group
-                    .iter()
-                    .filter(|symbol| is_entry(symbol))
-                    .max_by_key(|symbol| symbol.name());
-                if entry.is_some() || number == 0 {
-                    let names = group.iter().map(|symbol| String::from_utf8_lossy(symbol.name()));
-                    is_kept = kernels.texts().is_empty()
-                        || names.into_iter().any(|name| kernels.matches(&name));
-                    self.functions.extend(is_kept.then(|| Function {
-                        name: entry.map_or_else(|| block.name.clone(), |entry| shown(entry.name())),
-                        section: self.sections.len(),
-                        blocks: number..number,
-                        decoder: wave_sizes.as_ref().and_then(|sizes| sizes.decoder(group)),
-                    }));
-                }
-                if let Some(function) = self.functions.last_mut().filter(|_| is_kept) {
-                    function.blocks.end += 1;
-                }
-                blocks.push(block);
-            }
-            let offset = section.span.offset as usize;
+            let ends = groups.iter().skip(1).map(|group| group.0).chain([size]);
+            let blocks = groups
+                .iter()
+                .zip(ends)
+                .map(|(&(start, symbols), end)| Block::new(start..end, symbols, &name));
+            let (offset, blocks) = (section.span.offset as usize, blocks.collect());
+            self.add_functions(&groups, &name, kernels, wave_sizes.as_ref());
             self.sections.push(CodeSection {
                 name,
                 address: section.address,
@@ -186,14 +170,43 @@ impl Listing {
         }
         Ok(())
     }
+
+    /// Adds the kept functions of the next section. Each runs from an entry point to the next.
+    fn add_functions(
+        &mut self,
+        groups: &[Group],
+        section: &str,
+        kernels: &KernelFilter,
+        wave_sizes: Option<&WaveSizes>,
+    ) {
+        let mut first = 0;
+        for function in groups.chunk_by(|_, next| !next.1.iter().any(is_entry)) {
+            let (symbols, blocks) = (function[0].1, first..first + function.len());
+            first = blocks.end;
+            let is_kept =
+                |symbol: &Symbol| kernels.matches(&String::from_utf8_lossy(symbol.name()));
+            if kernels.texts().is_empty() || symbols.iter().any(is_kept) {
+                let entry = symbols.iter().max_by_key(|symbol| (is_entry(symbol), symbol.name()));
+                self.functions.push(Function {
+                    name: entry.map_or_else(|| section.to_owned(), |entry| shown(entry.name())),
+                    section: self.sections.len(),
+                    blocks,
+                    decoder: wave_sizes.and_then(|sizes| sizes.decoder(symbols)),
+                });
+            }
+        }
+    }
 }
 
-/// The symbols at each offset that has any, and at offset 0.
+/// An offset in a section, and the symbols there.
+type Group<'s, 'a> = (usize, &'s [Symbol<'a>]);
+
+/// A group for each offset that has symbols, and one for offset 0.
 fn symbol_groups<'s, 'a>(
     symbols: &'s [Symbol<'a>],
     address: u64,
     size: usize,
-) -> Vec<(usize, &'s [Symbol<'a>])> {
+) -> Vec<Group<'s, 'a>> {
     let groups = symbols.chunk_by(|a, b| a.value == b.value).filter_map(|group| {
         let offset = usize::try_from(group[0].value.checked_sub(address)?).ok()?;
         (offset < size && group.iter().any(|symbol| !symbol.name().is_empty()))

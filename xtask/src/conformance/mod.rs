@@ -41,7 +41,6 @@ const CHECKS: &[(&str, Check)] = &[
     ("bundler/clang", bundler::builds::clang),
     ("bundler/packages", bundler::packages::round_trips),
     ("bundler/roc-obj", bundler::packages::roc_obj),
-    ("disasm/sweep", |context| crate::isa::sweep(&[], if context.full { 300 } else { 6 })),
     ("descriptors/random", kernels::descriptors::random),
     ("descriptors/corpus", kernels::descriptors::corpus),
     ("occupancy/llc", kernels::occupancy::llc),

@@ -121,7 +121,7 @@ impl<'s> Assembler<'s> {
 
     fn check_target(&mut self) -> Result {
         let (os_abi, target, span) = isa_name(&mut self.scanner)?;
-        if (os_abi, &target) == (self.builder.os_abi(), self.builder.target()) {
+        if format!("amdgcn-amd-{}--{target}", os_abi.triple_name()) == self.builder.isa_name() {
             return Ok(());
         }
         let (named, own) = (self.scanner.text(span.clone()), self.builder.isa_name());

@@ -121,7 +121,8 @@ fn data(is_closed: bool, random: &mut Rng) -> String {
 
 /// Data, the ISA name, and PAL's metadata in one form or both.
 pub fn graphics(os: &str, target: &gfxbin::TargetId, random: &mut Rng) -> String {
-    let mut out = format!(".set early, 1\n.amd_amdgpu_isa \"amdgcn-amd-{os}--{target}\"\n");
+    let gpu = target.processor_name();
+    let mut out = format!(".set early, 1\n.amd_amdgpu_isa \"amdgcn-amd-{os}--{gpu}\"\n");
     let forms = if os == "amdpal" { random.u8(1..4) } else { 0 };
     if forms & 1 != 0 {
         let _ = writeln!(

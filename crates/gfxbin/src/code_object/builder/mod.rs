@@ -164,9 +164,10 @@ impl CodeObjectBuilder {
         self.os_abi
     }
 
-    /// The triple and the target ID: `amdgcn-amd-amdhsa--gfx942`.
+    /// The triple and the target ID: `amdgcn-amd-amdhsa--gfx942`. Only HSA's names features.
     pub(crate) fn isa_name(&self) -> String {
-        format!("amdgcn-amd-{}--{}", self.os_abi.triple_name(), self.target)
+        let target = if self.os_abi == OsAbi::Hsa { self.target.as_str() } else { self.gpu.name };
+        format!("amdgcn-amd-{}--{target}", self.os_abi.triple_name())
     }
 
     pub(crate) fn set_version(&mut self, version: i64) -> Result<()> {

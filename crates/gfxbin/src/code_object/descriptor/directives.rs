@@ -66,6 +66,7 @@ impl Directives {
     }
 
     /// The value of a directive that was set.
+    #[inline]
     pub fn get(&self, field: Field) -> Option<u64> {
         (self.stated >> field as u32 & 1 == 1).then(|| self.values[field as usize])
     }

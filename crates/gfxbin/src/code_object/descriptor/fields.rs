@@ -46,7 +46,8 @@ macro_rules! fields {
 
             /// The name, without `.amdhsa_`.
             pub fn name(self) -> &'static str {
-                [$($name),*][self as usize]
+                static NAMES: [&str; Field::ALL.len()] = [$($name),*];
+                NAMES[self as usize]
             }
 
             /// The field with this name, which is without `.amdhsa_`.

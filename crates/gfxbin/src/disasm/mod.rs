@@ -14,6 +14,7 @@
 
 mod listing;
 mod mix;
+mod pool;
 mod reader;
 mod source;
 mod text;
@@ -22,12 +23,14 @@ use std::sync::Arc;
 
 pub use listing::{Listing, Options};
 pub use mix::Mix;
+pub use pool::Text;
 pub use reader::{Content, Line};
 pub use source::Source;
 
 use crate::parallel::Work;
 use crate::walk::Event;
 use crate::{Image, KernelFilter, Results, Walk};
+use pool::Pool;
 use reader::{Reader, with_cache};
 
 /// The bytes of code that make one task, unless a single function has more.
@@ -42,7 +45,7 @@ pub enum Piece {
     /// The start of an image with code that the filter keeps.
     Listing(Arc<Listing>),
     /// Some of its lines.
-    Text(Vec<u8>),
+    Text(Text),
     /// An image that is no code object, such as bitcode.
     Skipped(Image),
 }
@@ -53,7 +56,7 @@ pub fn stream<R>(walk: &Walk, kernels: KernelFilter, options: Options, render: R
 where
     R: Fn(&Listing, &Line<'_>, &mut Vec<u8>) + Send + Sync + 'static,
 {
-    let job = Arc::new(Job { kernels, options, render });
+    let job = Arc::new(Job { kernels, options, render, pool: Pool::default() });
     walk.for_images(move |images| {
         images
             .chunk_by(Image::shares_pack_with)
@@ -66,6 +69,7 @@ struct Job<R> {
     kernels: KernelFilter,
     options: Options,
     render: R,
+    pool: Pool,
 }
 
 type Task = Work<Event<Piece>>;
@@ -100,11 +104,11 @@ impl<R: Fn(&Listing, &Line<'_>, &mut Vec<u8>) + Send + Sync + 'static> Job<R> {
 
     fn text(self: Arc<Self>, listing: Arc<Listing>, mut reader: Reader) -> Task {
         Work::task(0, move || {
-            let mut text = Vec::with_capacity(PIECE_TEXT + PIECE_TEXT / 8);
+            let mut text = self.pool.text(PIECE_TEXT + PIECE_TEXT / 8);
             let has_more = with_cache(|cache| {
-                while reader
-                    .step(&listing, cache, &mut |line| (self.render)(&listing, line, &mut text))
-                {
+                while reader.step(&listing, cache, &mut |line| {
+                    (self.render)(&listing, line, &mut text.bytes)
+                }) {
                     if text.len() >= PIECE_TEXT {
                         return true;
                     }

@@ -4,6 +4,8 @@ mod bench;
 mod conformance;
 mod context;
 mod corpus;
+mod fuzz;
+mod growth;
 mod isa;
 mod tools;
 
@@ -18,6 +20,8 @@ enum Task {
     Corpus,
     Conformance(conformance::Args),
     Bench(bench::Args),
+    Fuzz(fuzz::Args),
+    Growth(growth::Args),
     Isa(isa::Args),
 }
 
@@ -30,6 +34,8 @@ fn main() -> Result<()> {
         }
         Task::Conformance(args) => conformance::run(args),
         Task::Bench(args) => bench::run(args),
+        Task::Fuzz(args) => fuzz::run(args),
+        Task::Growth(args) => growth::run(args),
         Task::Isa(args) => isa::run(args),
     }
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: gfxbin against LLVM and against real packages.
 
 mod bundler;
+pub mod damage;
 pub mod disasm;
 mod explaining;
 mod finding;
@@ -32,6 +33,14 @@ const CHECKS: &[(&str, Check)] = &[
     ("explaining/sizes", explaining::sizes),
     ("explaining/releases", explaining::releases),
     ("explaining/page", explaining::page),
+    ("damage/bundles", damage::bundles::against_llvm),
+    ("damage/commands", damage::commands::processes),
+    ("damage/every-byte", damage::commands::every_byte),
+    ("damage/limits", damage::limits::refusals),
+    ("damage/huge-bundle", damage::limits::huge_bundle),
+    ("damage/failed-writes", damage::faults::failed_writes),
+    ("damage/signals", damage::faults::signals),
+    ("damage/changing-input", damage::faults::changing_input),
     ("bundler/bytes", bundler::formats::bytes),
     ("bundler/versions", bundler::formats::versions),
     ("bundler/large", bundler::formats::large),

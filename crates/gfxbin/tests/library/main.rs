@@ -7,5 +7,6 @@ mod containers;
 mod damage;
 mod descriptors;
 mod metadata;
+mod properties;
 mod slim;
 mod support;

@@ -1,0 +1,24 @@
+//! The fuzzed properties, on their seeds and on seeded damage to them.
+
+use std::panic::catch_unwind;
+
+use gfxbin_fuzz::damage::damaged;
+use gfxbin_fuzz::{PROPERTIES, Property};
+
+/// The damaged inputs for each property.
+const CASES: usize = 600;
+
+fn faults(property: &Property) -> Vec<String> {
+    let seeds = (property.seeds)();
+    seeds.iter().for_each(|seed| (property.check)(seed));
+    let fault = |case: usize| {
+        let input = damaged(&seeds[case % seeds.len()], (case / seeds.len()) as u64);
+        catch_unwind(|| (property.check)(&input)).err().map(|_| format!("{} {case}", property.name))
+    };
+    (0..CASES).filter_map(fault).collect()
+}
+
+#[test]
+fn every_property_holds() {
+    assert_eq!(PROPERTIES.iter().flat_map(faults).collect::<Vec<_>>(), [""; 0]);
+}

@@ -1,0 +1,40 @@
+//! What must hold for any input. Each property is written once: `cargo xtask fuzz` gives it to
+//! libFuzzer, and `cargo test` gives it seeded [`damage`].
+
+pub mod damage;
+mod properties;
+pub mod seeds;
+
+use properties::{code, files, text};
+
+/// Something that must hold for any bytes.
+pub struct Property {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// Panics if it does not hold.
+    pub check: fn(&[u8]),
+    /// Good inputs to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+/// Every property.
+pub const PROPERTIES: &[Property] = &[
+    Property { name: "walker", check: files::walker, seeds: seeds::containers },
+    Property { name: "bundles", check: files::bundles, seeds: seeds::bundles },
+    Property { name: "kpack", check: files::walker, seeds: seeds::kpacks },
+    Property { name: "slim", check: files::slim, seeds: seeds::slimmable },
+    Property { name: "code-object", check: code::code_object, seeds: seeds::code_objects },
+    Property { name: "descriptor", check: code::descriptor, seeds: seeds::descriptors },
+    Property { name: "decoder", check: code::decoder, seeds: seeds::instructions },
+    Property { name: "msgpack", check: text::message_pack, seeds: seeds::message_packs },
+    Property { name: "yaml", check: text::yaml, seeds: seeds::yaml_documents },
+    Property { name: "names", check: text::names, seeds: seeds::names },
+    Property { name: "assembler", check: text::assembler, seeds: seeds::sources },
+];
+
+impl Property {
+    /// The one with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PROPERTIES.iter().find(|property| property.name == name)
+    }
+}

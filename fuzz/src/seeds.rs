@@ -1,0 +1,162 @@
+//! Good inputs of every kind, from the test kit's builders and fixtures.
+
+use gfxbin::code_object::CodeObject;
+use gfxbin::isa::Processor;
+use gfxbin::metadata::yaml::{self, Dialect};
+use gfxbin::{Image, asm};
+use gfxbin_testkit::{
+    Bundle, Compressed, DEMO, Elf, FIXTURES, HOST, ar, code_object, gzip, hip_id, kpack,
+    offload_binary, padded, tar, thin_ar, zip,
+};
+
+use crate::properties::walk;
+
+const SOURCE: &str = include_str!("seed.s");
+
+fn fixtures<const N: usize>(names: [&str; N]) -> Vec<Vec<u8>> {
+    names.map(|name| std::fs::read(format!("{FIXTURES}/{name}")).unwrap()).into()
+}
+
+fn bundle() -> Bundle {
+    Bundle::hip("k", &["gfx906:xnack-", "gfx1100"])
+}
+
+fn library() -> Vec<u8> {
+    let section = padded(64, &[&bundle().binary(), &bundle().compressed()]);
+    Elf::host(&[(".hip_fatbin", &section)]).build()
+}
+
+fn demo_images() -> Vec<Image> {
+    walk(&std::fs::read(DEMO).unwrap()).images().map(Result::unwrap).collect()
+}
+
+/// A bundle of each form.
+pub fn bundles() -> Vec<Vec<u8>> {
+    let (plain, object) = (bundle().binary(), code_object("gfx1100", "k"));
+    let text = Bundle::default().entry(HOST, "int a;\n").entry(&hip_id("gfx1100"), "int b;\n");
+    let images = [("gfx1100", &object[..]), ("gfx906", &object[..])];
+    let built = vec![
+        bundle().compressed(),
+        Compressed { version: 1, zlib: true, ..Compressed::default() }.of(&plain),
+        Compressed { version: 3, frame_checksum: true, ..Compressed::default() }.of(&plain),
+        text.text("//").into(),
+        offload_binary(1, &images[..1]),
+        offload_binary(2, &images),
+        offload_binary(3, &images),
+        ar(&[("a.o/", &plain)]),
+        plain,
+    ];
+    [built, fixtures(["rdc.o", "unit.obj"])].concat()
+}
+
+/// kpack archives, plain and compressed.
+pub fn kpacks() -> Vec<Vec<u8>> {
+    let object = code_object("gfx1100", "k");
+    let objects = [("lib/a.so#0", "gfx1100", &object[..]), ("lib/a.so#1", "gfx906", b"code")];
+    vec![kpack(false, &objects), kpack(true, &objects)]
+}
+
+/// Host files, archives and packages.
+pub fn containers() -> Vec<Vec<u8>> {
+    let (library, packed) = (library(), bundle().compressed());
+    let members = [("lib/a.so", &library[..]), ("b.hipfb", &packed[..])];
+    let built = vec![
+        ar(&members),
+        thin_ar("a.o"),
+        tar(&members),
+        gzip(&tar(&members)),
+        ar(&[("debian-binary/", b"2.0\n"), ("data.tar.gz/", &gzip(&tar(&members[1..])))]),
+        zip(false, &members),
+        zip(true, &members),
+        Elf::host(&[(".rodata", &code_object("gfx1100", "k"))]).build(),
+        library.clone(),
+    ];
+    [built, fixtures(["new-driver.o", "unit.dll", "linked/rdc.so"])].concat()
+}
+
+/// Each kind of file that `slim` rewrites.
+pub fn slimmable() -> Vec<Vec<u8>> {
+    let record = ("a-1.dist-info/RECORD", &b"a/b.hipfb,sha256=,1\na-1.dist-info/RECORD,,\n"[..]);
+    let wheel = zip(false, &[("a/b.hipfb", &bundle().binary()), record]);
+    let linked = fixtures([
+        "linked/fixed-address",
+        "linked/lld.so",
+        "linked/no-spare-header.so",
+        "linked/relr.so",
+    ]);
+    [vec![wheel], linked, bundles(), containers()].concat()
+}
+
+/// Code objects of each version and runtime.
+pub fn code_objects() -> Vec<Vec<u8>> {
+    let compiled =
+        fixtures(["notes/v2.o", "notes/v3.o", "notes/v6.o", "notes/pal.o", "notes/r600.o"]);
+    let assembled = asm::assemble(SOURCE, &asm::Options::default()).unwrap();
+    let demo = demo_images()[0].data().unwrap().to_vec();
+    [compiled, vec![code_object("gfx942", "_Z1kIiEvPT_"), assembled, demo]].concat()
+}
+
+/// For each processor, its number and then `bytes`.
+fn for_each_processor(bytes: impl Fn(&Processor) -> Vec<u8>) -> Vec<Vec<u8>> {
+    Processor::all().iter().map(|gpu| [vec![gpu.elf_machine], bytes(gpu)].concat()).collect()
+}
+
+/// A compiler's descriptor, given to each processor.
+pub fn descriptors() -> Vec<Vec<u8>> {
+    let image = &demo_images()[0];
+    let object = image.code_object().unwrap().unwrap();
+    let listing = object.lister()(&object.descriptor_symbols().unwrap()[0]).unwrap();
+    for_each_processor(|_| listing.bytes.to_vec())
+}
+
+/// Random words, of which most are instructions, for each processor.
+pub fn instructions() -> Vec<Vec<u8>> {
+    for_each_processor(|gpu| {
+        let mut random = fastrand::Rng::with_seed(gpu.elf_machine.into());
+        (0..128).map(|_| random.u8(..)).collect()
+    })
+}
+
+/// The metadata notes of the code objects.
+pub fn message_packs() -> Vec<Vec<u8>> {
+    let notes = |file: &Vec<u8>| -> Vec<_> {
+        let notes = CodeObject::parse(file).unwrap().notes().unwrap();
+        let is_map = |data: &&[u8]| matches!(data, [0x81..=0x8f, ..]);
+        notes.iter().map(|note| note.data).filter(is_map).map(<[u8]>::to_vec).collect()
+    };
+    [code_objects(), fixtures(["notes/values.o"])].concat().iter().flat_map(notes).collect()
+}
+
+/// The same as YAML.
+pub fn yaml_documents() -> Vec<Vec<u8>> {
+    let text = |note: &Vec<u8>| {
+        let mut text = Vec::new();
+        yaml::transcode(note, Dialect::Standard, &mut text).unwrap();
+        text
+    };
+    let by_hand = b"--- # all\na: &x [1, {b: 'c'}]\n? [d]\n: |\n  e\nf: !!binary AAEC\ng: *x\n...\n";
+    message_packs().iter().map(text).chain([by_hand.to_vec()]).collect()
+}
+
+/// IDs, filters, URIs and mangled names.
+pub fn names() -> Vec<Vec<u8>> {
+    let names = [
+        HOST,
+        "hipv4-amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-",
+        "openmp-amdgcn-amd-amdhsa-gfx11-generic",
+        "hip-spirv64-amd-amdhsa--amdgcnspirv",
+        "GFX942:xnack+:sramecc-",
+        "gfx11*,gfx90?:xnack+",
+        "file:///opt/my%20lib.so#offset=0x1000&size=256&inflated=1:2/3:4",
+        "memory://1234?offset=010&size=9",
+        "_ZN2ns6kernelIfLi4EJNS_3TagEEEEvPT_PKS2_DF16_DpT1_",
+        "_ZZ4mainENKUlvE_clEv.kd",
+    ];
+    names.map(Vec::from).into()
+}
+
+/// Assembler source.
+pub fn sources() -> Vec<Vec<u8>> {
+    let paragraphs = SOURCE.split("\n\n").chain([SOURCE]).map(Vec::from).collect();
+    [paragraphs, fixtures(["notes/values.s"])].concat()
+}

@@ -1,0 +1,75 @@
+//! `cargo xtask fuzz`: gives the properties in `fuzz/` to libFuzzer, through `cargo fuzz`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use gfxbin_fuzz::{PROPERTIES, Property};
+use rayon::prelude::*;
+
+use crate::tools::{Run, command, root};
+
+/// Fuzz every parser. Needs `cargo install --locked cargo-fuzz`
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only the properties whose names contain one of these
+    names: Vec<String>,
+
+    /// How long each property runs
+    #[arg(long, default_value_t = 300)]
+    seconds: u32,
+
+    /// How many run at once
+    #[arg(long, default_value_t = 2)]
+    jobs: usize,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let fuzzer = build()?;
+    let chosen = PROPERTIES.iter().filter(|property| crate::is_chosen(property.name, &args.names));
+    let report = |property: &Property| {
+        let outcome = fuzz(&fuzzer, property, args.seconds);
+        match &outcome {
+            Ok(summary) => println!("ok      {}: {summary}", property.name),
+            Err(error) => println!("FAILED  {}: {error:#}", property.name),
+        }
+        outcome.is_ok()
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs).build()?;
+    let passed: Vec<bool> = pool.install(|| chosen.par_bridge().map(report).collect());
+    ensure!(!passed.is_empty() && !passed.contains(&false), "the fuzzing did not pass");
+    Ok(())
+}
+
+/// Builds with overflow checks. Safe Rust needs no sanitizer, so the stable compiler will do.
+fn build() -> Result<PathBuf> {
+    let flags = "fuzz build property --sanitizer none --debug-assertions --codegen-units 64 \
+                 --features libfuzzer --target-dir target/fuzz";
+    let profile = [("LTO", "off"), ("OPT_LEVEL", "1"), ("INCREMENTAL", "true")];
+    let profile = profile.map(|(key, value)| (format!("CARGO_PROFILE_RELEASE_{key}"), value));
+    command("cargo", flags.split_whitespace()).envs(profile).current_dir(root()).bytes()?;
+    let host = command("rustc", ["--print", "host-tuple"]).text()?;
+    Ok(root().join("target/fuzz").join(host.trim()).join("release/property"))
+}
+
+/// The inputs that reached new code stay in `.cache/fuzz`, so each run goes on from the last.
+fn fuzz(fuzzer: &Path, property: &Property, seconds: u32) -> Result<String> {
+    let folder = root().join(".cache/fuzz").join(property.name);
+    fs::create_dir_all(folder.join("corpus"))?;
+    for (number, seed) in (property.seeds)().iter().enumerate() {
+        fs::write(folder.join(format!("corpus/seed-{number}")), seed)?;
+    }
+    let log = folder.join("log");
+    let status = command(fuzzer, ["corpus", "-timeout=60", "-print_final_stats=1"])
+        .arg(format!("-max_total_time={seconds}"))
+        .env("GFXBIN_PROPERTY", property.name)
+        .current_dir(&folder)
+        .stderr(fs::File::create(&log)?)
+        .status()?;
+    ensure!(status.success(), "see {}; the input is beside it", log.display());
+    let text = fs::read_to_string(&log)?;
+    let last = |key| text.rsplit_once(key)?.1.split_whitespace().next();
+    let figures = last("number_of_executed_units:").zip(last(" cov: "));
+    let (inputs, edges) = figures.context("libFuzzer printed no figures")?;
+    Ok(format!("{inputs} inputs in {seconds} s, {edges} edges"))
+}

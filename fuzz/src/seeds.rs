@@ -134,7 +134,8 @@ pub fn yaml_documents() -> Vec<Vec<u8>> {
         yaml::transcode(note, Dialect::Standard, &mut text).unwrap();
         text
     };
-    let by_hand = b"--- # all\na: &x [1, {b: 'c'}]\n? [d]\n: |\n  e\nf: !!binary AAEC\ng: *x\n...\n";
+    let by_hand =
+        b"--- # all\na: &x [1, {b: 'c'}]\n? [d]\n: |\n  e\nf: !!binary AAEC\ng: *x\n...\n";
     message_packs().iter().map(text).chain([by_hand.to_vec()]).collect()
 }
 

@@ -37,17 +37,15 @@ const SHAPES: &[Shape] = &[
             kpack(true, &members.iter().map(|m| (m.0, "gfx1100", &object[..])).collect::<Vec<_>>())
         })
     }),
-    ("ar members", 2000, |count| archive(count, ar)),
-    ("tar members", 2000, |count| archive(count, tar)),
+    ("ar members", 2000, |count| archive(count, |members| ar(members))),
+    ("tar members", 2000, |count| archive(count, |members| tar(members))),
     ("zip members", 2000, |count| archive(count, |members| zip(false, members))),
     ("bundle sections", 2000, |count| {
         let object = code_object("gfx1100", "k");
         let section = |n| Section::new(&format!("__CLANG_OFFLOAD_BUNDLE__{}", id(n)), &*object);
         Elf { sections: (0..count).map(section).collect(), ..Elf::host(&[]) }.build()
     }),
-    ("data sections", 2000, |count| {
-        archive(count, |members| Elf::host(members).build())
-    }),
+    ("data sections", 2000, |count| archive(count, |members| Elf::host(members).build())),
     ("code sections", 5000, |count| {
         let mut object = CodeObject::new("gfx1100").kernel("k", json!({}));
         let section = |n| Section { flags: 6, ..Section::new(&format!(".text.{n}"), [1; 4]) };
@@ -59,7 +57,9 @@ const SHAPES: &[Shape] = &[
         (0..count).fold(CodeObject::new("gfx1100"), kernel).build()
     }),
     ("notes", 2000, |count| {
-        let note = |n| msgpack(&json!({"amdhsa.kernels": [{".name": format!("k{n}")}], format!("key{n}"): 1}));
+        let note = |n| {
+            msgpack(&json!({"amdhsa.kernels": [{".name": format!("k{n}")}], format!("key{n}"): 1}))
+        };
         (0..count).fold(CodeObject::new("gfx1100"), |o, n| o.note("AMDGPU", 32, &note(n))).build()
     }),
     ("assembled kernels", 3000, |count| {

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use memmap2::{Mmap, MmapMut};
 use tempfile::{SpooledData, SpooledTempFile};
 
+use crate::walk::Stamp;
 use crate::{Error, Result, Span, limits, platform};
 
 /// Below this size, reading a file is quicker than mapping it.
@@ -29,15 +30,20 @@ pub struct Bytes {
 }
 
 enum Buffer {
-    /// A mapped file, and the range of it that has been read but not yet given back.
-    File(Mmap, Mutex<Option<Range<usize>>>),
+    File {
+        map: Mmap,
+        /// The range that has been read but not yet given back.
+        pending: Mutex<Option<Range<usize>>>,
+        /// The file's state before it was mapped, unless it is a temporary one.
+        stamp: Option<Stamp>,
+    },
     Memory(Box<dyn AsRef<[u8]> + Send + Sync>),
 }
 
 impl Buffer {
     fn as_slice(&self) -> &[u8] {
         match self {
-            Self::File(map, _) => map,
+            Self::File { map, .. } => map,
             Self::Memory(owner) => (**owner).as_ref(),
         }
     }
@@ -62,7 +68,7 @@ impl Bytes {
                 return Self::read(file);
             }
             if metadata.len() >= SMALL_FILE {
-                return Self::map(&file);
+                return Self::map(&file, Stamp::of(path));
             }
             let mut contents = Vec::new();
             file.read_to_end(&mut contents)?;
@@ -116,7 +122,7 @@ impl Bytes {
     fn of_spool(spool: SpooledTempFile) -> Result<Self> {
         match spool.into_inner() {
             SpooledData::InMemory(cursor) => Ok(cursor.into_inner().into()),
-            SpooledData::OnDisk(file) => Self::map(&file),
+            SpooledData::OnDisk(file) => Self::map(&file, None),
         }
     }
 
@@ -133,10 +139,11 @@ impl Bytes {
     }
 
     #[allow(unsafe_code)]
-    fn map(file: &File) -> Result<Self> {
+    fn map(file: &File, stamp: Option<Stamp>) -> Result<Self> {
         // SAFETY: sound unless another process changes the file meanwhile. Every reader of
         // gigabyte binaries takes that risk; copying them would cost more than the job itself.
-        Ok(Self::new(Buffer::File(unsafe { Mmap::map(file) }?, Mutex::default())))
+        let map = unsafe { Mmap::map(file) }?;
+        Ok(Self::new(Buffer::File { map, pending: Mutex::default(), stamp }))
     }
 
     /// The bytes of `span`, or an error that says `what` runs past the end.
@@ -153,7 +160,7 @@ impl Bytes {
     }
 
     fn release_in_batches(&self, batch: usize) {
-        let Buffer::File(map, pending) = &*self.buffer else { return };
+        let Buffer::File { map, pending, .. } = &*self.buffer else { return };
         let mut pending = pending.lock().unwrap_or_else(PoisonError::into_inner);
         let Range { start, end } = pending.take().unwrap_or(self.range.clone());
         let read = start.min(self.range.start)..end.max(self.range.end);
@@ -180,10 +187,19 @@ impl Bytes {
         PieceReader { pieces: self.pieces(), current: io::Cursor::new(Vec::new().into()) }
     }
 
-    /// Writes all the bytes without ever holding many of a mapped file's pages.
+    /// Writes all the bytes without ever holding many of a mapped file's pages. It is an error if
+    /// that file has changed since it was opened, for the copy may then be of neither version.
     pub fn write_to(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+        let written = self.write_pieces(out);
+        if let Buffer::File { stamp: Some(stamp), .. } = &*self.buffer {
+            stamp.check().map_err(io::Error::other)?;
+        }
+        written
+    }
+
+    fn write_pieces(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
         for piece in self.pieces() {
-            if let Buffer::File(map, _) = &*self.buffer {
+            if let Buffer::File { map, .. } = &*self.buffer {
                 platform::populate_pages(map, piece.range.start, piece.len());
             }
             out.write_all(&piece)?;

@@ -25,7 +25,8 @@ pub fn code_object(data: &[u8]) {
     disasm::stream(&walk, all(), options, disasm::Listing::print).for_each(drop);
 
     let sum = |key| {
-        let report: SizeReport = analysis::size(&walk, key, all()).collect::<Result<_, _>>().ok()?;
+        let report: SizeReport =
+            analysis::size(&walk, key, all()).collect::<Result<_, _>>().ok()?;
         Some(report.rows.iter().map(|row| row.bytes).sum::<u64>())
     };
     let sums = [SizeKey::Target, SizeKey::Section, SizeKey::Template].map(sum);
@@ -71,8 +72,8 @@ pub fn decoder(data: &[u8]) {
     while code.len() >= 4 {
         let instruction = decoder.decode(code);
         let text = instruction.as_ref().map(ToString::to_string);
-        let cached = CACHE
-            .with_borrow_mut(|cache| cache.decode(&decoder, code).map(|(i, _)| i.to_string()));
+        let cached =
+            CACHE.with_borrow_mut(|cache| cache.decode(&decoder, code).map(|(i, _)| i.to_string()));
         assert_eq!(cached, text);
         let size = instruction.as_ref().map_or(4, |instruction| instruction.size());
         if let Some(instruction) = instruction {

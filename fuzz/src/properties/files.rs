@@ -31,7 +31,8 @@ pub fn bundles(data: &[u8]) {
     walker(data);
     let bytes = Bytes::from(data.to_vec());
     if let Ok(archive) = Archive::new("input", bytes.clone()) {
-        let _ = (archive.conflict(), archive.unbundle(&[BundleId::hip(&"gfx906".parse().unwrap())]));
+        let _ =
+            (archive.conflict(), archive.unbundle(&[BundleId::hip(&"gfx906".parse().unwrap())]));
     }
     let Ok(unbundler) = Unbundler::new("input", bytes) else { return };
     let entry = |id: &str| {

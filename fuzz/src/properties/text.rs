@@ -36,9 +36,21 @@ pub fn yaml(data: &[u8]) {
     let Ok(value) = yaml::parse(&text, Dialect::Standard) else { return };
     let printed = yaml::to_string(&value, Dialect::Standard);
     let again = yaml::parse(&printed, Dialect::Standard);
+    if has_compound_key(&value) {
+        return drop(again.unwrap());
+    }
     // Debug, since NaN is not equal to itself.
     let show = |value: &Value| format!("{value:?}");
     assert_eq!(again.as_ref().map(show), Ok(show(&value)), "{printed}");
+}
+
+/// Such a key is printed as a string.
+fn has_compound_key(value: &Value) -> bool {
+    let is_or_has = |(key, value): &(Value, Value)| {
+        matches!(key, Value::List(_) | Value::Map(_)) || has_compound_key(value)
+    };
+    value.as_list().is_some_and(|items| items.iter().any(has_compound_key))
+        || value.as_map().is_some_and(|pairs| pairs.iter().any(is_or_has))
 }
 
 /// An ID or a URI that is printed reads back as itself, and a demangled name keeps to its limit.
@@ -71,7 +83,8 @@ pub fn assembler(data: &[u8]) {
     options.shared = data.len() % 2 == 1;
     options.target = (!source.contains(".amdgcn_target")).then(|| "gfx90a".parse().unwrap());
     let assemble = |source: &str| {
-        let messages = |errors: Vec<asm::Diagnostic>| errors.iter().map(|e| e.to_string()).collect();
+        let messages =
+            |errors: Vec<asm::Diagnostic>| errors.iter().map(|e| e.to_string()).collect();
         asm::assemble(source, &options).map_err::<Vec<String>, _>(messages)
     };
     let outcome = assemble(&source);

@@ -17,4 +17,5 @@ mod runs_on;
 mod show;
 mod size;
 mod slim;
+mod surroundings;
 mod verify;

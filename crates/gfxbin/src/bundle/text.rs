@@ -72,7 +72,7 @@ struct Marker<'a> {
 impl<'a> Marker<'a> {
     fn find(data: &'a [u8], from: usize, prefix: &[u8]) -> Option<Self> {
         let starts_line =
-            |&offset: &usize| matches!(data[..offset], [] | [.., b'\n'] | [0xef, 0xbb, 0xbf]);
+            |&offset: &usize| matches!(data[..offset], [] | [.., b'\n' | b'\r'] | [0xef, 0xbb, 0xbf]);
         let mut found = memmem::find_iter(&data[from..], prefix).map(|offset| from + offset);
         let offset = found.find(starts_line)?;
         let id_start = offset + prefix.len();
@@ -83,6 +83,9 @@ impl<'a> Marker<'a> {
     /// The entry that this marker opens, and the offset of the line after its end.
     fn close(&self, data: &[u8], end: &[u8]) -> Result<(Entry, usize)> {
         let offset = self.offset as u64;
+        if self.id.contains(&b'\r') {
+            return Err(Error::malformed(offset, "lines end in CR alone; save with LF or CRLF"));
+        }
         limits::ID_LENGTH.check(self.id.len() as u64).map_err(|error| error.at(offset))?;
         let id = self.id.escape_ascii();
         let closing = Marker::find(data, self.next_line, end).ok_or_else(|| {

@@ -106,6 +106,10 @@ impl FromStr for TargetId {
         if target.processor_name().is_empty() {
             return Err(bad("the processor is missing"));
         }
+        let is_list = target.0.contains(|c: char| ",*?".contains(c) || c.is_whitespace());
+        if is_list || EntryId::strip_triple(&target.0) != &*target.0 {
+            return Err(bad("expected one target, such as gfx90a:xnack+"));
+        }
         let mut previous = None;
         for feature in target.features() {
             let name = feature.strip_suffix(['+', '-']).filter(|name| !name.is_empty());
@@ -161,7 +165,7 @@ mod tests {
         ] {
             assert_eq!(given.parse::<TargetId>().unwrap().as_str(), canonical);
         }
-        for bad in ["", ":xnack+", "gfx90a:xnack", "gfx90a:", "gfx90a:xnack+:xnack-"] {
+        for bad in ["", ":xnack+", "gfx90a:xnack", "gfx90a:", "gfx90a:xnack+:xnack-", "gfx90a,gfx942"] {
             assert!(bad.parse::<TargetId>().is_err(), "{bad}");
         }
     }

@@ -22,7 +22,8 @@ enum Outcome {
     Right,
 }
 
-const FORMS: [(&str, &str); 3] = [("plain", "-bundle-align=8"), ("version 2", "-compress"), ("version 3", "-compress")];
+const FORMS: [(&str, &str); 3] =
+    [("plain", "-bundle-align=8"), ("version 2", "-compress"), ("version 3", "-compress")];
 
 pub fn against_llvm(context: &Context) -> Result<String> {
     let ours = Folder::new(context)?;
@@ -53,21 +54,27 @@ pub fn against_llvm(context: &Context) -> Result<String> {
 
     let mut summary = String::new();
     for (form, flag) in FORMS {
-        let args = format!("-type=bc {flag} -targets={HOST},{targets} -input=/dev/null{inputs} -output=in");
+        let args = format!(
+            "-type=bc {flag} -targets={HOST},{targets} -input=/dev/null{inputs} -output=in"
+        );
         let version = form.strip_prefix("version ").unwrap_or("2");
         theirs.command("", &args).env("COMPRESSED_BUNDLE_FORMAT_VERSION", version).bytes()?;
         let whole = fs::read(ours.join("in"))?;
         // Nothing in a plain bundle can show that a payload changed, so there the table is hit.
-        let table = whole.windows(4).position(|bytes| bytes == b"\x7fELF").filter(|_| form == "plain");
+        let table =
+            whole.windows(4).position(|bytes| bytes == b"\x7fELF").filter(|_| form == "plain");
         let mut tallies = [BTreeMap::new(), BTreeMap::new()];
         for number in 0..if context.full { 100 } else { 16 } {
             let is_in_head = table.is_some() || number / 8 % 2 == 0;
             let hit = if is_in_head && number % 8 != 0 { table.unwrap_or(64) } else { whole.len() };
             ours.write("in", [&damaged(&whole[..hit], number), &whole[hit..]].concat())?;
-            let outcomes = [unbundle(&theirs, "--as=4294967296", "")?, unbundle(&ours, CAPS, "bundler")?];
+            let outcomes =
+                [unbundle(&theirs, "--as=4294967296", "")?, unbundle(&ours, CAPS, "bundler")?];
             let is_excused = table.is_some() && outcomes == [Outcome::Wrong; 2];
             ensure!(outcomes[1] > Outcome::Wrong || is_excused, "{form}, {number}: {outcomes:?}");
-            if outcomes[1] == Outcome::Wrong { eprintln!("{number}: {:?}", ours.run(CAPS, "verify in")?); }
+            if outcomes[1] == Outcome::Wrong {
+                eprintln!("{number}: {:?}", ours.run(CAPS, "verify in")?);
+            }
             for (tally, outcome) in tallies.iter_mut().zip(outcomes) {
                 *tally.entry(outcome).or_insert(0) += 1;
             }

@@ -7,7 +7,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
 use anyhow::{Result, ensure};
-use gfxbin_testkit::{Bundle, CodeObject, DEMO, HOST, code_object, hip_id};
+use gfxbin_testkit::{Bundle, CodeObject, Elf, HOST, code_object, hip_id};
 
 use super::{Folder, children, count_passes, ending};
 use crate::context::Context;
@@ -86,17 +86,21 @@ pub fn failed_writes(context: &Context) -> Result<String> {
         ensure!(matches!(status, 1 | 2) && is_clear, "`{args}`: {status}, {message}");
         ensure_nothing_lost(&folder, &input, args)
     };
+    let library = Elf::host(&[(".hip_fatbin", &Bundle::hip("k", &["gfx1100"]).binary())]).build();
     let printers = super::COMMANDS.iter().filter(|args| !args.ends_with("out"));
     let full_output = |args: &&str| {
         let folder = Folder::new(context)?;
         match args.starts_with("bundler") {
             true => folder.write("in", Bundle::default().entry(HOST, []).binary())?,
             false if args.starts_with("read") => folder.write("in", code_object("gfx1100", "k"))?,
-            false => folder.write("in", fs::read(DEMO)?)?,
+            false => folder.write("in", &library)?,
         }
         let output = folder.command("", args).stdout(File::create("/dev/full")?).output()?;
         let (status, message) = ending(&output);
-        ensure!(matches!(status, 1 | 2) && message.contains("No space"), "`{args}`: {status}, {message}");
+        ensure!(
+            matches!(status, 1 | 2) && message.contains("No space"),
+            "`{args}`: {status}, {message}"
+        );
         Ok(())
     };
     let writers = WRITERS.iter().map(full).chain(WRITERS.iter().map(read_only));
@@ -130,7 +134,8 @@ pub fn changing_input(context: &Context) -> Result<String> {
     let object = (0..200).fold(CodeObject::new("gfx1100"), kernel).build();
     let one = Bundle::default().entry(&hip_id("gfx1100"), object.repeat(8)).aligned(4096);
     let many = gfxbin_testkit::padded(4096, &[&Bundle::hip("k", &["gfx1100"]).binary()[..]; 2000]);
-    let unbundle = format!("bundler -type=bc -unbundle -targets={} -input=in -output=-", hip_id("gfx1100"));
+    let unbundle =
+        format!("bundler -type=bc -unbundle -targets={} -input=in -output=-", hip_id("gfx1100"));
     let disturb = |args: &str, data: &[u8], cuts: bool| {
         let folder = Folder::new(context)?;
         folder.write("in", data)?;
@@ -145,12 +150,16 @@ pub fn changing_input(context: &Context) -> Result<String> {
         }
         let (status, message) = ending(&child.wait_with_output()?);
         let is_clear = message.contains("while it was being read");
-        ensure!(matches!(status, 1 | 2) && is_clear, "`{args}`, cut: {cuts}: {status}, {message:.300}");
+        ensure!(
+            matches!(status, 1 | 2) && is_clear,
+            "`{args}`, cut: {cuts}: {status}, {message:.300}"
+        );
         Ok(())
     };
     let readers = ["kernels --json in", "disasm in", "metadata in", "descriptor in"];
     let cases = readers.map(|args| (args, &many)).into_iter();
     let cases = cases.chain([("extract in -o -", &one), (&unbundle, &one)]);
-    let outcomes = cases.flat_map(|(args, data)| [true, false].map(|cuts| disturb(args, data, cuts)));
+    let outcomes =
+        cases.flat_map(|(args, data)| [true, false].map(|cuts| disturb(args, data, cuts)));
     Ok(format!("{} runs notice that their input was cut or changed", count_passes(outcomes)?))
 }

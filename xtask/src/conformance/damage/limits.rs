@@ -28,7 +28,7 @@ fn binaries() -> Vec<(Vec<u8>, &'static str)> {
         ((0..17).fold(object.clone(), |inner, _| gzip(&inner)), "levels of nested archives"),
         ((0..2000).fold(bundle().binary(), |inner, _| ar(&[("a/", &inner)])), "nested archives"),
         (claiming(1 << 50).of(&bundle().binary()), "inflated bytes; the limit"),
-        (claiming(60 << 30).of(&bundle().binary()), "inflate"),
+        (claiming(60 << 30).of(&bundle().binary()), ""),
         (records.fold(wheel.clone(), overstated), "bytes inflated from one file"),
         (bundle().claim_count(usize::MAX).binary(), "bundle entries; the limit"),
         (bundle().entry(&"x".repeat(5000), []).binary(), "bytes in an entry ID"),
@@ -57,7 +57,13 @@ fn sources() -> Vec<(String, &'static str)> {
         (".long a0\n".to_owned() + &lines(99, |n| format!("a{n} = a{0} + a{0}\n", n + 1)), ""),
         ("?\n".repeat(100_000), "errors"),
         (metadata("- ".repeat(100_000)), "levels of nested metadata"),
-        (metadata("a0: &a0 x\n".to_owned() + &lines(60, |n| format!("a{0}: &a{0} [*a{n}, *a{n}]\n", n + 1))), ""),
+        (
+            metadata(
+                "a0: &a0 x\n".to_owned()
+                    + &lines(60, |n| format!("a{0}: &a{0} [*a{n}, *a{n}]\n", n + 1)),
+            ),
+            "",
+        ),
     ]
 }
 

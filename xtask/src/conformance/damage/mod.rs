@@ -98,7 +98,8 @@ fn ending(output: &Output) -> (i32, String) {
 /// Fails with all the errors among `outcomes`; if there is none, counts them.
 fn count_passes(outcomes: impl IntoIterator<Item = Result<()>>) -> Result<usize> {
     let outcomes: Vec<_> = outcomes.into_iter().collect();
-    let errors: Vec<_> = outcomes.iter().flat_map(|o| o.as_ref().err()).map(|e| format!("{e:#}")).collect();
+    let errors: Vec<_> =
+        outcomes.iter().flat_map(|o| o.as_ref().err()).map(|e| format!("{e:#}")).collect();
     ensure!(errors.is_empty(), "{} faults:\n{}", errors.len(), errors.join("\n"));
     Ok(outcomes.len())
 }

@@ -29,7 +29,7 @@ fn decode(data: &[u8]) -> Cow<'_, str> {
 
 /// Whether `data` starts like JSON, as no binary does.
 pub(super) fn is_baseline(data: &[u8]) -> bool {
-    decode(&data[..data.len().min(4096)]).trim_start().starts_with('{')
+    decode(&data[..data.len().min(4096)]).trim_start().starts_with(['{', '['])
 }
 
 /// Calls `each` with every row. The error names the line.

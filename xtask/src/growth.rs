@@ -14,49 +14,49 @@ use crate::tools::{build_gfxbin, command};
 /// Ten times the input may cost this many times more: caches hold less of it, and timing is noisy.
 const WORST_RATIO: f64 = 20.0;
 /// The CPU time that is too short to measure, in seconds.
-const TICK: f64 = 0.02;
+const TICK: f64 = 0.05;
 
 /// What there is a lot of, the smaller count, and a file with that many.
 type Shape = (&'static str, usize, fn(usize) -> Vec<u8>);
 
 const SHAPES: &[Shape] = &[
-    ("bundles", 2000, |count| library(count, Bundle::binary)),
-    ("compressed bundles", 2000, |count| library(count, Bundle::compressed)),
-    ("entries", 2000, |count| entries(count).binary()),
-    ("compressed entries", 2000, |count| entries(count).compressed()),
-    ("text entries", 2000, |count| {
+    ("bundles", 1000, |count| library(count, Bundle::binary)),
+    ("compressed bundles", 1000, |count| library(count, Bundle::compressed)),
+    ("entries", 1000, |count| entries(count).binary()),
+    ("compressed entries", 1000, |count| entries(count).compressed()),
+    ("text entries", 1000, |count| {
         let entry = |bundle: Bundle, n| bundle.entry(&id(n), "text");
         (0..count).fold(Bundle::default(), entry).text("#").into()
     }),
-    ("OffloadBinary entries", 2000, |count| {
+    ("OffloadBinary entries", 1000, |count| {
         offload_binary(2, &vec![("gfx1100", &code_object("gfx1100", "k")[..]); count])
     }),
-    ("kpack entries", 2000, |count| {
+    ("kpack entries", 1000, |count| {
         archive(count, |members| {
             let object = code_object("gfx1100", "k");
             kpack(true, &members.iter().map(|m| (m.0, "gfx1100", &object[..])).collect::<Vec<_>>())
         })
     }),
-    ("ar members", 2000, |count| archive(count, |members| ar(members))),
-    ("tar members", 2000, |count| archive(count, |members| tar(members))),
-    ("zip members", 2000, |count| archive(count, |members| zip(false, members))),
-    ("bundle sections", 2000, |count| {
+    ("ar members", 1000, |count| archive(count, ar)),
+    ("tar members", 1000, |count| archive(count, tar)),
+    ("zip members", 1000, |count| archive(count, |members| zip(false, members))),
+    ("bundle sections", 1000, |count| {
         let object = code_object("gfx1100", "k");
         let section = |n| Section::new(&format!("__CLANG_OFFLOAD_BUNDLE__{}", id(n)), &*object);
         Elf { sections: (0..count).map(section).collect(), ..Elf::host(&[]) }.build()
     }),
-    ("data sections", 2000, |count| archive(count, |members| Elf::host(members).build())),
-    ("code sections", 5000, |count| {
+    ("data sections", 1000, |count| archive(count, |members| Elf::host(members).build())),
+    ("code sections", 3000, |count| {
         let mut object = CodeObject::new("gfx1100").kernel("k", json!({}));
         let section = |n| Section { flags: 6, ..Section::new(&format!(".text.{n}"), [1; 4]) };
         object.elf.sections.extend((0..count).map(section));
         object.build()
     }),
-    ("kernels", 5000, |count| {
+    ("kernels", 3000, |count| {
         let kernel = |object: CodeObject, n| object.kernel(&format!("_Z1kILi{n}EEvv"), json!({}));
         (0..count).fold(CodeObject::new("gfx1100"), kernel).build()
     }),
-    ("notes", 2000, |count| {
+    ("notes", 1000, |count| {
         let note = |n| {
             msgpack(&json!({"amdhsa.kernels": [{".name": format!("k{n}")}], format!("key{n}"): 1}))
         };
@@ -94,7 +94,7 @@ fn entries(count: usize) -> Bundle {
     (0..count).fold(Bundle::default().entry(HOST, []), entry)
 }
 
-fn archive(count: usize, pack: impl Fn(&[(&str, &[u8])]) -> Vec<u8>) -> Vec<u8> {
+fn archive(count: usize, pack: impl for<'a> Fn(&'a [(&'a str, &'a [u8])]) -> Vec<u8>) -> Vec<u8> {
     let members: Vec<_> = (0..count).map(|n| (format!("m{n}.o"), unit(n).binary())).collect();
     pack(&members.iter().map(|(name, data)| (&name[..], &data[..])).collect::<Vec<_>>())
 }

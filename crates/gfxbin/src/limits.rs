@@ -33,6 +33,8 @@ pub const EXPANSION: u64 = 250;
 pub const OFFLOAD_STRINGS: Limit = Limit { what: "strings in an entry", max: 1024 };
 /// The entries of one bundle.
 pub const BUNDLE_ENTRIES: Limit = Limit { what: "bundle entries", max: 1 << 16 };
+/// The entries for unknown processors in one bundle for which `size` works out a saving.
+pub const UNKNOWN_PROCESSORS: Limit = Limit { what: "unknown processors in a bundle", max: 32 };
 /// The length of a bundle entry's ID.
 pub const ID_LENGTH: Limit = Limit { what: "bytes in an entry ID", max: 4096 };
 /// Maps and lists inside each other in metadata.

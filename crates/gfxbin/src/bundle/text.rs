@@ -71,8 +71,9 @@ struct Marker<'a> {
 
 impl<'a> Marker<'a> {
     fn find(data: &'a [u8], from: usize, prefix: &[u8]) -> Option<Self> {
-        let starts_line =
-            |&offset: &usize| matches!(data[..offset], [] | [.., b'\n' | b'\r'] | [0xef, 0xbb, 0xbf]);
+        let starts_line = |&offset: &usize| {
+            matches!(data[..offset], [] | [.., b'\n' | b'\r'] | [0xef, 0xbb, 0xbf])
+        };
         let mut found = memmem::find_iter(&data[from..], prefix).map(|offset| from + offset);
         let offset = found.find(starts_line)?;
         let id_start = offset + prefix.len();

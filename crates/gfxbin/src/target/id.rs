@@ -165,7 +165,9 @@ mod tests {
         ] {
             assert_eq!(given.parse::<TargetId>().unwrap().as_str(), canonical);
         }
-        for bad in ["", ":xnack+", "gfx90a:xnack", "gfx90a:", "gfx90a:xnack+:xnack-", "gfx90a,gfx942"] {
+        for bad in
+            ["", ":xnack+", "gfx90a:xnack", "gfx90a:", "gfx90a:xnack+:xnack-", "gfx90a,gfx942"]
+        {
             assert!(bad.parse::<TargetId>().is_err(), "{bad}");
         }
     }

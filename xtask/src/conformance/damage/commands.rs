@@ -36,7 +36,7 @@ pub fn every_byte(context: &Context) -> Result<String> {
         for (kind, whole) in (property.seeds)().iter().enumerate() {
             let check = |at: usize| {
                 let mut flipped = whole.clone();
-                flipped[at] ^= 1 << (at / 8 + at) % 8;
+                flipped[at] ^= 1 << ((at / 8 + at) % 8);
                 let holds = |data| std::panic::catch_unwind(|| (property.check)(data)).ok();
                 holds(&whole[..at]).with_context(|| format!("{name} {kind}, cut at {at}"))?;
                 holds(&flipped).with_context(|| format!("{name} {kind}, flipped at {at}"))

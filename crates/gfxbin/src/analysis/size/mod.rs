@@ -10,7 +10,7 @@ pub use report::{SizeReport, SizeRow};
 use super::support;
 use crate::bundle::Form;
 use crate::isa::Processor;
-use crate::{Found, Image, KernelFilter, Result, Results, TargetId, Walk};
+use crate::{Found, Image, KernelFilter, Result, Results, TargetId, Walk, limits};
 
 /// What to add bytes up by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,12 +96,13 @@ fn needs(found: &Found) -> Part {
     if !matches!(found, Found::Bundle(bundle) if bundle.form != Form::Kpack) {
         return Part::Nothing;
     }
-    let mut gpus = BTreeSet::new();
-    for target in found.images().filter_map(Image::target) {
-        gpus.insert(target.processor_name());
-        if target.processor().is_none_or(Processor::is_generic) {
-            gpus.extend(Processor::all().iter().map(|gpu| gpu.name));
-        }
+    let targets = found.images().filter_map(Image::target);
+    let (known, unknown): (Vec<_>, Vec<_>) = targets.partition(|t| t.processor().is_some());
+    // Each GPU costs a pass over the entries, so their number must not grow with the entries.
+    let named = known.iter().chain(unknown.iter().take(limits::UNKNOWN_PROCESSORS.max as usize));
+    let mut gpus: BTreeSet<_> = named.map(|target| target.processor_name()).collect();
+    if !unknown.is_empty() || known.iter().flat_map(|t| t.processor()).any(Processor::is_generic) {
+        gpus.extend(Processor::all().iter().map(|gpu| gpu.name));
     }
     let needed = gpus.into_iter().map(TargetId::from_stored).map(|gpu| {
         let entries = support::could_load(found, &gpu).into_iter().map(|i| &found.entries()[i]);

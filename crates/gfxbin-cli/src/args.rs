@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZero;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use gfxbin::{Input, KernelFilter, TargetFilter, Walk};
@@ -40,6 +41,10 @@ pub struct Selection {
     /// Use at most this many threads [default: one for each core]
     #[arg(short = 'j', long, value_name = "N")]
     threads: Option<usize>,
+
+    /// One for the whole run, since it remembers the names that it has seen.
+    #[arg(skip)]
+    kernel_filter: OnceLock<KernelFilter>,
 }
 
 impl Selection {
@@ -58,7 +63,7 @@ impl Selection {
     }
 
     pub fn kernels(&self) -> KernelFilter {
-        KernelFilter::new(&self.kernels)
+        self.kernel_filter.get_or_init(|| KernelFilter::new(&self.kernels)).clone()
     }
 }
 

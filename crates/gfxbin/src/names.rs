@@ -10,7 +10,8 @@ use crate::{Image, Result, limits};
 
 /// The C++ spelling of a mangled name. Any other name is returned as it is.
 ///
-/// The spelling can differ from LLVM's, so key on mangled names and demangle only for display.
+/// The spelling is LLVM's, but for rare constructs, so key on mangled names and demangle only for
+/// display.
 ///
 /// ```
 /// assert_eq!(gfxbin::names::demangle("_Z5scalePfi"), "scale(float*, int)");
@@ -28,7 +29,8 @@ pub fn demangle(name: &str) -> String {
 pub fn template_name(name: &str) -> String {
     leading_identifiers(name).unwrap_or_else(|| {
         let options = DemangleOptions::new().no_params().no_return_type();
-        let Some(full) = try_demangle(name, options) else { return name.to_owned() };
+        let symbol = name.split('.').next().unwrap_or(name);
+        let Some(full) = try_demangle(symbol, options) else { return name.to_owned() };
         full.split('<').next().unwrap_or_default().to_owned()
     })
 }
@@ -54,11 +56,58 @@ fn leading_identifiers(name: &str) -> Option<String> {
 fn try_demangle(name: &str, options: DemangleOptions) -> Option<String> {
     // Without this, a C name such as `f` would be read as a type.
     name.strip_prefix("_Z")?;
+    // `-fgpu-rdc` adds `.intern.HASH` to a static kernel's name, which cpp_demangle cannot read.
+    let (name, suffix) = name.split_at(name.find('.').unwrap_or(name.len()));
     let depth = limits::DEMANGLE_DEPTH.max as u32;
     let symbol = Symbol::new_with_options(name, &ParseOptions::default().recursion_limit(depth));
     let mut text = Capped(String::new());
     symbol.ok()?.structured_demangle(&mut text, &options.recursion_limit(depth)).ok()?;
-    Some(text.0)
+    let text = respell(&text.0);
+    Some(if suffix.is_empty() { text } else { format!("{text} ({suffix})") })
+}
+
+/// Turns cpp_demangle's spelling into the one that people copy from compilers and profilers.
+fn respell(text: &str) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    /// `text` split after its leading characters of some kind, if it has any.
+    fn leading(text: &str, is_part: fn(char) -> bool) -> Option<(&str, &str)> {
+        let len = text.find(|c| !is_part(c)).unwrap_or(text.len());
+        (len > 0).then(|| text.split_at(len))
+    }
+    let (mut out, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(plain) = rest.find(['(', ',', ' ', '*']) {
+        out += &rest[..plain];
+        rest = &rest[plain..];
+        let literal = SUFFIXES.iter().find_map(|(cast, suffix)| {
+            Some((leading(rest.strip_prefix(cast)?, |c| c.is_ascii_digit() || c == '-')?, suffix))
+        });
+        let member = || leading(rest.strip_prefix("*::")?, |c| c.is_alphanumeric() || c == '_');
+        rest = if let Some(((number, tail), suffix)) = literal {
+            out.extend([number, suffix]);
+            tail
+        } else if let Some((name, tail)) = member() {
+            // A pointer to `T::name` comes as `T*::name`.
+            out.extend(["::", name, "*"]);
+            tail
+        } else if let Some(tail) = rest.strip_prefix(", ")
+            && (tail.starts_with([',', '>', ')']) || out.ends_with(['<', '(']))
+        {
+            // An empty parameter pack leaves its comma behind.
+            tail
+        } else if rest.starts_with(" >") && out.ends_with('>') {
+            &rest[1..]
+        } else {
+            out += &rest[..1];
+            &rest[1..]
+        };
+    }
+    out + rest
 }
 
 /// Substitutions let a short name expand exponentially.
@@ -80,7 +129,7 @@ pub struct KernelFilter {
 }
 
 impl KernelFilter {
-    /// A filter for these texts, which are matched exactly as they are.
+    /// A filter for these texts. They are matched as they are, but GNU's `> >` stands for `>>`.
     pub fn new(texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { texts: texts.into_iter().map(Into::into).collect(), ..Self::default() }
     }
@@ -92,17 +141,26 @@ impl KernelFilter {
 
     /// Whether the kernel with this mangled name is kept.
     pub fn matches(&self, name: &str) -> bool {
-        let has_text = |name: &str| self.texts.iter().any(|text| name.contains(text));
-        if self.texts.is_empty() || has_text(name) {
+        if self.texts.is_empty() || self.texts.iter().any(|text| name.contains(text)) {
             return true;
         }
         let verdicts = || self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
         let known = verdicts().get(name).copied();
         known.unwrap_or_else(|| {
-            let verdict = has_text(&demangle(name));
+            let demangled = demangle(name);
+            let verdict = self.texts.iter().any(|text| demangled.contains(&respell(text)));
             verdicts().insert(name.into(), verdict);
             verdict
         })
+    }
+
+    /// The mangled names that this filter and its clones have turned down so far, sorted.
+    pub fn rejected(&self) -> Vec<String> {
+        let verdicts = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let rejected = verdicts.iter().filter(|(_, is_kept)| !**is_kept);
+        let mut names: Vec<String> = rejected.map(|(name, _)| name.to_string()).collect();
+        names.sort_unstable();
+        names
     }
 
     /// Whether `image` has a kernel that is kept. The empty filter keeps any image, unread.
@@ -128,6 +186,21 @@ mod tests {
     }
 
     #[test]
+    fn names_are_spelt_as_llvm_spells_them() {
+        for (name, spelling) in [
+            ("_Z1fILj256ELm3ELln1ELy7ELb1EEvv", "void f<256u, 3ul, -1l, 7ull, true>()"),
+            ("_Z1fI1AI1BIiEEEvv", "void f<A<B<int>>>()"),
+            ("_Z1fIiJEEvT_DpT0_", "void f<int>(int)"),
+            ("_Z1fI1AEvPNT_4typeE", "void f<A>(A::type*)"),
+            ("_ZL1fPi.intern.863f79a0dd4c77e4", "f(int*) (.intern.863f79a0dd4c77e4)"),
+            ("_Z1fPFvlEM1Ai", "f(void (*)(long), int A::*)"),
+        ] {
+            assert_eq!(demangle(name), spelling);
+        }
+        assert!(KernelFilter::new(["f<A<B<int> > >"]).matches("_Z1fI1AI1BIiEEEvv"));
+    }
+
+    #[test]
     fn instances_share_their_template_name() {
         for (name, template) in [
             ("_ZL4gemmILi16EEvPf", "gemm"),
@@ -145,7 +218,7 @@ mod tests {
         let doublings: String =
             ('0'..='9').chain('A'..='Y').map(|s| format!("S_IS{s}_S{s}_E")).collect();
         let name = format!("_Z1f1AIiiE{doublings}");
-        assert!(demangle(&name[..30]).contains("A<A<int, int>, A<int, int> >"));
+        assert!(demangle(&name[..30]).contains("A<A<int, int>, A<int, int>>"));
         assert_eq!(demangle(&name), name);
     }
 }

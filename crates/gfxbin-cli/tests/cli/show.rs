@@ -31,7 +31,7 @@ fn an_exact_name_wins() {
     let sandbox = Sandbox::new().with("k", object.build());
     assert!(sandbox.run("show k -k add").ok().stdout.starts_with("add\n"));
     assert_eq!(sandbox.run("show k -k add --json").ok().column("name"), ["add_one", "add"]);
-    sandbox.run("show k -k sub").says(1, "no kernel's name contains");
+    sandbox.run("show k -k sub").says(1, "no kernel's name contains").says(1, "its kernels are");
 }
 
 #[test]

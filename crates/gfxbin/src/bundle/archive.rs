@@ -5,7 +5,7 @@ use std::path::Path;
 use super::id::check_features;
 use super::select::{Catalog, Choice};
 use super::unbundler::{bundles_in, check};
-use super::{BundleId, IdError, Matching};
+use super::{BundleId, Form, IdError, Matching, object};
 use crate::container::ar;
 use crate::edit::Rope;
 use crate::{Bundle, Bytes, EntryId, Error, Input, Location, Result};
@@ -14,6 +14,8 @@ use crate::{Bundle, Bytes, EntryId, Error, Input, Location, Result};
 #[derive(Clone, Debug)]
 pub struct Archive {
     name: String,
+    /// `None` for a thin archive, whose members are files of their own.
+    data: Option<Bytes>,
     bundles: Vec<Bundle>,
     matching: Matching,
 }
@@ -23,7 +25,7 @@ impl Archive {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (name, data) = (path.to_string_lossy().into_owned(), Bytes::open(path)?);
-        match data.starts_with(&object::archive::THIN_MAGIC) {
+        match data.starts_with(&::object::archive::THIN_MAGIC) {
             true => Self::read(name, path.into()),
             false => Self::new(&name, data),
         }
@@ -39,7 +41,8 @@ impl Archive {
     }
 
     fn read(name: String, input: Input) -> Result<Self> {
-        Ok(Self { name, bundles: bundles_in(input, 1)?, matching: Matching::default() })
+        let data = if let Input::Memory(_, data) = &input { Some(data.clone()) } else { None };
+        Ok(Self { name, data, bundles: bundles_in(input, 1)?, matching: Matching::default() })
     }
 
     /// Changes the rules for requests.
@@ -55,10 +58,10 @@ impl Archive {
         })
     }
 
-    /// Those of `ids` that no member has device code for.
+    /// Those of `ids` that no member has code for.
     pub fn missing<'a>(&self, ids: &'a [BundleId]) -> Vec<&'a BundleId> {
         let catalog = Catalog::new(&self.bundles, self.matching.hip_openmp_compatible);
-        ids.iter().filter(|id| device_code(&catalog, id).is_empty()).collect()
+        ids.iter().filter(|id| catalog.in_each_bundle(id).is_empty()).collect()
     }
 
     /// For each of `ids`, an archive of every member's code for it.
@@ -71,17 +74,22 @@ impl Archive {
         self.bundles.iter().try_for_each(check)?;
         let catalog = Catalog::new(&self.bundles, self.matching.hip_openmp_compatible);
         let archive = |id| {
-            let member = |choice: Choice| Ok((device_member_name(choice), choice.image.data()?));
+            let member = |choice: Choice| Ok((entry_member_name(choice), self.contents(choice)?));
             ar::write(
-                &device_code(&catalog, id).into_iter().map(member).collect::<Result<Vec<_>>>()?,
+                &catalog.in_each_bundle(id).into_iter().map(member).collect::<Result<Vec<_>>>()?,
             )
         };
         ids.iter().map(archive).collect()
     }
-}
 
-fn device_code<'a>(catalog: &Catalog<'a>, id: &BundleId) -> Vec<Choice<'a>> {
-    if id.parts().is_host() { Vec::new() } else { catalog.in_each_bundle(id) }
+    fn contents(&self, Choice { bundle, image }: Choice) -> Result<Bytes> {
+        if bundle.form != Form::Object || !image.is_host() {
+            return image.data();
+        }
+        let file = self.data.clone().map_or_else(|| Bytes::open(bundle.location.path()), Ok)?;
+        let member = file.slice(bundle.location.span(), "the member")?;
+        object::host(&member, image.data()?).map_err(|e| e.within(&bundle.location))?.spool()
+    }
 }
 
 /// A thin archive's members are files of their own.
@@ -91,7 +99,7 @@ fn member_name(bundle: &Bundle) -> String {
 }
 
 /// LLVM's name for one entry of a member: `a.o` gives `a-hip-amdgcn-amd-amdhsa--gfx90a_xnack+a.bc`.
-fn device_member_name(Choice { bundle, image }: Choice) -> String {
+fn entry_member_name(Choice { bundle, image }: Choice) -> String {
     let (member, id) = (member_name(bundle), image.id().unwrap_or_default());
     let member = Path::new(&member);
     let stem = member.file_stem().unwrap_or_default().to_string_lossy();

@@ -185,3 +185,14 @@ fn a_missing_entry_says_what_there_is() {
     assert_eq!(error.kind(), ErrorKind::InvalidArgument);
     assert!(error.cause().ends_with(&format!("it has {HOST}")), "{error}");
 }
+
+#[test]
+fn an_archive_gives_up_its_host_objects_too() {
+    let unit = Unbundler::new("rdc.o", fixture("rdc.o").into()).unwrap();
+    let host: BundleId = unit.ids().find(|id| id.starts_with("host")).unwrap().parse().unwrap();
+    let library = edit::archive(&[("rdc.o", fixture("rdc.o").into())]).unwrap().to_vec();
+    let library = gfxbin::bundle::Archive::new("lib.a", library.into()).unwrap();
+    let member = (format!("rdc-{host}rdc.o"), unit.get(&host).unwrap().to_vec().into());
+    let expected = edit::archive(&[member]).unwrap().to_vec();
+    assert_eq!(library.unbundle(&[host]).unwrap()[0].to_vec(), expected);
+}

@@ -1,11 +1,14 @@
 //! What every command does around its own work: report errors, go on, and settle the exit status.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use gfxbin::isa::Processor;
-use gfxbin::{ErrorKind, Survey, TargetFilter};
+use gfxbin::names::template_name;
+use gfxbin::{ErrorKind, KernelFilter, Survey, TargetFilter};
 
 use crate::args::Selection;
 use crate::render::progress;
@@ -97,7 +100,8 @@ impl Run {
             note(no_such_target(&targets, survey));
         } else if !kernels.texts().is_empty() && !kept_any {
             let texts = list(kernels.texts().iter().map(|text| format!("`{text}`")), "or");
-            note(format_args!("no kernel's name contains {texts}; {}", holdings(survey)));
+            let (holdings, names) = (holdings(survey), other_kernels(&kernels));
+            note(format_args!("no kernel's name contains {texts}; {holdings}{names}"));
         } else {
             return Ok(self.status);
         }
@@ -111,6 +115,26 @@ fn no_such_target(filter: &TargetFilter, survey: &Survey) -> String {
     format!("no code for {filter}{hints}; {}", holdings(survey))
 }
 
+/// Some of the kernels that `filter` turned down, the most like what was asked for first.
+fn other_kernels(filter: &KernelFilter) -> String {
+    const NAMED: usize = 8;
+    let all: BTreeSet<String> = filter.rejected().iter().map(|name| template_name(name)).collect();
+    let mut names = Vec::from_iter(all);
+    let text = filter.texts().concat().to_lowercase();
+    names.sort_by_cached_key(|name| {
+        let last = name.rsplit("::").next().unwrap_or(name).to_lowercase();
+        Reverse((strsim::sorensen_dice(&text, &last) * 1000.0) as u32)
+    });
+    if names.len() > NAMED {
+        let more = format!("{} more", names.len() - NAMED);
+        names.splice(NAMED.., [more]);
+    }
+    match names.is_empty() {
+        true => String::new(),
+        false => format!("; its kernels are {}", list(names, "and")),
+    }
+}
+
 fn holdings(survey: &Survey) -> String {
     match plural(survey.images, "image") {
         images if survey.targets.is_empty() => format!("the input has {images}"),
@@ -121,7 +145,7 @@ fn holdings(survey: &Survey) -> String {
 /// A guess at what was meant by a name that is no known processor. The input's own come first.
 pub fn suggest_processor(target: &str, survey: &Survey) -> Option<String> {
     let name = target.split(':').next()?;
-    if name.contains(['*', '?']) || Processor::named(name).is_some() {
+    if TargetFilter::is_glob(name) || Processor::named(name).is_some() {
         return None;
     }
     let held = survey.targets.iter().map(|target| target.processor_name());

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use wildmatch::WildMatch;
+use gfxbin_isa::products;
+use glob::MatchOptions;
 
 use crate::{Error, Result, TargetId};
 
-/// A list of processors, target IDs and globs. The empty filter keeps everything.
+/// A list of processors, products, target IDs and globs. The empty filter keeps everything.
 ///
 /// ```
 /// use gfxbin::{TargetFilter, TargetId};
@@ -16,6 +17,10 @@ use crate::{Error, Result, TargetId};
 /// let keeps = |target| filter.matches(Some(&TargetId::from_stored(target)));
 /// assert!(keeps("gfx90a:xnack-") && keeps("gfx942:xnack+") && keeps("gfx1151"));
 /// assert!(!keeps("gfx942") && !keeps("gfx1030"));
+///
+/// let filter: TargetFilter = "MI300X, gfx90[68]".parse()?;
+/// let keeps = |target| filter.matches(Some(&TargetId::from_stored(target)));
+/// assert!(keeps("gfx942") && keeps("gfx908:xnack-") && !keeps("gfx90a"));
 /// # Ok::<(), gfxbin::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -23,7 +28,7 @@ pub struct TargetFilter(Vec<Pattern>);
 
 #[derive(Clone, Debug)]
 struct Pattern {
-    glob: WildMatch,
+    glob: glob::Pattern,
     /// Without features, a pattern is about the processor alone.
     has_features: bool,
 }
@@ -35,15 +40,22 @@ impl TargetFilter {
         for list in lists {
             let list = list.as_ref();
             for text in list.strip_suffix(',').unwrap_or(list).split(',') {
-                let target = match text.contains(['*', '?']) {
+                let target = match Self::is_glob(text) {
                     true => TargetId::from_stored(text.trim()),
-                    false => text.parse()?,
+                    false => parse_name(text)?,
                 };
-                let glob = WildMatch::new_case_insensitive(target.as_str());
+                let glob = glob::Pattern::new(target.as_str()).map_err(|error| {
+                    Error::invalid(format_args!("target `{text}`: {}", error.msg))
+                })?;
                 patterns.push(Pattern { glob, has_features: target.features().next().is_some() });
             }
         }
         Ok(Self(patterns))
+    }
+
+    /// Whether `pattern` has any of `*`, `?` and `[…]`.
+    pub fn is_glob(pattern: &str) -> bool {
+        pattern.contains(['*', '?', '['])
     }
 
     /// Whether this filter keeps everything.
@@ -54,16 +66,26 @@ impl TargetFilter {
     /// Whether code for `target` is kept. Code with no known target passes only the empty filter.
     pub fn matches(&self, target: Option<&TargetId>) -> bool {
         let Some(target) = target else { return self.is_empty() };
+        let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
         self.is_empty()
             || self.0.iter().any(|Pattern { glob, has_features }| {
-                glob.matches(target.as_str())
-                    || (!has_features && glob.matches(target.processor_name()))
+                glob.matches_with(target.as_str(), any_case)
+                    || (!has_features && glob.matches_with(target.processor_name(), any_case))
             })
     }
 
     /// The canonical spelling of each pattern.
     pub fn patterns(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|pattern| pattern.glob.to_string())
+    }
+}
+
+/// Reads a target ID in which a product, such as `MI300X`, may stand for its processor.
+pub(crate) fn parse_name(text: &str) -> Result<TargetId> {
+    let (name, features) = text.split_at(text.find(':').unwrap_or(text.len()));
+    match products::processor_of(name) {
+        Some(gpu) => format!("{gpu}{features}").parse(),
+        None => text.parse(),
     }
 }
 

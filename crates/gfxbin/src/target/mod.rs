@@ -6,4 +6,5 @@ mod id;
 
 pub use entry::EntryId;
 pub use filter::TargetFilter;
+pub(crate) use filter::parse_name;
 pub use id::TargetId;

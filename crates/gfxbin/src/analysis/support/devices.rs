@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use gfxbin_isa::{Processor, products};
+use gfxbin_isa::Processor;
 
+use crate::target::parse_name;
 use crate::{Error, Result, TargetId};
 
 /// Where Linux's `amdgpu` driver describes the machine.
@@ -23,11 +24,7 @@ const SRAM_EDC: u64 = 1 << 26;
 /// # Ok::<(), gfxbin::Error>(())
 /// ```
 pub fn parse_gpu(text: &str) -> Result<TargetId> {
-    let (name, features) = text.split_at(text.find(':').unwrap_or(text.len()));
-    let target: TargetId = match products::processor_of(name) {
-        Some(gpu) => format!("{gpu}{features}").parse()?,
-        None => text.parse()?,
-    };
+    let target = parse_name(text)?;
     let bad =
         |cause: std::fmt::Arguments| Err(Error::invalid(format_args!("GPU `{text}`: {cause}")));
     let Some(gpu) = target.processor() else {

@@ -34,7 +34,7 @@ pub(super) struct Verdict {
 impl Wanted {
     fn new(name: String) -> Result<Self> {
         let filter: TargetFilter = name.parse()?;
-        let gpus: Vec<_> = match name.contains(['*', '?']) {
+        let gpus: Vec<_> = match TargetFilter::is_glob(&name) {
             true => (Processor::all().iter().filter(|gpu| !gpu.is_generic()))
                 .flat_map(|gpu| modes(&TargetId::from_stored(gpu.name)))
                 .filter(|gpu| filter.matches(Some(gpu)))

@@ -8,8 +8,8 @@ use gfxbin::disasm::{self, Content, Line, Listing, Options, Piece};
 use gfxbin::isa::Class;
 use gfxbin::{Format, TargetId};
 
-use crate::args::Inputs;
-use crate::render::rows::write_json_line;
+use crate::args::{Inputs, RowFormat};
+use crate::render::rows::{Rows, write_json_line};
 use crate::render::text::{or_dash, plural};
 use crate::render::{self, style};
 use crate::run::{self, Run, Status};
@@ -30,12 +30,11 @@ pub struct Args {
     #[arg(short, long)]
     lines: bool,
 
-    /// Write JSON Lines: one object for each instruction
-    #[arg(long)]
-    json: bool,
-
     #[command(flatten)]
     inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
 }
 
 impl Args {
@@ -43,7 +42,7 @@ impl Args {
         let selection = &self.inputs.selection;
         let (walk, kernels) = (self.inputs.walk()?, selection.kernels());
         let options = Options { labels: self.labels, lines: self.lines };
-        let mut pieces = match (self.json, style::stdout_has_colour()) {
+        let mut pieces = match (self.format.json || self.format.csv, style::stdout_has_colour()) {
             (true, _) => disasm::stream(&walk, kernels, options, json),
             (false, true) => disasm::stream(&walk, kernels, options, render::assembly::coloured),
             (false, false) => disasm::stream(&walk, kernels, options, Listing::print),
@@ -51,16 +50,21 @@ impl Args {
 
         let (mut run, mut out) = (Run::default(), render::stdout());
         let (mut notes, mut kept_any) = (HashSet::new(), false);
+        let mut csv = Rows::new(self.format).filter(|_| self.format.csv);
         for piece in run.each(&mut pieces) {
             kept_any |= matches!(piece, Piece::Listing(_));
             if let Piece::Text(text) = &piece {
-                out.write_all(text)?;
+                match &mut csv {
+                    Some(rows) => rows.write_json_lines(text)?,
+                    None => out.write_all(text)?,
+                }
             } else if let Some(note) = self.note(&piece).filter(|note| notes.insert(note.clone())) {
                 out.flush()?;
                 run::note(note);
             }
         }
         out.flush()?;
+        csv.map_or(Ok(()), Rows::finish)?;
         let survey = pieces.survey();
         let status = run.finish(survey, selection, kept_any)?;
         if status == Status::Done && !kept_any && survey.kept > 0 {

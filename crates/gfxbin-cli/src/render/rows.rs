@@ -33,11 +33,21 @@ impl Rows {
             self.write(&row)?;
             any = true;
         }
-        match self {
-            Self::Json(mut out) => out.flush()?,
-            Self::Csv { mut writer, .. } => writer.flush()?,
-        }
+        self.finish()?;
         Ok(any)
+    }
+
+    /// Writes rows that other threads have rendered as JSON Lines.
+    pub fn write_json_lines(&mut self, lines: &[u8]) -> Result<()> {
+        let mut rows = serde_json::Deserializer::from_slice(lines).into_iter::<Value>();
+        rows.try_for_each(|row| self.write(&row?))
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Json(mut out) => out.flush(),
+            Self::Csv { mut writer, .. } => writer.flush(),
+        }
     }
 
     fn write(&mut self, row: &impl Serialize) -> Result<()> {

@@ -61,6 +61,8 @@ loop:
 #[test]
 fn json_has_a_row_for_each_instruction() {
     let output = sandbox().run("disasm loop.co --json -k loop").ok();
+    let csv = sandbox().run("disasm loop.co --csv -k loop").ok().stdout;
+    assert!(csv.starts_with("file,target,") && csv.lines().count() == 1 + output.rows().len());
     assert_eq!(output.column("class"), ["scalar", "vector", "null", "branch", "branch"]);
     let branch = json!({
         "file": "loop.co", "target": "gfx942", "function": "loop", "address": 0x210, "size": 4,

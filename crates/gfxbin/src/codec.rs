@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use flate2::bufread::GzDecoder;
 use zstd::zstd_safe;
 
 use crate::edit::Rope;
@@ -41,7 +42,7 @@ impl Codec {
         Ok(match self {
             Self::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(data)),
             Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(data)),
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(data)),
+            Self::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(data)))),
             Self::Xz => Box::new(lzma_rust2::XzReader::new_mem_limit(data, true, XZ_MEMORY_KIB)),
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(data)),
             Self::Zstd => {
@@ -130,5 +131,29 @@ impl Codec {
             _ if error.to_string().contains("checksum") => damaged(ErrorKind::Checksum, &error),
             _ => damaged(ErrorKind::Malformed, &error),
         }
+    }
+}
+
+/// The members of a gzip file in turn. Unlike flate2's reader of them, and like gzip, this passes
+/// over the zeros with which tar programs pad the file to whole blocks.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: io::BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(mut member) = self.0.take() {
+            let len = member.read(buffer)?;
+            if len > 0 || buffer.is_empty() {
+                self.0 = Some(member);
+                return Ok(len);
+            }
+            let mut rest = member.into_inner();
+            while rest.fill_buf()?.first() == Some(&0) {
+                rest.consume(1);
+            }
+            if !rest.fill_buf()?.is_empty() {
+                self.0 = Some(GzDecoder::new(rest));
+            }
+        }
+        Ok(0)
     }
 }

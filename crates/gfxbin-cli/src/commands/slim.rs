@@ -34,7 +34,7 @@ Examples:
   gfxbin slim /opt/rocm --drop gfx906 --dry-run"
 )]
 pub struct Args {
-    /// A library, program, bundle, object, archive, wheel or directory, or `-` for standard input
+    /// A library, program, bundle, object, archive, wheel, directory or URI, or `-` for standard input
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     path: OsString,
 

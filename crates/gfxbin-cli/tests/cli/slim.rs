@@ -104,3 +104,24 @@ fn a_directory_keeps_its_modes_and_links() {
         assert_eq!(metadata("run.sh").modified().unwrap(), time);
     }
 }
+
+#[test]
+fn a_uri_is_slimmed_as_the_bytes_that_it_names() {
+    let sandbox = Sandbox::new();
+    sandbox.run("slim libdemo.so --compress -o packed.so").ok();
+    for file in ["libdemo.so", "packed.so"] {
+        let uri = &sandbox.run(&format!("ls {file} -t gfx942 --json")).ok().column("uri")[0];
+        sandbox.run(&format!("slim {uri} --keep gfx942 -o one.co")).ok();
+        assert_eq!(sandbox.run("ls --json one.co").ok().column("target"), ["gfx942"]);
+        sandbox.run(&format!("slim {uri} --keep gfx942 --in-place")).says(2, "only a file");
+        sandbox.run(&format!("slim {uri} --keep gfx942 -o {file}")).says(2, "that is the input");
+    }
+}
+
+#[test]
+fn the_output_directory_is_made() {
+    let sandbox = Sandbox::new();
+    sandbox.run("slim libdemo.so --keep MI300X -o dist/").ok();
+    assert_eq!(sandbox.run("ls --json dist/libdemo.so").ok().column("target"), ["gfx942"]);
+    sandbox.run("report libdemo.so -o none/a.html").says(2, "its directory does not exist");
+}

@@ -6,6 +6,7 @@ pub(crate) mod embedded;
 mod exports;
 pub(crate) mod host;
 pub(crate) mod linked;
+pub(crate) mod rpm;
 pub(crate) mod tar;
 pub(crate) mod wrappers;
 pub(crate) mod zip;

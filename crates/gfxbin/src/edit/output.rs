@@ -168,7 +168,11 @@ impl Staged {
         platform::use_ordinary_mode(builder.prefix(".gfxbin-").suffix(".tmp"));
         let mut paths = unfinished();
         // The library's own message would name the temporary file, which means nothing to anyone.
-        let (file, path) = builder.tempfile_in(directory).map_err(|e| e.kind())?.into_parts();
+        let reword = |error: io::Error| match error.kind() {
+            kind @ io::ErrorKind::NotFound => io::Error::new(kind, "its directory does not exist"),
+            kind => kind.into(),
+        };
+        let (file, path) = builder.tempfile_in(directory).map_err(reword)?.into_parts();
         paths.insert(path.to_path_buf());
         Ok((file, Self(path)))
     }

@@ -66,6 +66,11 @@ impl Reader {
             }
             searched_to = searched_to.max(span.end());
         }
+        // Installers and bundled programs append their data to the file.
+        let end = regions.iter().map(|region| region.span.end()).max().unwrap_or(0);
+        if let Ok(tail) = file.part(Span::between(end, file.data.len() as u64), "") {
+            self.search(&tail);
+        }
     }
 
     /// In a strict walk, checks that each wrapper of a host file leads to something that was found.

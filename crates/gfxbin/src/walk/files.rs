@@ -11,7 +11,7 @@ use super::results::Event;
 use super::sniff::Kind;
 use crate::bytes::SPOOL_IN_MEMORY;
 use crate::codec::Codec;
-use crate::container::{Member, Storage, ar, tar, zip};
+use crate::container::{Member, Storage, ar, rpm, tar, zip};
 use crate::parallel::Work;
 use crate::{Bytes, Error, ErrorKind, Format, Found, Image, Location, Result, Span, Step, limits};
 
@@ -36,8 +36,7 @@ impl<T: Send + 'static> Walker<T> {
         goal: Vec<Span>,
         consume: impl Fn(Found) -> Steps<T> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        // A plain range needs no search: bare code has no ID to be found.
-        let effort = Effort { searches_data: goal.len() > 1, is_strict: false };
+        let effort = Effort { searches_data: true, is_strict: false };
         Arc::new(Self { consume: Box::new(consume), effort, goal: Some(goal) })
     }
 
@@ -65,6 +64,10 @@ impl<T: Send + 'static> Walker<T> {
             Kind::Ar => return self.members(&node, ar::members(&node.data), Reach::Named),
             Kind::Zip => return self.members(&node, zip::members(&node.data), Reach::Package),
             Kind::Tar => return self.members(&node, tar::members(&node.data), Reach::Package),
+            Kind::Rpm => {
+                return self.members(&node, vec![rpm::payload(&node.data)], Reach::Package);
+            }
+            Kind::Cpio => return self.members(&node, rpm::members(&node.data), Reach::Package),
             Kind::Stream(codec) => {
                 return vec![self.later(SPOOL_IN_MEMORY, move |w| w.stream(&node, codec, None))];
             }
@@ -213,9 +216,11 @@ impl<T: Send + 'static> Walker<T> {
 /// Packages hold bitcode and SPIR-V of many kinds (device libraries, Vulkan shaders) that is no
 /// GPU's image, so a loose module counts only if it was asked for and is for AMD.
 fn is_loose_device_code(node: &Node) -> bool {
+    let has = |text: &[u8]| memchr::memmem::find(&node.data, text).is_some();
+    // The host's bitcode, from `-flto`, can mention the GPU in the code that it embeds.
+    let is_host = || has(b"__hip_fatbin_wrapper") || has(b"llvm.embedded.object");
     matches!(node.reach, Reach::Named)
-        && (Format::of(&node.data) == Format::Spirv
-            || memchr::memmem::find(&node.data, b"amdgcn").is_some())
+        && (Format::of(&node.data) == Format::Spirv || (has(b"amdgcn") && !is_host()))
 }
 
 /// Whether `name`, taken from the directory of `archive`, is under the same root.

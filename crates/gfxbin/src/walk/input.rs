@@ -62,6 +62,27 @@ impl Input {
     }
 }
 
+/// The bytes that `uri` names.
+pub(crate) fn named_bytes(uri: &Uri) -> Result<Bytes> {
+    let Uri::File { path, offset, size, inflated } = uri else {
+        return Err(in_another_process(uri));
+    };
+    let file = Node::open(path, Reach::Named)?;
+    let span = file.range(*offset, *size);
+    match &inflated[..] {
+        [] => Ok(file.part(span, "the URI's range")?.data),
+        inflated => find_image(file, [&[span], inflated].concat())?.data(),
+    }
+}
+
+fn in_another_process(uri: &Uri) -> Error {
+    let cause = format_args!(
+        "{uri} names the memory of a running process, which cannot be read; \
+         give the file that the code was loaded from"
+    );
+    Error::new(ErrorKind::Unsupported, cause)
+}
+
 impl<T: Send + 'static> Walker<T> {
     pub(super) fn input(self: &Arc<Self>, input: &Input, seen: &mut HashSet<FileId>) -> Steps<T> {
         if let Input::Path(root) = input
@@ -79,16 +100,10 @@ impl<T: Send + 'static> Walker<T> {
             Input::Path(path) => walker.path(&path, Reach::Named),
             Input::Uri(Uri::File { path, offset, size, inflated }) => {
                 let node = Node::open(&path, Reach::Named)?;
-                let size = size.unwrap_or((node.data.len() as u64).saturating_sub(offset));
-                walker.range(node, Span::new(offset, size), inflated)
+                let span = node.range(offset, size);
+                walker.range(node, span, inflated)
             }
-            Input::Uri(uri @ Uri::Memory { .. }) => {
-                let cause = format_args!(
-                    "{uri} names the memory of a running process, which cannot be read; \
-                     give the file that the code was loaded from"
-                );
-                Err(Error::new(ErrorKind::Unsupported, cause))
-            }
+            Input::Uri(uri @ Uri::Memory { .. }) => Err(in_another_process(&uri)),
             Input::Stdin => {
                 let data = Bytes::read(std::io::stdin().lock());
                 let data = data.map_err(|error| error.within(&Location::of_stdin(0)))?;
@@ -114,18 +129,18 @@ impl<T: Send + 'static> Walker<T> {
     /// Walks what a URI names in `file`.
     fn range(self: &Arc<Self>, file: Node, span: Span, inflated: Vec<Span>) -> Result<Steps<T>> {
         let range = file.part(span, "the URI's range")?;
-        let is_whole_file = range.data.len() == file.data.len();
-        if inflated.is_empty()
-            && (is_whole_file || !matches!(Kind::of(&range.data), Kind::Image(_)))
-        {
+        let is_plain = inflated.is_empty();
+        if is_plain && range.data.len() == file.data.len() {
             return Ok(self.file(range));
         }
         // An image's ID is in the bundle around it, so the file is walked towards it.
-        let is_plain = inflated.is_empty();
         let image = match find_image(file, [vec![span], inflated].concat()) {
             Ok(image) => image,
-            Err(_) if is_plain => Image::bare(range.location, range.data),
-            Err(error) => return Err(error),
+            Err(error) if !is_plain => return Err(error),
+            Err(_) if matches!(Kind::of(&range.data), Kind::Image(_)) => {
+                Image::bare(range.location, range.data)
+            }
+            Err(_) => return Ok(self.file(range)),
         };
         Ok(self.found(Found::Image(image)))
     }
@@ -137,7 +152,9 @@ fn find_image(file: Node, spans: Vec<Span>) -> Result<Image> {
         Error::invalid("there is no image where the URI points").within(&file.location);
     let walker = Walker::towards(spans.clone(), move |found: Found| {
         let wanted = |image: &&Image| image.location().spans().eq(spans.iter().copied());
-        found.entries().iter().filter(wanted).map(|image| Event::work(Ok(image.clone()))).collect()
+        // An empty entry can have the very span of the host's.
+        let image = found.entries().iter().filter(wanted).min_by_key(|image| image.is_host());
+        image.into_iter().map(|image| Event::work(Ok(image.clone()))).collect()
     });
     for result in Results::new(1, walker.file(file), Default::default()) {
         match result {

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use found::{Bundle, Found, Moved};
 pub use input::Input;
+pub(crate) use input::named_bytes;
 pub use results::{Results, Survey};
 
 use self::files::Walker;

@@ -42,7 +42,7 @@ pub(super) enum Reach {
     Named,
     /// It is under this directory.
     Directory(Arc<Path>),
-    /// It is in a zip or tar file.
+    /// It is in a zip, tar or RPM file.
     Package,
 }
 
@@ -59,6 +59,11 @@ impl Node {
         let data = Bytes::open(path)?;
         let location = Location::of_file(path, data.len() as u64);
         Ok(Self::new(data, location, reach))
+    }
+
+    /// A URI's range, which runs to the end if it has no size.
+    pub fn range(&self, offset: u64, size: Option<u64>) -> Span {
+        Span::new(offset, size.unwrap_or((self.data.len() as u64).saturating_sub(offset)))
     }
 
     pub fn part(&self, span: Span, what: impl fmt::Display) -> Result<Self> {

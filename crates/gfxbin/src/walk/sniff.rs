@@ -2,7 +2,7 @@
 
 use crate::bundle::{binary, compressed, kpack, offload_binary, text};
 use crate::codec::Codec;
-use crate::container::{ar, host, tar, zip};
+use crate::container::{ar, host, rpm, tar, zip};
 use crate::{Format, elf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,10 +18,17 @@ pub(crate) enum Kind {
     Ar,
     Zip,
     Tar,
+    Rpm,
+    Cpio,
     Stream(Codec),
 }
 
 impl Kind {
+    /// Whether this is a package that can be read, but not written again.
+    pub fn is_sealed(self) -> bool {
+        matches!(self, Self::Tar | Self::Rpm | Self::Cpio | Self::Stream(_))
+    }
+
     pub fn of(data: &[u8]) -> Self {
         let format = Format::of(data);
         // What is left of a magic in a file that was cut very short is still no accident.
@@ -37,6 +44,8 @@ impl Kind {
             _ if data.starts_with(elf::MAGIC) || host::is_coff(data) => Self::Host,
             _ if ar::has_magic(data) => Self::Ar,
             _ if data.starts_with(zip::MAGIC) => Self::Zip,
+            _ if data.starts_with(rpm::MAGIC) => Self::Rpm,
+            _ if rpm::is_cpio(data) => Self::Cpio,
             _ if tar::has_header(data) => Self::Tar,
             _ if let Some(codec) = Codec::sniff(data) => Self::Stream(codec),
             _ if let Some(comment) = text::comment_of(data) => Self::TextBundle { comment },

@@ -116,6 +116,7 @@ fn loose_bitcode_counts_only_where_it_is_meant_as_device_code() {
     assert_eq!(images(bitcode).len(), 1);
     assert_eq!(images(ar(&[("unit.bc/", bitcode), ("host.bc/", b"BC\xc0\xde x86_64")])).len(), 1);
     assert_eq!(images(zip(true, &[("ocml.bc", bitcode)])).len(), 0);
+    assert_eq!(images(b"BC\xc0\xde amdgcn-amd-amdhsa __hip_fatbin_wrapper").len(), 0);
 }
 
 #[cfg(unix)]
@@ -140,4 +141,54 @@ fn a_directory_gives_each_real_file_once() {
     let (found, errors) = outcome(&Walk::new([path("lib")]));
     let paths: Vec<_> = found.iter().map(|image| image.location().path().to_owned()).collect();
     assert_eq!((paths, errors), (vec![path("lib/x.so.1"), path("lib/z.so")], vec![]));
+}
+
+#[test]
+fn code_appended_to_a_host_file_is_found() {
+    let file = [library("gfx906"), code_object("gfx942", "k")].concat();
+    assert_eq!(targets(&images(file)), ["gfx906", "gfx942"]);
+}
+
+#[test]
+fn a_gzip_file_may_have_several_members_and_padding() {
+    let plain = tar(&[("a.so", &library("gfx906"))]);
+    let (first, second) = plain.split_at(700);
+    assert_eq!(targets(&images([gzip(first), gzip(second), vec![0; 99]].concat())), ["gfx906"]);
+}
+
+#[test]
+fn an_rpm_package_is_opened() {
+    let file = |name: &str, data: &[u8]| {
+        let fields = [0, 0o100_644, 0, 0, 1, 0, data.len(), 0, 0, 0, 0, name.len() + 1, 0];
+        let header = format!("070701{}{name}\0", fields.map(|n| format!("{n:08x}")).concat());
+        padded(4, &[header.as_bytes(), data, b""])
+    };
+    let cpio = [file("./usr/a.so", &library("gfx906")), file("TRAILER!!!", b"")].concat();
+    let header = b"\x8e\xad\xe8\x01\0\0\0\0\0\0\0\0\0\0\0\x03abc";
+    let start = padded(8, &[&patched(vec![0; 96], 0, b"\xed\xab\xee\xdb"), header, header]);
+    let found = images([&start[..], &gzip(&cpio)].concat());
+    assert_eq!(targets(&found), ["gfx906"]);
+    assert_eq!(Vec::from_iter(found[0].location().members()), ["payload", "usr/a.so"]);
+
+    for cut in [start.clone(), [&start[..], &cpio[..cpio.len() - 20]].concat()] {
+        assert_eq!(outcome(&walk(cut)).1[0].kind(), gfxbin::ErrorKind::Truncated);
+    }
+}
+
+#[test]
+fn a_uri_leads_back_to_its_entry_whatever_that_holds() {
+    let bundle = Bundle::hip("k", &[])
+        .entry(&hip_id("gfx900"), [])
+        .entry(&hip_id("gfx906"), code_object("gfx906", "k"))
+        .entry(&hip_id("gfx908"), gzip(b"not for us to open"))
+        .entry("openmp-x86_64-pc-linux-gnu-", library("gfx942"));
+    let embedded = [b"data", &bundle.binary()[..]].concat();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, Elf::host(&[(".rodata", &embedded)]).build()).unwrap();
+    let (found, _) = outcome(&Walk::new([file.path()]));
+    assert_eq!(found.len(), 4);
+    for image in found {
+        let (again, _) = outcome(&Walk::new([Input::Uri(image.location().uri().unwrap())]));
+        assert_eq!(Vec::from_iter(again.iter().map(|image| image.id())), [image.id()]);
+    }
 }

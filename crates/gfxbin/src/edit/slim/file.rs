@@ -89,7 +89,7 @@ fn place(found: &Found, source: &Source, kind: Kind, all: &[Region]) -> Place {
         .last()
         .filter(|region| region.role == Role::Bundles && span.end() <= region.span.end());
     match (kind, form) {
-        (Kind::Tar | Kind::Stream(_), _) => Place::Fixed(Reason::Packaged),
+        _ if kind.is_sealed() => Place::Fixed(Reason::Packaged),
         (Kind::Kpack, _) => Place::Fixed(Reason::Kpack),
         (Kind::TextBundle { .. }, _) => Place::Alone,
         (Kind::Image(Format::Elf), None) if span == whole => Place::Alone,

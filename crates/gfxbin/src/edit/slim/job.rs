@@ -61,7 +61,7 @@ impl Job {
             _ => file::plan(self, source, kind),
         });
         // These are only ever copied, so damage in one need not stop the files beside it.
-        let is_cargo = matches!(kind, Kind::Tar | Kind::Stream(_) | Kind::Image(Format::Unknown));
+        let is_cargo = kind.is_sealed() || kind == Kind::Image(Format::Unknown);
         let may_skip = self.settings.skip_refused || (is_cargo && source.depth > 0);
         match plan.map_err(|error| error.within(&source.location())) {
             Err(error) if may_skip && is_refusal(&error) => {

@@ -25,13 +25,14 @@ pub use report::{COMPRESSION_NEEDS_ROCM, FileReport, Lack, Reason, Report, Untou
 
 use self::job::{Job, Source};
 use crate::platform::file_id;
-use crate::{Bytes, Error, Input, Location, Monitor, Result, TargetFilter};
+use crate::walk::named_bytes;
+use crate::{Bytes, Error, Input, Location, Monitor, Result, TargetFilter, Uri};
 
 /// Where the result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
-    /// To this path, which may not be the input. A file goes into a directory under its own name;
-    /// a directory needs a new or empty one.
+    /// To this path, which may not be the input. A file goes into a directory, which is made if the
+    /// path ends in `/`, under its own name; a directory needs a new or empty one.
     Path(PathBuf),
     /// Over the input. Files that do not change are not touched.
     InPlace,
@@ -123,11 +124,16 @@ impl Slim {
             Input::Path(path) => Source::open(path, job.threads)?,
             Input::Stdin => Source::new(Bytes::read(std::io::stdin().lock())?, "-", job.threads),
             Input::Memory(name, data) => Source::new(data.clone(), name, job.threads),
-            Input::Uri(uri) => {
-                return Err(Error::invalid(format_args!("{uri}: slim takes a file, not a URI")));
-            }
+            Input::Uri(uri) => Source::new(named_bytes(uri)?, &uri.to_string(), job.threads),
         };
-        let path = if let Input::Path(path) = &input { Some(&**path) } else { None };
+        let path = match &input {
+            Input::Path(path) => Some(&**path),
+            // A part of a file must not replace the whole.
+            Input::Uri(Uri::File { path, .. }) if *destination != Destination::InPlace => {
+                Some(&**path)
+            }
+            _ => None,
+        };
         let output = output_path(path, destination)?;
         single_file(&job, source, output.as_deref(), destination)
     }
@@ -138,7 +144,7 @@ fn output_path(input: Option<&Path>, to: &Destination) -> Result<Option<PathBuf>
         (Destination::DryRun, _) => return Ok(None),
         (Destination::InPlace, None) => return Err(Error::invalid("only a file can be replaced")),
         (Destination::InPlace, Some(input)) => input.to_owned(),
-        (Destination::Path(folder), Some(input)) if folder.is_dir() => {
+        (Destination::Path(folder), Some(input)) if is_folder(folder) => {
             folder.join(input.file_name().unwrap_or_default())
         }
         (Destination::Path(output), _) => output.clone(),
@@ -154,6 +160,10 @@ fn output_path(input: Option<&Path>, to: &Destination) -> Result<Option<PathBuf>
     }
 }
 
+fn is_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
 fn single_file(
     job: &Arc<Job>,
     source: Source,
@@ -167,6 +177,8 @@ fn single_file(
     if let Some(output) = output
         && (plan.change.is_some() || *destination != Destination::InPlace)
     {
+        let folder = output.parent().unwrap_or(Path::new(""));
+        std::fs::create_dir_all(folder).map_err(|error| Error::io(folder, error))?;
         plan.stage(job, &source, output)?.commit()?;
     }
     Ok(report)

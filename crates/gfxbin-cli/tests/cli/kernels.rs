@@ -77,3 +77,21 @@ fn the_order_is_the_files_on_any_number_of_threads() {
         );
     }
 }
+
+#[test]
+fn a_code_object_without_section_headers_is_read_by_its_segments() {
+    let sandbox = Sandbox::new();
+    sandbox.run("extract libdemo.so -t gfx942 -o .").ok();
+    let whole = "libdemo.so.0.gfx942.hsaco";
+    let mut stripped = sandbox.read(whole);
+    stripped[40..48].fill(0);
+    stripped[60..64].fill(0);
+    let sandbox = sandbox.with("bare", stripped);
+    for (command, key) in
+        [("kernels", "code_size"), ("descriptor", "fields"), ("disasm -k saxpy", "text")]
+    {
+        let column = |file| sandbox.run(&format!("{command} {file} --json")).ok().column(key);
+        assert!(!column(whole).is_empty() && column("bare") == column(whole), "{command}");
+    }
+    sandbox.run("verify bare").ok();
+}

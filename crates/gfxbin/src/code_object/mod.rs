@@ -5,6 +5,7 @@ pub mod descriptor;
 mod header;
 mod kernel;
 pub(crate) mod notes;
+mod segments;
 mod symbols;
 
 pub use header::OsAbi;
@@ -46,7 +47,9 @@ impl<'a> CodeObject<'a> {
             return Err(Error::malformed(0, "not an AMDGPU code object"));
         }
         let elf = Elf::parse(data)?;
-        Ok(Self { sections: elf.sections()?, elf })
+        let is_stripped = elf.header.section_table.offset == 0;
+        let sections = if is_stripped { segments::sections(&elf) } else { elf.sections() }?;
+        Ok(Self { elf, sections })
     }
 
     /// The ELF file.
@@ -54,7 +57,7 @@ impl<'a> CodeObject<'a> {
         &self.elf
     }
 
-    /// The section headers.
+    /// The section headers or, if they were stripped, stand-ins made from the segments.
     pub fn sections(&self) -> &[Section<'a>] {
         &self.sections
     }

@@ -7,8 +7,8 @@ use object::elf::{
     ET_REL, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT, STT_SECTION, SectionType, SymbolSection,
 };
 
-use super::CodeObject;
 use super::descriptor::KernelCode;
+use super::{CodeObject, segments};
 use crate::cursor::Cursor;
 use crate::elf::{Section, Symbol};
 use crate::{Result, Span};
@@ -46,7 +46,11 @@ impl<'a> CodeObject<'a> {
         let Some(table) = table(SHT_SYMTAB).or_else(|| table(SHT_DYNSYM)) else {
             return Ok(Vec::new());
         };
-        self.elf.symbols(table, &self.sections)
+        let mut symbols = self.elf.symbols(table, &self.sections)?;
+        if self.elf.header.section_table.offset == 0 {
+            segments::place(&mut symbols, &self.sections);
+        }
+        Ok(symbols)
     }
 
     /// The symbols in `SHN_AMDGPU_LDS`.

@@ -9,7 +9,7 @@ use gfxbin::{Input, KernelFilter, TargetFilter, Walk};
 
 use crate::render::progress;
 
-/// What to read, and which part of it to keep.
+// What to read, and which part of it to keep.
 #[derive(clap::Args)]
 pub struct Inputs {
     /// Files, packages, directories, code object URIs, or `-` for standard input
@@ -26,7 +26,7 @@ impl Inputs {
     }
 }
 
-/// Which GPUs and kernels to keep.
+// Which GPUs and kernels to keep.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selection {
@@ -67,7 +67,7 @@ impl Selection {
     }
 }
 
-/// Output for programs instead of people.
+// Output for programs instead of people.
 #[derive(clap::Args, Clone, Copy)]
 #[group(multiple = false)]
 #[command(next_help_heading = "Output")]

@@ -13,7 +13,6 @@ use gfxbin::{Bytes, TargetId};
 use crate::render::text::{plural, printable};
 use crate::run::Status;
 
-/// Assemble directives and data into a code object
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

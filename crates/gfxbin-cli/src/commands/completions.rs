@@ -8,7 +8,6 @@ use clap::CommandFactory;
 use crate::Cli;
 use crate::run::Status;
 
-/// Print the completion script for a shell
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

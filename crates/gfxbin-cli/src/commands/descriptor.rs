@@ -11,7 +11,6 @@ use crate::render::stdout;
 use crate::render::text::plural;
 use crate::run::{self, Run, Status};
 
-/// Print kernel descriptors as assembler source
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

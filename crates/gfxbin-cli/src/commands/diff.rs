@@ -13,7 +13,6 @@ use crate::render::changes::{Changes, write_code_diff};
 use crate::render::rows::Rows;
 use crate::run::{self, Run, Status};
 
-/// Compare the kernels of two builds
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

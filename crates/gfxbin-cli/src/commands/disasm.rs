@@ -14,7 +14,6 @@ use crate::render::text::{or_dash, plural};
 use crate::render::{self, style};
 use crate::run::{self, Run, Status};
 
-/// Disassemble kernels, as llvm-objdump -d does
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

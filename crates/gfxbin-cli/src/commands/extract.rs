@@ -12,7 +12,6 @@ use crate::render::rows::Rows;
 use crate::render::text::printable;
 use crate::run::{Run, Status};
 
-/// Write each GPU image to a file of its own
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -13,7 +13,6 @@ use crate::render::table::{Cell, Column, Table, screen_width};
 use crate::render::text::{or_dash, plural};
 use crate::run::{self, Run, Status};
 
-/// Table every kernel's registers, spills, memory, code size and occupancy
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -10,7 +10,6 @@ use crate::compat;
 use crate::render::text::printable;
 use crate::run::Status;
 
-/// Link gfxbin into a directory under the names of the tools that it stands in for
 #[derive(clap::Args)]
 #[command(after_help = "\
 The names are clang-offload-bundler, roc-obj-ls and roc-obj-extract.

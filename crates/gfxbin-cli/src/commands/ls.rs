@@ -13,7 +13,6 @@ use crate::render::table::{Cell, Column, Table};
 use crate::render::text::{or_dash, size};
 use crate::run::{Run, Status};
 
-/// List the GPUs that files have code for
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -11,7 +11,6 @@ use gfxbin::edit::Output;
 use crate::Cli;
 use crate::run::Status;
 
-/// Print the man page, or write one for each command
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -13,7 +13,6 @@ use crate::render::rows::{Rows, write_json_line};
 use crate::render::text::plural;
 use crate::run::{self, Run, Status};
 
-/// Print the header, notes and metadata of each code object, as YAML
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

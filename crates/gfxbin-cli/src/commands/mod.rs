@@ -23,21 +23,38 @@ use anyhow::Result;
 use crate::compat;
 use crate::run::Status;
 
+// Only the chosen command's flags are built, which is a good part of a short run. A doc comment on
+// a struct of flags would then replace the command's description, so those have plain comments.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
+    /// List the GPUs that files have code for
     Ls(ls::Args),
+    /// Write each GPU image to a file of its own
     Extract(extract::Args),
+    /// Say whether the HIP runtime would find code for a GPU in every bundle
     RunsOn(runs_on::Args),
+    /// Table every kernel's registers, spills, memory, code size and occupancy
     Kernels(kernels::Args),
+    /// Put one kernel on one screen: arguments, resources, occupancy and what would raise it
     Show(show::Args),
+    /// Disassemble kernels, as llvm-objdump -d does
     Disasm(disasm::Args),
+    /// Print kernel descriptors as assembler source
     Descriptor(descriptor::Args),
+    /// Print the header, notes and metadata of each code object, as YAML
     Metadata(metadata::Args),
+    /// Check hashes, bounds, targets, metadata, symbols and descriptors
     Verify(verify::Args),
+    /// Show where the bytes of the GPU code go
     Size(size::Args),
+    /// Compare the kernels of two builds
     Diff(diff::Args),
+    /// Write one web page about the GPU code, with a treemap, plots and a kernel table
     Report(report::Args),
+    /// Make a library, a wheel or a directory smaller by keeping only some GPUs
     Slim(slim::Args),
+    /// Assemble directives and data into a code object
     Asm(asm::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
@@ -49,8 +66,11 @@ pub enum Command {
     RocObjLs(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-extract
     RocObjExtract(compat::RawArgs),
+    /// Link gfxbin into a directory under the names of the tools that it stands in for
     LinkTools(link_tools::Args),
+    /// Print the completion script for a shell
     Completions(completions::Args),
+    /// Print the man page, or write one for each command
     Man(man::Args),
 }
 

@@ -22,7 +22,6 @@ use crate::run::{Run, Status};
 const CHANGES_SHOWN: usize = 500;
 const ERRORS_SHOWN: usize = 20;
 
-/// Write one web page about the GPU code, with a treemap, plots and a kernel table
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

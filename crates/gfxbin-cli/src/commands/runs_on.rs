@@ -14,7 +14,6 @@ use crate::render::style::{self, paint};
 use crate::render::text::{list, plural, printable};
 use crate::run::{self, Run, Status};
 
-/// Say whether the HIP runtime would find code for a GPU in every bundle
 #[derive(clap::Args)]
 #[command(after_help = "\
 The status is 0 if it would, and 1 if not. A feature that GPU leaves out is taken to be as it \

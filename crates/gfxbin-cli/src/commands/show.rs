@@ -20,7 +20,6 @@ use crate::run::{self, Run, Status};
 /// The other matches that are listed under the kernel.
 const MOST_LISTED: usize = 8;
 
-/// Put one kernel on one screen: arguments, resources, occupancy and what would raise it
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -16,7 +16,6 @@ use crate::run::{Run, Status};
 const BAR_WIDTH: u64 = 12;
 const TABLE_ROWS: usize = 30;
 
-/// Show where the bytes of the GPU code go
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

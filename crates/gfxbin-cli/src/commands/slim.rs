@@ -21,7 +21,6 @@ use crate::run::{self, Status, note};
 /// How many bundles a note names.
 const NAMED: usize = 12;
 
-/// Make a library, a wheel or a directory smaller by keeping only some GPUs
 #[derive(clap::Args)]
 #[command(
     group = ArgGroup::new("what").required(true).multiple(true),

@@ -13,7 +13,6 @@ use crate::render::style::{self, paint};
 use crate::render::text::{plural, printable};
 use crate::run::{Run, Status};
 
-/// Check hashes, bounds, targets, metadata, symbols and descriptors
 #[derive(clap::Args)]
 #[command(after_help = "\
 Errors give status 1. Notes are harmless oddities, which real toolchains leave.

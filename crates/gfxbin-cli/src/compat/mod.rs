@@ -23,7 +23,7 @@ pub const PROGRAMS: [(&str, Main); 3] = [
     ("roc-obj-extract", roc_obj::extract::run),
 ];
 
-/// Arguments that are left for the stand-in's own grammar.
+// Arguments that are left for the stand-in's own grammar.
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct RawArgs {

@@ -123,19 +123,23 @@ impl<'a> Events<'a> {
     }
 
     fn map(&mut self, dialect: Dialect, depth: u64) -> Result<Value<'a>> {
-        let (mut pairs, mut positions) = (Vec::new(), Vec::new());
+        /// Up to this many keys, comparing each with the others is quicker than sorting them.
+        const FEW: usize = 32;
+        let duplicate = |key: &Value, at: Position| at.error(format_args!("duplicate key `{key}`"));
+        let (mut pairs, mut positions) = (Vec::<(Value, Value)>::with_capacity(4), Vec::new());
         while let Some(key) = self.member()? {
-            positions.push(key.1);
-            let key = self.value(key, dialect, depth)?;
+            let (at, key) = (key.1, self.value(key, dialect, depth)?);
+            if pairs.iter().take(FEW).any(|(earlier, _)| *earlier == key) {
+                return Err(duplicate(&key, at));
+            }
+            positions.extend((pairs.len() >= FEW).then_some(at));
             let value = self.next()?;
             pairs.push((key, self.value(value, dialect, depth)?));
         }
-        let mut order: Vec<usize> = (0..pairs.len()).collect();
+        let mut order: Vec<usize> = (FEW..pairs.len()).collect();
         order.sort_by(|&a, &b| pairs[a].0.key_order(&pairs[b].0));
         match order.array_windows().find(|&&[a, b]| pairs[a].0 == pairs[b].0) {
-            Some(&[_, b]) => {
-                Err(positions[b].error(format_args!("duplicate key `{}`", pairs[b].0)))
-            }
+            Some(&[_, b]) => Err(duplicate(&pairs[b].0, positions[b - FEW])),
             None => Ok(Value::Map(pairs)),
         }
     }

@@ -132,9 +132,7 @@ impl Args {
         }
         if named == 0 {
             let images = plural(survey.kept, "image");
-            run::note(format_args!(
-                "no kernels in {images}; bitcode and SPIR-V have none until compiled"
-            ));
+            run::note(format_args!("no kernels in {images}; `gfxbin ls -l` shows what they are"));
         } else {
             run::note(format_args!("no spills in {}", plural(named, "kernel")));
         }

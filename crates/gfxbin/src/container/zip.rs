@@ -8,6 +8,12 @@ use crate::{Error, ErrorKind, Result, Span};
 
 pub(crate) const MAGIC: &[u8] = b"PK\x03\x04";
 
+/// Whether `data` ends as a zip file does. Python's zip apps start with a `#!` line instead.
+pub(crate) fn has_directory_at_end(data: &[u8]) -> bool {
+    data.last_chunk::<22>().is_some_and(|record| record.starts_with(b"PK\x05\x06"))
+        && ZipArchive::from_slice(data).is_ok_and(|archive| archive.entries_hint() > 0)
+}
+
 /// The regular files, in the order of the central directory.
 pub(crate) fn members(data: &[u8]) -> Vec<Result<Member>> {
     let archive = match ZipArchive::from_slice(data) {

@@ -49,6 +49,7 @@ impl Kind {
             _ if tar::has_header(data) => Self::Tar,
             _ if let Some(codec) = Codec::sniff(data) => Self::Stream(codec),
             _ if let Some(comment) = text::comment_of(data) => Self::TextBundle { comment },
+            _ if zip::has_directory_at_end(data) => Self::Zip,
             _ => Self::Image(Format::Unknown),
         }
     }

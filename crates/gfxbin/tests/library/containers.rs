@@ -192,3 +192,10 @@ fn a_uri_leads_back_to_its_entry_whatever_that_holds() {
         assert_eq!(Vec::from_iter(again.iter().map(|image| image.id())), [image.id()]);
     }
 }
+
+#[test]
+fn a_zip_file_may_follow_a_script() {
+    let app =
+        [b"#!/usr/bin/env python3\n", &zip(true, &[("a.so", &library("gfx906"))])[..]].concat();
+    assert_eq!(targets(&images(app)), ["gfx906"]);
+}

@@ -6,7 +6,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{Endianness, pod};
 
 use crate::cursor::Cursor;
-use crate::{Error, Result, Span};
+use crate::{Error, ErrorKind, Result, Span, limits};
 
 /// The first bytes of every ELF file.
 pub const MAGIC: &[u8] = b"\x7fELF";
@@ -107,11 +107,18 @@ impl<'a> Elf<'a> {
         let strings = sections.get(table.link as usize).ok_or_else(|| {
             Error::malformed(table.span.offset, "the symbol table has no string table")
         })?;
+        let offset = table.span.offset;
         let (table, strings) = (self.contents(table)?, self.contents(strings)?);
-        Ok(match self.header.is_64 {
+        let symbols = match self.header.is_64 {
             true => symbols::<Elf64>(table, strings, self.header.endian),
             false => symbols::<Elf32>(table, strings, self.header.endian),
-        })
+        };
+        // Most tables are too small to do harm, whatever their names are.
+        if symbols.len().saturating_mul(strings.len()) > 1 << 28 {
+            let lengths = symbols.iter().map(|symbol| symbol.name().len() as u64);
+            self.check_reuse("symbol names", offset, lengths)?;
+        }
+        Ok(symbols)
     }
 
     /// The bytes of a section; none if it takes no room in the file.
@@ -167,7 +174,13 @@ impl<'a> Elf<'a> {
             align: raw.sh_addralign(endian).into(),
             entry_size: raw.sh_entsize(endian).into(),
         };
-        Ok(headers.iter().map(section).collect())
+        let mut sections = Vec::with_capacity(headers.len());
+        let sizes = headers.iter().map(section).map(|section| {
+            let size = self.size_inside(section.span) * u64::from(section.has_contents());
+            size + sections.push_mut(section).name.len() as u64
+        });
+        self.check_reuse("sections", table.offset, sizes)?;
+        Ok(sections)
     }
 
     fn segments_as<H: FileHeader<Endian = Endianness>>(&self) -> Result<Vec<Segment>> {
@@ -183,7 +196,27 @@ impl<'a> Elf<'a> {
             memory_size: raw.p_memsz(endian).into(),
             align: raw.p_align(endian).into(),
         };
-        Ok(headers.iter().map(segment).collect())
+        let segments: Vec<_> = headers.iter().map(segment).collect();
+        let sizes = segments.iter().map(|segment| self.size_inside(segment.span));
+        self.check_reuse("segments", table.offset, sizes)?;
+        Ok(segments)
+    }
+
+    /// What runs past the end is never read.
+    fn size_inside(&self, span: Span) -> u64 {
+        if span.end() <= self.data.len() as u64 { span.size } else { 0 }
+    }
+
+    fn check_reuse(
+        &self,
+        what: &str,
+        offset: u64,
+        mut sizes: impl Iterator<Item = u64>,
+    ) -> Result<()> {
+        let most = limits::REUSE;
+        let left = sizes.try_fold(most.saturating_mul(self.data.len() as u64), u64::checked_sub);
+        let cause = format_args!("the {what} overlap: they add up to over {most} times the file");
+        left.map(drop).ok_or_else(|| Error::new(ErrorKind::Limit, cause).at(offset))
     }
 }
 

@@ -29,6 +29,9 @@ pub const INFLATED_SIZE: Limit = Limit { what: "inflated bytes", max: 64 << 30 }
 pub const TOTAL_INFLATED: Limit = Limit { what: "bytes inflated from one file", max: 8 << 30 };
 /// How many times its own size a larger file may inflate to. Real packages stay under 20.
 pub const EXPANSION: u64 = 250;
+/// How many times its own size the sections, the segments or the symbol names of an ELF file may
+/// add up to. They can overlap, and each is read on its own.
+pub const REUSE: u64 = 16;
 /// The strings of one OffloadBinary entry. Producers write two or three.
 pub const OFFLOAD_STRINGS: Limit = Limit { what: "strings in an entry", max: 1024 };
 /// The entries of one bundle.

@@ -23,7 +23,7 @@ pub(crate) fn members(data: &[u8]) -> Vec<Result<Member>> {
             return vec![Err(Error::truncated(data.len() as u64, cause))];
         }
     };
-    let mut members = Vec::new();
+    let (mut members, mut stored) = (Vec::new(), 0);
     for record in archive.entries() {
         let record = match record {
             Ok(record) if record.is_dir() || record.mode().is_symlink() => continue,
@@ -59,7 +59,16 @@ pub(crate) fn members(data: &[u8]) -> Vec<Result<Member>> {
             };
             Ok(Storage::Compressed { span, codec, size: record.uncompressed_size_hint(), crc })
         };
-        members.push(storage().map(|storage| Member::new(name, storage)));
+        let storage = storage();
+        if let Ok(Storage::Plain { span, .. } | Storage::Compressed { span, .. }) = storage {
+            stored += span.size;
+        }
+        // Members that share their bytes would multiply the work at each level of nesting.
+        if stored > data.len() as u64 {
+            members.push(Err(refuse(ErrorKind::Malformed, &"it overlaps other members")));
+            break;
+        }
+        members.push(storage.map(|storage| Member::new(name, storage)));
     }
     members
 }

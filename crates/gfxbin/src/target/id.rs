@@ -106,7 +106,7 @@ impl FromStr for TargetId {
         if target.processor_name().is_empty() {
             return Err(bad("the processor is missing"));
         }
-        let is_list = target.0.contains(|c: char| ",*?".contains(c) || c.is_whitespace());
+        let is_list = lower.contains(|c: char| ",*?".contains(c) || c.is_whitespace());
         if is_list || EntryId::strip_triple(&target.0) != &*target.0 {
             return Err(bad("expected one target, such as gfx90a:xnack+"));
         }

@@ -158,7 +158,13 @@ impl<T: Send + 'static> Walker<T> {
         match &archive.reach {
             Reach::Directory(root) if real.starts_with(root) => Ok(Vec::new()),
             _ if !real.is_file() => refuse("it is not a regular file"),
-            _ => Ok(self.file(Node { depth: archive.depth, ..Node::open(&path, Reach::Named)? })),
+            _ => match Node::open(&path, Reach::Named)? {
+                // Archivers flatten these, and following them could go round in circles.
+                node if node.data.starts_with(&object::archive::THIN_MAGIC) => {
+                    refuse("it is a thin archive itself")
+                }
+                node => Ok(self.file(Node { depth: archive.depth, ..node })),
+            },
         }
     }
 

@@ -134,3 +134,43 @@ fn a_cut_at_any_length_is_noticed_and_gives_no_wrong_bytes() {
         }
     }
 }
+
+#[test]
+fn members_may_not_share_their_bytes() {
+    let once = zip(false, &[("a", &code_object("gfx906", "k"))]);
+    let (record, end) = (once.len() - 22 - 47, once.len() - 22);
+    let counts = [2, 0, 2, 0, 2 * 47];
+    let twice = [&once[..end], &patched(once[record..].to_vec(), 47 + 8, &counts)].concat();
+    let (found, errors) = outcome(&walk(twice));
+    assert!(found.len() == 1 && errors[0].cause().contains("overlaps other members"), "{errors:?}");
+}
+
+#[test]
+fn a_thin_archive_may_not_lead_to_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a");
+    std::fs::write(&path, thin_ar("a")).unwrap();
+    let (_, errors) = outcome(&gfxbin::Walk::new([path]));
+    assert!(errors[0].cause().contains("a thin archive itself"), "{errors:?}");
+}
+
+#[test]
+fn sections_and_symbol_names_may_not_overlap_without_end() {
+    let file = Elf::host(&[("large", &[1; 50_000])]).build();
+    let header = &file[file.len() - 128..][..64];
+    let crowded = patched([&file, &header.repeat(40)[..]].concat(), 60, &[43]);
+    let error = gfxbin::elf::Elf::parse(&crowded).unwrap().sections().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+
+    let file = Elf {
+        sections: vec![
+            Section { link: 2, ..Section::new("symbols", [0; 24 * 3000]) },
+            Section::new("one name", [b'k'; 100_000]),
+        ],
+        ..Elf::host(&[])
+    };
+    let file = file.build();
+    let elf = gfxbin::elf::Elf::parse(&file).unwrap();
+    let sections = elf.sections().unwrap();
+    assert_eq!(elf.symbols(&sections[1], &sections).unwrap_err().kind(), ErrorKind::Limit);
+}

@@ -21,7 +21,7 @@ pub use results::{Results, Survey};
 
 use self::files::Walker;
 pub(crate) use self::results::Event;
-pub(crate) use self::{files::check_crc, sniff::Kind, stamp::Stamp};
+pub(crate) use self::{files::check_crc, node::Allowance, sniff::Kind, stamp::Stamp};
 use crate::parallel::Work;
 use crate::{Image, Monitor, Result, TargetFilter};
 

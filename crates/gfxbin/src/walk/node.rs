@@ -20,12 +20,18 @@ pub(super) struct Node {
 }
 
 /// What everything inside one file may inflate to, so that nested archives cannot multiply.
-pub(super) struct Allowance {
+pub(crate) struct Allowance {
     limit: Limit,
     used: AtomicU64,
 }
 
 impl Allowance {
+    /// The allowance of a file of `size` bytes.
+    pub fn new(size: usize) -> Arc<Self> {
+        let max = limits::TOTAL_INFLATED.max.max(limits::EXPANSION.saturating_mul(size as u64));
+        Arc::new(Self { limit: Limit { max, ..limits::TOTAL_INFLATED }, used: 0.into() })
+    }
+
     pub fn left(&self) -> u64 {
         self.limit.max.saturating_sub(self.used.load(Relaxed))
     }
@@ -48,11 +54,7 @@ pub(super) enum Reach {
 
 impl Node {
     pub fn new(data: Bytes, location: Location, reach: Reach) -> Self {
-        let max =
-            limits::TOTAL_INFLATED.max.max(limits::EXPANSION.saturating_mul(data.len() as u64));
-        let allowance =
-            Allowance { limit: Limit { max, ..limits::TOTAL_INFLATED }, used: 0.into() };
-        Self { data, location, reach, depth: 0, allowance: Arc::new(allowance) }
+        Self { allowance: Allowance::new(data.len()), data, location, reach, depth: 0 }
     }
 
     pub fn open(path: &Path, reach: Reach) -> Result<Self> {

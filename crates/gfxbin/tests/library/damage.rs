@@ -1,6 +1,7 @@
 //! Damage is reported with its place, and hides nothing else.
 
 use gfxbin::ErrorKind;
+use gfxbin::edit::slim::{Destination, Slim};
 use gfxbin_testkit::*;
 
 use crate::support::{images, outcome, payloads, targets, walk};
@@ -102,8 +103,11 @@ fn a_small_file_may_not_inflate_without_end() {
     for record in records {
         wheel = patched(wheel, record + 24, &(3_u32 << 30).to_le_bytes());
     }
-    let (_, errors) = outcome(&walk(wheel));
+    let wheel = walk(wheel);
+    let (_, errors) = outcome(&wheel);
     assert!(matches!(&errors[..], [error] if error.kind() == ErrorKind::Limit), "{errors:?}");
+    let slimmed = Slim::new().run(wheel.inputs()[0].clone(), &Destination::DryRun);
+    assert_eq!(slimmed.unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]

@@ -70,11 +70,11 @@ pub fn against_llvm(context: &Context) -> Result<String> {
             ours.write("in", [&damaged(&whole[..hit], number), &whole[hit..]].concat())?;
             let outcomes =
                 [unbundle(&theirs, "--as=4294967296", "")?, unbundle(&ours, CAPS, "bundler")?];
-            let is_excused = table.is_some() && outcomes == [Outcome::Wrong; 2];
+            // Bytes that slip in after a plain table leave it valid. Only the images show that.
+            let is_excused = table.is_some()
+                && outcomes == [Outcome::Wrong; 2]
+                && ours.run(CAPS, "verify in")?.0 != 0;
             ensure!(outcomes[1] > Outcome::Wrong || is_excused, "{form}, {number}: {outcomes:?}");
-            if outcomes[1] == Outcome::Wrong {
-                eprintln!("{number}: {:?}", ours.run(CAPS, "verify in")?);
-            }
             for (tally, outcome) in tallies.iter_mut().zip(outcomes) {
                 *tally.entry(outcome).or_insert(0) += 1;
             }

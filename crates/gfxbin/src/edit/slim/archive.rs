@@ -69,6 +69,8 @@ fn slim_members<T: Send + 'static>(
     store: fn(&Member, Bytes) -> Result<T>,
 ) -> Result<Changes<T>> {
     let total = members.iter().map(size).fold(0, u64::saturating_add);
+    let packed = members.iter().filter(|m| matches!(m.storage, Storage::Compressed { .. }));
+    archive.allowance.spend(packed.map(size).fold(0, u64::saturating_add))?;
     let tasks =
         members.iter().map(|member| (size(member).min(2 * SPOOL_IN_MEMORY), member.clone()));
     let outer = archive.clone();

@@ -11,7 +11,7 @@ use super::{FileReport, Slim, archive, file};
 use crate::edit::Rope;
 use crate::edit::output::Closed;
 use crate::parallel::{Ordered, Work};
-use crate::walk::{Kind, Stamp};
+use crate::walk::{Allowance, Kind, Stamp};
 use crate::{
     Bytes, Error, ErrorKind, Format, Input, Location, Monitor, Result, Walk, limits, platform,
 };
@@ -34,6 +34,8 @@ pub(super) struct Source {
     pub threads: usize,
     /// How many directories and archives are around it.
     pub depth: u64,
+    /// What is left for the outermost file to inflate to.
+    pub allowance: Arc<Allowance>,
     /// What the file system said, if it is a regular file.
     on_disk: Option<Arc<(fs::Metadata, Stamp)>>,
 }
@@ -106,7 +108,8 @@ pub(super) fn share(threads: usize, size: u64, total: u64) -> usize {
 
 impl Source {
     pub fn new(data: Bytes, name: &str, threads: usize) -> Self {
-        Self { data, name: name.to_owned(), threads, depth: 0, on_disk: None }
+        let allowance = Allowance::new(data.len());
+        Self { data, name: name.to_owned(), threads, depth: 0, allowance, on_disk: None }
     }
 
     pub fn open(path: &Path, threads: usize) -> Result<Self> {
@@ -115,7 +118,8 @@ impl Source {
     }
 
     pub fn member(&self, name: &str, data: Bytes, threads: usize) -> Self {
-        Self { depth: self.depth + 1, ..Self::new(data, &format!("{}!{name}", self.name), threads) }
+        let (depth, allowance) = (self.depth + 1, self.allowance.clone());
+        Self { depth, allowance, ..Self::new(data, &format!("{}!{name}", self.name), threads) }
     }
 
     /// Other bytes under the same name.

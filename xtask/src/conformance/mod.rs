@@ -36,6 +36,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("damage/bundles", damage::bundles::against_llvm),
     ("damage/commands", damage::commands::processes),
     ("damage/every-byte", damage::commands::every_byte),
+    ("damage/slimming", damage::commands::slimming),
     ("damage/limits", damage::limits::refusals),
     ("damage/huge-bundle", damage::limits::huge_bundle),
     ("damage/failed-writes", damage::faults::failed_writes),

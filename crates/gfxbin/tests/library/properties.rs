@@ -22,3 +22,11 @@ fn faults(property: &Property) -> Vec<String> {
 fn every_property_holds() {
     assert_eq!(PROPERTIES.iter().flat_map(faults).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn a_very_long_yaml_key_reads_back() {
+    let key = "k".repeat(2000);
+    let text = format!("- ? {key}\n  : [1, 2]\n  ? {key}2\n  : a: b\n  ? {key}3\n  : c\n");
+    gfxbin::metadata::yaml::parse(&text, gfxbin::metadata::yaml::Dialect::Standard).unwrap();
+    (Property::named("yaml").unwrap().check)(text.as_bytes());
+}

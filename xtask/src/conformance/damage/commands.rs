@@ -29,9 +29,17 @@ pub fn processes(context: &Context) -> Result<String> {
 
 /// What the commands call, on a cut at every length and a flipped bit in every byte.
 pub fn every_byte(context: &Context) -> Result<String> {
-    let step = if context.full { 1 } else { 251 };
+    sweep(&["walker", "bundles", "kpack", "code-object"], if context.full { 1 } else { 251 })
+}
+
+/// The same for `slim`, in longer steps: its files are larger, and each result is written twice.
+pub fn slimming(context: &Context) -> Result<String> {
+    sweep(&["slim"], if context.full { 13 } else { 251 })
+}
+
+fn sweep(properties: &[&str], step: usize) -> Result<String> {
     let mut outcomes = Vec::new();
-    for name in ["walker", "bundles", "kpack", "code-object", "slim"] {
+    for name in properties {
         let property = Property::named(name).context("no such property")?;
         for (kind, whole) in (property.seeds)().iter().enumerate() {
             let check = |at: usize| {

@@ -86,7 +86,14 @@ impl<'a> Writer<'a> {
 
     #[inline]
     fn pair(&mut self, depth: usize) -> Result<()> {
+        let start = self.text.len();
         let key_len = self.key()?;
+        // YAML allows a key of more than 1024 characters only after a question mark.
+        if self.text.len() - start > 1000 && self.dialect == Dialect::Standard {
+            self.text.splice(start..start, *b"? ");
+            self.text.push(b'\n');
+            self.spaces(2 * depth);
+        }
         self.text.push(b':');
         let value = self.reader.token()?;
         if value.children() > 0 {

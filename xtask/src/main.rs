@@ -1,6 +1,7 @@
 //! Development tasks: everything that needs LLVM or the downloaded corpus.
 
 mod bench;
+mod comgr;
 mod conformance;
 mod context;
 mod corpus;

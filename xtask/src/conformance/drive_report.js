@@ -19,7 +19,8 @@ try {
   expect("no element from a name", !$("img"));
   $("#details").close();
 
-  for (let level = 0; level < 4; level++) $("#treemap button:enabled").click();
+  const largestTile = () => $('#treemap button:enabled:not([title*=" others: "])');
+  for (let level = 0; level < 4; level++) largestTile().click();
   expect("the treemap to lead to a kernel", $("#details").open);
   document.body.dataset.outcome = "ok";
 } catch (error) {

@@ -112,7 +112,10 @@ pub fn signals(context: &Context) -> Result<String> {
     let interrupt = |args: &str, signal: i32| {
         let folder = prepare(context, 2 << 30)?;
         let input = fs::metadata(folder.join("in"))?;
-        let mut child = folder.command("", args).stdout(Stdio::null()).spawn()?;
+        // If this run is a background job, SIGINT is ignored, and gfxbin would leave it so.
+        let mut gfxbin = command("env", ["--default-signal=INT"]);
+        gfxbin.arg(&context.binary).args(args.split(' ')).current_dir(&folder.path);
+        let mut child = gfxbin.stdout(Stdio::null()).spawn()?;
         while !folder.has_temporary_file() {
             ensure!(child.try_wait()?.is_none(), "`{args}` ended before it was seen to write");
             std::thread::sleep(std::time::Duration::from_millis(1));

@@ -12,8 +12,8 @@ use gfxbin::code_object::{CodeObject, OsAbi};
 use gfxbin_testkit::outline;
 use rayon::prelude::*;
 
-use super::comgr::Comgr;
 use super::{accepted, blocks, llvm_mc, processors, sources, xnack_modes};
+use crate::comgr::Comgr;
 use crate::context::Context;
 use crate::tools::{Run, command, ensure_same_text, llvm};
 

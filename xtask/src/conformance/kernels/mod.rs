@@ -2,7 +2,6 @@
 
 pub mod assembling;
 mod blocks;
-mod comgr;
 pub mod descriptors;
 pub mod occupancy;
 mod sources;

@@ -1,17 +1,30 @@
-//! Reading a code object as the HIP runtime does, through ROCm's code object manager.
+//! ROCm's code object manager, through which the HIP runtime chooses and reads code objects.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, c_char};
+use std::mem::ManuallyDrop;
 
 use anyhow::{Context, Result, ensure};
+use gfxbin::TargetId;
+use gfxbin::analysis::support::PLAIN_TABLE_LIMIT;
 use libloading::Library;
 
 /// Every comgr object is a struct of one such number.
 type Handle = u64;
 
 const EXECUTABLE: i32 = 8;
+const FATBIN: i32 = 0x10;
 const SYMBOL_VALUE: i32 = 5;
 
-pub struct Comgr(Library);
+/// It is never unloaded: the LLVM inside it aborts if it is initialised twice.
+pub struct Comgr(ManuallyDrop<Library>);
+
+/// `amd_comgr_code_object_info_t`
+#[repr(C)]
+struct Query {
+    isa: *const c_char,
+    size: usize,
+    offset: u64,
+}
 
 /// Calls a function of `amd_comgr.h`, given each argument with its type, and checks the status.
 macro_rules! call {
@@ -30,7 +43,37 @@ impl Comgr {
     pub fn load() -> Result<Self> {
         // SAFETY: comgr's initialisers ask nothing of the process.
         let library = unsafe { Library::new("libamd_comgr.so.2") };
-        library.map(Self).context("install Debian's libamd-comgr2")
+        library.map(ManuallyDrop::new).map(Self).context("install Debian's libamd-comgr2")
+    }
+
+    pub fn processors(&self) -> Result<Vec<TargetId>> {
+        let (mut count, mut name) = (0, std::ptr::null());
+        call!(self, get_isa_count(&mut count => *mut usize));
+        ensure!(count > 0, "comgr knows no processors");
+        let mut processors = Vec::new();
+        for index in 0..count {
+            call!(self, get_isa_name(index => usize, &mut name => *mut *const c_char));
+            // SAFETY: each name is a static C string.
+            processors.push(unsafe { CStr::from_ptr(name) }.to_str()?.parse()?);
+        }
+        Ok(processors)
+    }
+
+    /// The size of the entry of a plain bundle that `device` gets.
+    pub fn choose(&self, bundle: &[u8], device: &TargetId) -> Result<Option<usize>> {
+        let isa = CString::new(format!("amdgcn-amd-amdhsa--{device}"))?;
+        let (mut data, mut query) = (0, Query { isa: isa.as_ptr(), size: 0, offset: 0 });
+        let shown = &bundle[..bundle.len().min(PLAIN_TABLE_LIMIT as usize)];
+        call!(self, create_data(FATBIN => i32, &mut data => *mut Handle));
+        call!(self, set_data(data => Handle, shown.len() => usize, shown.as_ptr() => *const u8));
+        let mut look_up = || {
+            call!(self, lookup_code_object(data => Handle, &mut query => *mut Query, 1 => usize));
+            Ok(query.size)
+        };
+        // It fails where the search runs past the part that it was shown.
+        let size = look_up().ok().filter(|&size| size > 0);
+        call!(self, release_data(data => Handle));
+        Ok(size)
     }
 
     /// Each `.symbol` in the metadata, with the address that the symbol table gives it.

@@ -108,7 +108,11 @@ impl Args {
         let (old, new) = (read(&self.old)?, read(&self.new)?);
         // A gate that compares with nothing would always pass.
         if self.gate.check && old.is_empty() && old.survey().kept == old.survey().images {
-            run.fail(&format_args!("{}: no kernels to check against", self.old.display()));
+            run.fail(&format_args!(
+                "{}: no kernels to check against; a baseline is the output of \
+                 `gfxbin kernels --json`, with nothing before it",
+                self.old.display()
+            ));
         }
         if run.has_failed() && (old.is_empty() || new.is_empty()) {
             return Ok(Status::Error);

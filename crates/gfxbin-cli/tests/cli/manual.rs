@@ -110,3 +110,17 @@ fn completions_and_man_pages_know_the_flags() {
         String::from_utf8(sandbox.read("man/gfxbin-slim.1")).unwrap().contains("strip\\-debug")
     );
 }
+
+#[test]
+fn links_lead_to_files() {
+    for path in pages() {
+        for rest in fs::read_to_string(&path).unwrap().split("](").skip(1) {
+            let link = rest.split([')', '#']).next().unwrap();
+            assert!(
+                link.contains("://") || path.with_file_name(link).exists(),
+                "{}: {link}",
+                path.display()
+            );
+        }
+    }
+}

@@ -3,9 +3,9 @@
 mod args;
 mod commands;
 mod compat;
+mod platform;
 mod render;
 mod run;
-mod signals;
 
 use std::process::ExitCode;
 
@@ -29,7 +29,7 @@ A PATH is any file that can hold GPU code (a library, a bundle, a wheel, a packa
 Exit status: 0 done; 1 the answer is no; 2 an error.";
 
 fn main() -> ExitCode {
-    signals::install();
+    platform::handle_signals();
     let status = match compat::run_by_name().map_or_else(|| Cli::parse().command.run(), Ok) {
         Ok(status) => status,
         Err(error) if run::is_closed_pipe(&error) => Status::Done,

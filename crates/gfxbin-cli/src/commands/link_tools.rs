@@ -7,6 +7,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, ensure};
 
 use crate::compat;
+use crate::platform::make_link;
 use crate::render::text::printable;
 use crate::run::Status;
 
@@ -59,15 +60,4 @@ fn is_ours_or_free(link: &Path, program: &Path) -> bool {
     link.symlink_metadata().is_err()
         || link.read_link().is_ok_and(|target| target.file_name() == program.file_name())
         || fs::read(link).is_ok_and(|copy| fs::read(program).is_ok_and(|own| own == copy))
-}
-
-#[cfg(unix)]
-fn make_link(program: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(program, link)
-}
-
-/// A symbolic link needs a privilege on Windows.
-#[cfg(not(unix))]
-fn make_link(program: &Path, link: &Path) -> io::Result<()> {
-    fs::copy(program, link).map(drop)
 }

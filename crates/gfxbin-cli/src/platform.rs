@@ -1,7 +1,11 @@
-//! Ending cleanly on a signal, so that no temporary file stays behind.
+//! What the command does differently on each operating system.
 
+use std::io;
+use std::path::Path;
+
+/// Ends cleanly on a signal, so that no temporary file stays behind.
 #[cfg(unix)]
-pub fn install() {
+pub fn handle_signals() {
     use signal_hook::consts::{SIGBUS, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
     use signal_hook::iterator::Signals;
     use signal_hook::low_level;
@@ -32,4 +36,15 @@ pub fn install() {
 
 /// Elsewhere, an interrupted run can leave a `.gfxbin-*.tmp` file, but never a partial output.
 #[cfg(not(unix))]
-pub fn install() {}
+pub fn handle_signals() {}
+
+#[cfg(unix)]
+pub fn make_link(program: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(program, link)
+}
+
+/// A symbolic link needs a privilege on Windows.
+#[cfg(not(unix))]
+pub fn make_link(program: &Path, link: &Path) -> io::Result<()> {
+    std::fs::copy(program, link).map(drop)
+}

@@ -81,6 +81,21 @@ impl Run {
         self.status == Status::Error
     }
 
+    /// [`Run::finish`], and if there were images but no output, what `lack` says of that many.
+    pub fn finish_noting(
+        self,
+        survey: &Survey,
+        selection: &Selection,
+        kept_any: bool,
+        lack: fn(&str) -> String,
+    ) -> Result<Status> {
+        let status = self.finish(survey, selection, kept_any)?;
+        if status == Status::Done && !kept_any && survey.kept > 0 {
+            note(lack(&plural(survey.kept, "image")));
+        }
+        Ok(status)
+    }
+
     /// Says what was empty, moved or not matched, and returns the status. `kept_any` is whether
     /// anything passed the kernel filter.
     pub fn finish(self, survey: &Survey, selection: &Selection, kept_any: bool) -> Result<Status> {

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anyhow::{Result, bail, ensure};
 use gfxbin::asm::{self, Diagnostic, Options};
 use gfxbin::code_object::OsAbi;
-use gfxbin::edit::Output;
+use gfxbin::edit::Rope;
 use gfxbin::{Bytes, TargetId};
 
 use crate::render::text::{plural, printable};
@@ -79,9 +79,7 @@ impl Args {
             ensure!(!io::stdout().is_terminal(), "a code object is not text; redirect the output");
             io::stdout().write_all(&object).and_then(|()| io::stdout().flush())?;
         } else {
-            let mut output = Output::create(&self.output)?;
-            output.write_all(&object).map_err(|error| output.error(error))?;
-            output.commit()?;
+            Rope::from(object).save(&self.output)?;
         }
         Ok(Status::Done)
     }

@@ -8,8 +8,7 @@ use gfxbin::analysis::{self, Descriptors};
 use crate::args::{Inputs, RowFormat};
 use crate::render::rows::Rows;
 use crate::render::stdout;
-use crate::render::text::plural;
-use crate::run::{self, Run, Status};
+use crate::run::{Run, Status};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -48,10 +47,8 @@ impl Args {
             out.flush()?;
             results.survey().clone()
         };
-        let status = run.finish(&survey, selection, any)?;
-        if status == Status::Done && !any && survey.kept > 0 {
-            run::note(format_args!("no kernel descriptors in {}", plural(survey.kept, "image")));
-        }
-        Ok(status)
+        run.finish_noting(&survey, selection, any, |images| {
+            format!("no kernel descriptors in {images}")
+        })
     }
 }

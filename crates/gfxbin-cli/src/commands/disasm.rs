@@ -10,7 +10,7 @@ use gfxbin::{Format, TargetId};
 
 use crate::args::{Inputs, RowFormat};
 use crate::render::rows::{Rows, write_json_line};
-use crate::render::text::{or_dash, plural};
+use crate::render::text::or_dash;
 use crate::render::{self, style};
 use crate::run::{self, Run, Status};
 
@@ -64,12 +64,9 @@ impl Args {
         }
         out.flush()?;
         csv.map_or(Ok(()), Rows::finish)?;
-        let survey = pieces.survey();
-        let status = run.finish(survey, selection, kept_any)?;
-        if status == Status::Done && !kept_any && survey.kept > 0 {
-            run::note(format_args!("no instructions in {}", plural(survey.kept, "image")));
-        }
-        Ok(status)
+        run.finish_noting(pieces.survey(), selection, kept_any, |images| {
+            format!("no instructions in {images}")
+        })
     }
 
     /// Why an image does not show what was asked for.
@@ -80,7 +77,7 @@ impl Args {
                 format!("instructions for {gpu} are not decoded, and are shown as data")
             }
             Piece::Listing(listing) if self.lines && !listing.has_sources() => {
-                let file = listing.image().location().file();
+                let file = listing.file();
                 format!("{file}: some code has no source lines; compile it with -g, and link it")
             }
             Piece::Skipped(image) => {
@@ -97,7 +94,7 @@ impl Args {
 
 #[derive(serde::Serialize)]
 struct Row<'a> {
-    file: String,
+    file: &'a str,
     target: Option<&'a TargetId>,
     function: &'a str,
     address: u64,
@@ -124,7 +121,7 @@ fn json(listing: &Listing, line: &Line<'_>, out: &mut Vec<u8>) {
     };
     let source = listing.source_at(line.address);
     let row = Row {
-        file: listing.image().location().file(),
+        file: listing.file(),
         target: listing.target(),
         function: line.function,
         address: line.address,

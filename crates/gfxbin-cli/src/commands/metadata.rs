@@ -10,8 +10,7 @@ use gfxbin::metadata::yaml::{self, Dialect};
 use crate::args::{Inputs, RowFormat};
 use crate::render;
 use crate::render::rows::{Rows, write_json_line};
-use crate::render::text::plural;
-use crate::run::{self, Run, Status};
+use crate::run::{Run, Status};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -42,26 +41,23 @@ impl Args {
         let mut run = Run::default();
         let texts = results.by_ref().flat_map(|all| all.unwrap_or_else(|error| vec![Err(error)]));
         let mut any = false;
-        let texts = run.each(texts).inspect(|_| any = true);
+        let mut texts = run.each(texts).inspect(|_| any = true);
         match Rows::new(format).filter(|_| format.csv) {
-            Some(rows) => {
-                let parse = |json: Vec<u8>| serde_json::from_slice::<serde_json::Value>(&json).ok();
-                rows.write_all(texts.filter_map(parse))?;
+            Some(mut rows) => {
+                texts.try_for_each(|json| rows.write_json_lines(&json))?;
+                rows.finish()?;
             }
             None => {
                 let mut out = render::stdout();
-                { texts }.try_for_each(|text| out.write_all(&text))?;
+                texts.try_for_each(|text| out.write_all(&text))?;
                 out.flush()?;
             }
         }
+        drop(texts);
 
-        let survey = results.survey();
-        let status = run.finish(survey, selection, any)?;
-        if status == Status::Done && !any && survey.kept > 0 {
-            let images = plural(survey.kept, "image");
-            run::note(format_args!("no code object in {images}; bitcode and SPIR-V have no notes"));
-        }
-        Ok(status)
+        run.finish_noting(results.survey(), selection, any, |images| {
+            format!("no code object in {images}; bitcode and SPIR-V have no notes")
+        })
     }
 }
 

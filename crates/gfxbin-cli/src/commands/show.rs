@@ -10,12 +10,13 @@ use gfxbin::names::demangle;
 
 use super::kernels;
 use crate::args::{Inputs, RowFormat};
+use crate::render::names;
 use crate::render::rows::Rows;
 use crate::render::stdout;
 use crate::render::style::{self, paint};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::{list, or_dash, plural, printable};
-use crate::run::{self, Run, Status};
+use crate::run::{Run, Status};
 
 /// The other matches that are listed under the kernel.
 const MOST_LISTED: usize = 8;
@@ -62,12 +63,9 @@ impl Args {
             }
             out.flush()?;
         }
-        let survey = results.survey();
-        let status = run.finish(survey, selection, count > 0)?;
-        if status == Status::Done && count == 0 && survey.kept > 0 {
-            run::note(format_args!("no kernels in {}", plural(survey.kept, "image")));
-        }
-        Ok(status)
+        run.finish_noting(results.survey(), selection, count > 0, |images| {
+            format!("no kernels in {images}")
+        })
     }
 }
 
@@ -78,8 +76,7 @@ fn write_best(
 ) -> io::Result<()> {
     let is_exact = |kernel: &KernelDetails| {
         texts.is_empty() || texts.contains(&kernel.row.name) || {
-            let name = demangle(&kernel.row.name);
-            let name = name.strip_prefix("void ").unwrap_or(&name);
+            let name = names::display(&kernel.row.name);
             let rest = texts.iter().filter_map(|text| name.strip_prefix(text));
             rest.into_iter().any(|rest| rest.is_empty() || rest.starts_with('('))
         }

@@ -28,6 +28,7 @@ pub struct Options {
 /// It displays as `llvm-objdump -d` prints the object.
 pub struct Listing {
     image: Image,
+    file: String,
     target: Option<TargetId>,
     pub(super) data: Bytes,
     pub(super) options: Options,
@@ -71,6 +72,7 @@ impl Listing {
         let Some(object) = image.code_object()? else { return Ok(None) };
         let mut listing = Self {
             image: image.clone(),
+            file: image.location().file(),
             target: object.target().or_else(|| image.target().cloned()),
             data: image.data()?,
             options,
@@ -85,6 +87,11 @@ impl Listing {
     /// The image that holds the code.
     pub fn image(&self) -> &Image {
         &self.image
+    }
+
+    /// The image's [file name](crate::Location::file), made once, as every row of JSON has it.
+    pub fn file(&self) -> &str {
+        &self.file
     }
 
     /// The GPU that the code is for.

@@ -181,17 +181,16 @@ impl<T: Send + 'static> Walker<T> {
         }
         let here = |error: Error| error.within(&node.location);
         let spend = |bytes| node.allowance.spend(bytes).map_err(|error| here(error.at(0)));
-        let size = match expected {
-            Some((size, _)) => limits::INFLATED_SIZE
-                .check(size)
-                .map_err(here)
-                .and_then(|()| spend(size))
-                .map(|()| size)?,
-            None => node.allowance.left() + 1,
-        };
+        if let Some((size, _)) = expected {
+            limits::INFLATED_SIZE.check(size).map_err(here)?;
+            spend(size)?;
+        }
+        let size = expected.map_or(node.allowance.left() + 1, |(size, _)| size);
         let reader = codec.reader(node.data.reader()).map_err(|e| here(codec.error(e)))?;
         let (data, failure) = Bytes::spool(reader.take(size)).map_err(here)?;
-        spend(if expected.is_some() { 0 } else { data.len() as u64 })?;
+        if expected.is_none() {
+            spend(data.len() as u64)?;
+        }
         let failure = failure.map(|error| here(codec.error(error)));
         match (&failure, expected) {
             (None, Some((_, crc))) => check_crc(&data, crc, &node.location)?,

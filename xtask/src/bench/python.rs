@@ -14,6 +14,15 @@ const CALLS: [(&str, &str); 5] = [
     ("diff", "gfxbin.diff(path, path)"),
 ];
 
+/// Most of these return far more than `kernels` does, so ggml is their large input.
+const MORE_CALLS: [(&str, &str); 5] = [
+    ("runs_on", "gfxbin.runs_on('gfx942', path)"),
+    ("slim", "gfxbin.slim(path, keep='gfx1100', dry_run=True)"),
+    ("descriptors", "for row in gfxbin.descriptors(path): pass"),
+    ("metadata", "for row in gfxbin.metadata(path): pass"),
+    ("disassemble", "for row in gfxbin.disassemble(path): pass"),
+];
+
 pub fn rows(context: &Context) -> Result<Vec<Row>> {
     let environment = context.scratch()?;
     let python = environment.join("bin/python");
@@ -25,10 +34,14 @@ pub fn rows(context: &Context) -> Result<Vec<Row>> {
     let corpus = &context.corpus;
     let mut rows = Vec::new();
     let small = tools::root().join("examples/libdemo.so");
-    for (input, path) in
-        [("libdemo", small), ("rocSPARSE", corpus.rocsparse()?), ("XLA", corpus.xla()?)]
-    {
-        for (name, call) in CALLS {
+    for (input, path, calls) in [
+        ("libdemo", small.clone(), CALLS),
+        ("libdemo", small, MORE_CALLS),
+        ("ggml", corpus.ggml()?, MORE_CALLS),
+        ("rocSPARSE", corpus.rocsparse()?, CALLS),
+        ("XLA", corpus.xla()?, CALLS),
+    ] {
+        for (name, call) in calls {
             let script = format!("import gfxbin, sys\npath = sys.argv[1]\n{call}");
             let mut ours = command(&python, ["-I", "-c", &script]);
             ours.arg(&path);

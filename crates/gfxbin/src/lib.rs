@@ -46,6 +46,7 @@
 //! |---|---|
 //! | `files` | writing files safely, and temporary files for long streams |
 //! | `packages` | directories, zip and tar files, xz and bzip2 |
+//! | `databases` | the SQLite caches of MIOpen and rocFFT |
 //! | `yaml` | the metadata of code object v2 |
 //! | `demangle` | [`demangle`], and C++ spellings in a [`KernelFilter`] |
 //! | `serde` | `Serialize` for the values |

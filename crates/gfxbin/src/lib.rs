@@ -71,6 +71,7 @@ pub mod disasm;
 pub mod edit;
 mod format;
 mod image;
+mod install;
 mod io;
 pub mod metadata;
 #[cfg(all(feature = "asm", feature = "edit"))]

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "base",
     "io",
     "target",
+    "install",
     "metadata",
     "format",
     "code_object",

@@ -1,6 +1,7 @@
 //! What every layer needs: errors, places, limits and threads.
 
 mod error;
+pub(crate) mod leb128;
 pub mod limits;
 mod location;
 mod monitor;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use object::LittleEndian as LE;
-use object::elf::{
-    self, NoteHeader64, SectionFlags, SectionType, SymbolBind, SymbolType, SymbolVisibility,
-};
+use object::elf::{self, NoteHeader64, SymbolBind, SymbolType, SymbolVisibility};
 
+use super::section::Group;
+pub(crate) use super::section::{EH_FRAME, InputSection, Qualifiers, StandardSection};
 use crate::base::{Error, Result, limits};
 use crate::code_object::notes::NoteKind;
 
@@ -15,6 +15,8 @@ use crate::code_object::notes::NoteKind;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RelocationKind {
+    /// Sets no bytes. It only makes a linker keep the symbol.
+    None = 0,
     /// The low half of the address.
     Abs32Lo = 1,
     /// The high half of the address.
@@ -37,12 +39,19 @@ pub enum RelocationKind {
     Rel32Lo = 10,
     /// The high half of the distance from these bytes.
     Rel32Hi = 11,
+    /// A branch's distance from the next instruction, in words.
+    Rel16 = 14,
 }
 
 impl RelocationKind {
     /// The bytes that it fills.
     pub fn size(self) -> usize {
-        if matches!(self, Self::Abs64 | Self::Rel64) { 8 } else { 4 }
+        match self {
+            Self::None => 0,
+            Self::Rel16 => 2,
+            Self::Abs64 | Self::Rel64 => 8,
+            _ => 4,
+        }
     }
 
     pub(super) fn r_type(self) -> elf::RelocationType {
@@ -55,7 +64,6 @@ pub(crate) type SectionId = usize;
 /// An index in [`Contents::symbols`].
 pub(crate) type SymbolId = usize;
 
-const INSTRUCTION_ALIGN: u64 = 4;
 const NOTE_ALIGN: u64 = 4;
 const S_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
@@ -67,38 +75,6 @@ pub(crate) struct Relocation {
     pub addend: i64,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct InputSection {
-    pub name: String,
-    pub kind: SectionType,
-    pub flags: SectionFlags,
-    pub align: u64,
-    pub entry_size: u64,
-    /// Zeros, for `SHT_NOBITS`.
-    pub data: Vec<u8>,
-    pub relocations: Vec<Relocation>,
-}
-
-impl InputSection {
-    /// An empty section, with the type and flags that its name implies.
-    fn new(name: &str) -> Self {
-        let mut section = Self {
-            name: name.to_owned(),
-            kind: if name.starts_with(".note") { elf::SHT_NOTE } else { elf::SHT_PROGBITS },
-            flags: SectionFlags(0),
-            align: if name == ".text" { INSTRUCTION_ALIGN } else { 1 },
-            entry_size: 0,
-            data: Vec::new(),
-            relocations: Vec::new(),
-        };
-        if let Some(standard) = StandardSection::of(name) {
-            section.kind = standard.kind;
-            section.flags = standard.flags;
-        }
-        section
-    }
-}
-
 /// What a symbol stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
@@ -108,6 +84,10 @@ pub(crate) enum Place {
     In(SectionId, u64),
     /// A variable in local data share, which a later link or the driver places.
     Lds {
+        align: u64,
+    },
+    /// A variable that a link places in `.bss`, unless another object defines it.
+    Common {
         align: u64,
     },
 }
@@ -123,6 +103,8 @@ pub(crate) struct InputSymbol {
     pub size: u64,
     /// Whether it stays out of the symbol table unless it is made global.
     pub is_temporary: bool,
+    /// Its turn in the symbol table.
+    pub rank: u64,
 }
 
 impl InputSymbol {
@@ -146,53 +128,72 @@ impl InputSymbol {
 pub(crate) struct Contents {
     pub sections: Vec<InputSection>,
     pub symbols: Vec<InputSymbol>,
-    section_ids: HashMap<String, SectionId>,
+    /// The names of the symbols whose addresses matter, if the object is to have that table.
+    pub significant_addresses: Option<Vec<String>>,
+    pub(super) groups: Vec<Group>,
+    section_ids: HashMap<SectionKey, SectionId>,
+    group_ids: HashMap<SymbolId, SectionId>,
     symbol_ids: HashMap<Arc<str>, SymbolId>,
+    last_rank: u64,
     /// The bytes in all sections.
     size: u64,
 }
 
-/// A section whose name implies its flags, and that takes in `NAME.*` when linked.
-pub(crate) struct StandardSection {
-    pub name: &'static str,
-    pub kind: SectionType,
-    pub flags: SectionFlags,
-}
-
-impl StandardSection {
-    /// The one that a section called `name` belongs to.
-    pub fn of(name: &str) -> Option<Self> {
-        let code = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
-        let writable = elf::SHF_ALLOC | elf::SHF_WRITE;
-        let all = [
-            Self { name: ".text", kind: elf::SHT_PROGBITS, flags: code },
-            Self { name: ".rodata", kind: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC },
-            Self { name: ".data", kind: elf::SHT_PROGBITS, flags: writable },
-            Self { name: ".bss", kind: elf::SHT_NOBITS, flags: writable },
-        ];
-        all.into_iter().find(|standard| {
-            let rest = name.strip_prefix(standard.name);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        })
-    }
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct SectionKey {
+    name: String,
+    qualifiers: Qualifiers,
 }
 
 impl Contents {
     pub fn find_section(&self, name: &str) -> Option<SectionId> {
-        self.section_ids.get(name).copied()
+        self.find_qualified_section(name, Qualifiers::default())
+    }
+
+    pub fn find_qualified_section(&self, name: &str, qualifiers: Qualifiers) -> Option<SectionId> {
+        self.section_ids.get(&SectionKey { name: name.to_owned(), qualifiers }).copied()
     }
 
     /// The section of this name, which is added if it is new.
     pub fn section(&mut self, name: &str) -> SectionId {
-        if let Some(id) = self.find_section(name) {
-            return id;
+        self.qualified_section(name, Qualifiers::default())
+    }
+
+    /// The same for one of several sections of a name.
+    pub fn qualified_section(&mut self, name: &str, qualifiers: Qualifiers) -> SectionId {
+        let new = self.sections.len();
+        let key = SectionKey { name: name.to_owned(), qualifiers };
+        let id = *self.section_ids.entry(key).or_insert(new);
+        if id == new {
+            self.sections.push(InputSection::new(name, qualifiers));
+            // A section's name stands for its start, unless it is taken.
+            if let Ok(start) = self.define(name, Place::In(id, 0)) {
+                start.is_temporary = true;
+            }
         }
-        let id = self.sections.len();
-        self.sections.push(InputSection::new(name));
-        self.section_ids.insert(name.to_owned(), id);
         id
     }
 
+    /// The `SHT_GROUP` section of this signature, which is added if it is new.
+    pub fn group(&mut self, signature: SymbolId, is_comdat: bool) -> SectionId {
+        let new = self.sections.len();
+        let id = *self.group_ids.entry(signature).or_insert(new);
+        if id == new {
+            // Its members follow the flags when the object is written.
+            let flags = if is_comdat { elf::GRP_COMDAT.0 } else { 0 };
+            self.sections.push(InputSection {
+                kind: elf::SHT_GROUP,
+                align: size_of_val(&flags) as u64,
+                entry_size: size_of_val(&flags) as u64,
+                data: flags.to_le_bytes().into(),
+                ..InputSection::new(".group", Qualifiers::default())
+            });
+            self.groups.push(Group { section: id, signature });
+        }
+        id
+    }
+
+    #[inline]
     pub fn end_of(&self, section: SectionId) -> u64 {
         self.sections[section].data.len() as u64
     }
@@ -206,16 +207,26 @@ impl Contents {
         if *kind == elf::SHT_NOBITS && bytes.iter().any(|&byte| byte != 0) {
             return Err(Error::invalid(format_args!("section {name} can hold only zeros")));
         }
-        match count {
-            1 => data.extend_from_slice(bytes),
+        match *bytes {
+            [byte] => data.resize((start + added) as usize, byte),
             _ => data.extend(bytes.repeat(count as usize)),
         }
         self.size += added;
         Ok(start)
     }
 
-    pub fn append(&mut self, section: SectionId, bytes: &[u8]) -> Result<u64> {
-        self.repeat(section, bytes, 1)
+    /// Appends `bytes`, and returns where they start. Every instruction comes through here.
+    #[inline]
+    pub fn append(&mut self, id: SectionId, bytes: &[u8]) -> Result<u64> {
+        let section = &mut self.sections[id];
+        let size = self.size + bytes.len() as u64;
+        if section.kind == elf::SHT_NOBITS || size > limits::BUILT_SIZE.max {
+            return self.repeat(id, bytes, 1);
+        }
+        let start = section.data.len() as u64;
+        section.data.extend_from_slice(bytes);
+        self.size = size;
+        Ok(start)
     }
 
     /// Pads with `fill` or, if there is none, with zeros in data and `s_nop` in code.
@@ -252,6 +263,7 @@ impl Contents {
     }
 
     pub fn unnamed_symbol(&mut self, place: Place) -> SymbolId {
+        self.last_rank += 1;
         self.symbols.push(InputSymbol {
             name: Arc::default(),
             place,
@@ -260,8 +272,24 @@ impl Contents {
             kind: elf::STT_NOTYPE,
             size: 0,
             is_temporary: true,
+            rank: self.last_rank,
         });
         self.symbols.len() - 1
+    }
+
+    /// Lists a symbol after all that there are so far.
+    #[inline]
+    pub fn move_to_end(&mut self, id: SymbolId) {
+        self.last_rank += 1;
+        self.symbols[id].rank = self.last_rank;
+    }
+
+    /// The symbols that go into a symbol table, each at its turn.
+    pub(super) fn listed_symbols(&self) -> Vec<SymbolId> {
+        let all = 0..self.symbols.len();
+        let mut listed: Vec<_> = all.filter(|&id| self.symbols[id].is_listed()).collect();
+        listed.sort_by_key(|&id| self.symbols[id].rank);
+        listed
     }
 
     /// Gives a symbol's name to an undefined copy. What referred to it keeps the old value.
@@ -271,7 +299,9 @@ impl Contents {
         self.symbols[old].binding = None;
         self.symbol_ids.insert(new.name.clone(), self.symbols.len());
         self.symbols.push(new);
-        self.symbols.len() - 1
+        let id = self.symbols.len() - 1;
+        self.move_to_end(id);
+        id
     }
 
     /// The symbol of this name, if it has no place yet.

@@ -8,6 +8,7 @@ mod file;
 mod kernel;
 mod pal;
 mod relocatable;
+mod section;
 mod shared;
 mod symbol_table;
 

@@ -3,7 +3,7 @@
 use object::LittleEndian as LE;
 use object::elf::{self, Sym64, SymbolBind, SymbolInfo, SymbolSection};
 
-use super::contents::{InputSymbol, Place};
+use super::contents::{InputSection, InputSymbol, Place};
 use super::file::{OutputSection, StringTable, header_index};
 use crate::code_object::symbols::SHN_AMDGPU_LDS;
 
@@ -27,6 +27,7 @@ pub fn symbol_record(
         Place::Undefined => (elf::SHN_UNDEF, 0),
         Place::Absolute(value) => (elf::SHN_ABS, value as u64),
         Place::Lds { align } => (SHN_AMDGPU_LDS, align),
+        Place::Common { align } => (elf::SHN_COMMON, align),
         Place::In(id, offset) => {
             let Placement { header_index, address } = placements[id];
             (SymbolSection(header_index as u16), address.wrapping_add(offset))
@@ -62,4 +63,16 @@ pub fn add_symbol_table<'s>(
         ..OutputSection::of_records(".symtab", elf::SHT_SYMTAB, &records)
     });
     sections.push(strings.into_section(".strtab"));
+}
+
+/// The `sh_link` that `SHF_LINK_ORDER` asks for, or 0.
+pub fn linked_header(
+    input: &InputSection,
+    symbols: &[InputSymbol],
+    placements: &[Placement],
+) -> u32 {
+    match input.qualifiers.linked_to.map(|symbol| symbols[symbol].place) {
+        Some(Place::In(section, _)) => placements[section].header_index,
+        _ => 0,
+    }
 }

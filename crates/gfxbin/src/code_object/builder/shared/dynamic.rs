@@ -45,11 +45,12 @@ pub struct DynamicTables {
 }
 
 impl DynamicTables {
-    pub fn new(inputs: &[InputSymbol], relocations: RelocationCounts) -> Self {
+    pub fn new(inputs: &[InputSymbol], listed: &[SymbolId], relocations: RelocationCounts) -> Self {
         let mut symbols = Vec::new();
         let mut strings = StringTable::new();
-        for (id, input) in inputs.iter().enumerate() {
-            if !input.is_listed() || final_binding(input) == elf::STB_LOCAL {
+        for &id in listed {
+            let input = &inputs[id];
+            if final_binding(input) == elf::STB_LOCAL {
                 continue;
             }
             let name = input.name.as_bytes();

@@ -1,18 +1,19 @@
 //! The sections of a shared object: which inputs each takes in, and their order.
 
 use foldhash::HashMap;
-use object::elf::{self, SectionType};
+use object::elf::{self, SectionFlags, SectionType};
 
+use super::relocations::GOT;
 use super::segments::LoadSegment;
 use crate::base::{Result, Span, limits};
-use crate::code_object::builder::contents::{InputSection, SectionId, StandardSection};
+use crate::code_object::builder::contents::{Contents, InputSection, SectionId, StandardSection};
 use crate::code_object::builder::file::{OutputSection, header_index};
-use crate::code_object::builder::symbol_table::Placement;
+use crate::code_object::builder::symbol_table::{Placement, linked_header};
 
 pub struct SharedLayout {
     pub sections: Vec<OutputSection>,
-    /// One for each [`SectionId`].
-    inputs: Vec<JoinedInput>,
+    /// One for each [`SectionId`]; `None` if it was dropped.
+    inputs: Vec<Option<JoinedInput>>,
     /// The loader's tables, as positions in `sections`. An input may have the same name.
     tables: HashMap<String, usize>,
 }
@@ -38,7 +39,16 @@ struct SectionRank {
     is_unloaded: bool,
     segment: Option<LoadSegment>,
     follows_notes: bool,
+    relro_turn: RelroTurn,
     is_nobits: bool,
+}
+
+/// The order of what only the loader writes to.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum RelroTurn {
+    Data,
+    Dynamic,
+    GlobalOffsetTable,
 }
 
 impl SectionRank {
@@ -48,6 +58,11 @@ impl SectionRank {
             is_unloaded: segment.is_none(),
             segment,
             follows_notes: section.kind != elf::SHT_NOTE,
+            relro_turn: match section.kind {
+                elf::SHT_DYNAMIC => RelroTurn::Dynamic,
+                _ if section.name == GOT => RelroTurn::GlobalOffsetTable,
+                _ => RelroTurn::Data,
+            },
             is_nobits: section.kind == elf::SHT_NOBITS,
         }
     }
@@ -71,7 +86,12 @@ impl SharedLayout {
         let mut positions = HashMap::default();
         let mut total_size = 0;
         for input in inputs {
+            if !input.survives_link() {
+                self.inputs.push(None);
+                continue;
+            }
             let mut input = OutputSection::taking(input);
+            input.flags = SectionFlags(input.flags.0 & !elf::SHF_GROUP.0);
             if let Some(standard) = StandardSection::of(&input.name) {
                 input.name = standard.name.to_owned();
             }
@@ -88,7 +108,7 @@ impl SharedLayout {
                     0
                 }
             };
-            self.inputs.push(JoinedInput { position, offset });
+            self.inputs.push(Some(JoinedInput { position, offset }));
         }
         Ok(())
     }
@@ -101,7 +121,7 @@ impl SharedLayout {
             new_positions[old_position] = self.sections.len();
             self.sections.push(section);
         }
-        let input_positions = self.inputs.iter_mut().map(|input| &mut input.position);
+        let input_positions = self.inputs.iter_mut().flatten().map(|input| &mut input.position);
         for position in input_positions.chain(self.tables.values_mut()) {
             *position = new_positions[*position];
         }
@@ -109,18 +129,34 @@ impl SharedLayout {
 
     /// Where each input is, once the sections have their addresses.
     pub fn placements(&self) -> Vec<Placement> {
-        let placements = self.inputs.iter().map(|input| Placement {
-            header_index: header_index(input.position),
-            address: self.sections[input.position].address + input.offset,
+        let placements = self.inputs.iter().map(|input| match input {
+            Some(input) => Placement {
+                header_index: header_index(input.position),
+                address: self.sections[input.position].address + input.offset,
+            },
+            None => Placement { header_index: 0, address: 0 },
         });
         placements.collect()
     }
 
     /// Writes `bytes` at `offset` in what was the section `input`.
     pub fn patch(&mut self, input: SectionId, offset: u64, bytes: &[u8]) {
-        let input = self.inputs[input];
-        let start = (input.offset + offset) as usize;
-        self.sections[input.position].data[start..][..bytes.len()].copy_from_slice(bytes);
+        if let Some(input) = self.inputs[input] {
+            let start = (input.offset + offset) as usize;
+            self.sections[input.position].data[start..][..bytes.len()].copy_from_slice(bytes);
+        }
+    }
+
+    /// Sets the `sh_link` of the sections that have `SHF_LINK_ORDER`.
+    pub fn link_inputs(&mut self, contents: &Contents, placements: &[Placement]) {
+        for (input, joined) in contents.sections.iter().zip(&self.inputs) {
+            if let Some(joined) = joined
+                && input.qualifiers.linked_to.is_some()
+            {
+                let link = linked_header(input, &contents.symbols, placements);
+                self.sections[joined.position].link = link;
+            }
+        }
     }
 
     /// The address and size of one of the loader's tables; zeros if there is none.
@@ -148,6 +184,10 @@ fn append(output: &mut OutputSection, input: OutputSection) -> u64 {
     let start = output.size().next_multiple_of(input.align);
     output.data.resize(start as usize, 0);
     output.data.extend(input.data);
+    output.flags |= input.flags;
+    if output.entry_size != input.entry_size {
+        output.entry_size = 0;
+    }
     output.align = output.align.max(input.align);
     start
 }

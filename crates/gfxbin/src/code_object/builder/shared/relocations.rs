@@ -1,16 +1,26 @@
 //! The relocations of a shared object: each is applied now, or is left to the loader.
 
+use foldhash::HashMap;
 use object::LittleEndian as LE;
 use object::elf::{self, Rela64, RelocationType};
 
 use super::dynamic::{DynamicTables, RelocationCounts};
 use super::layout::SharedLayout;
 use crate::base::{Error, Result};
-use crate::code_object::builder::RelocationKind::{self, *};
-use crate::code_object::builder::contents::{Contents, InputSymbol, Place, Relocation, SectionId};
+use crate::code_object::builder::RelocationKind::{
+    self, Abs32, Abs32Hi, Abs32Lo, Abs64, GotPcRel, GotPcRel32Hi, GotPcRel32Lo, Rel16, Rel32,
+    Rel32Hi, Rel32Lo, Rel64,
+};
+use crate::code_object::builder::contents::{
+    Contents, InputSymbol, Place, Relocation, SectionId, SymbolId,
+};
 use crate::code_object::builder::symbol_table::Placement;
 
 const R_AMDGPU_RELATIVE64: RelocationType = RelocationType(13);
+
+/// The global offset table: the addresses that code loads, which the loader sets.
+pub const GOT: &str = ".got";
+const GOT_SLOT: [u8; 8] = [0; 8];
 
 /// Who sets the bytes of a relocation.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,11 +39,19 @@ impl Contents {
         let symbol = &self.symbols[relocation.symbol];
         let flags = self.sections[section].flags;
         let why = match (symbol.place, relocation.kind) {
+            (_, RelocationKind::None) => return Ok(Resolver::Now),
             (Place::Undefined, _) => "it is not defined",
             (Place::Lds { .. }, _) => "it is in LDS, where no loader places symbols",
-            (_, GotPcRel | GotPcRel32Lo | GotPcRel32Hi) => "there is no global offset table",
-            (Place::Absolute(_), Abs32 | Abs32Lo | Abs32Hi | Abs64)
-            | (Place::In(..), Rel32 | Rel32Lo | Rel32Hi | Rel64) => return Ok(Resolver::Now),
+            (Place::In(home, _), _)
+                if flags.contains(elf::SHF_ALLOC) && !self.sections[home].survives_link() =>
+            {
+                "its section is left out of a link"
+            }
+            (_, GotPcRel | GotPcRel32Lo | GotPcRel32Hi)
+            | (Place::Absolute(_), Abs32 | Abs32Lo | Abs32Hi | Abs64)
+            | (Place::In(..) | Place::Common { .. }, Rel16 | Rel32 | Rel32Lo | Rel32Hi | Rel64) => {
+                return Ok(Resolver::Now);
+            }
             _ if !flags.contains(elf::SHF_ALLOC) => return Ok(Resolver::Now),
             (_, Abs64) if flags.contains(elf::SHF_WRITE) => {
                 let is_fixed = symbol.is_local() || symbol.visibility != elf::STV_DEFAULT;
@@ -72,9 +90,11 @@ struct DynamicRelocation {
 
 impl Relocations {
     /// Fails on the first one that a shared object cannot hold.
-    pub fn collect(contents: &Contents) -> Result<Self> {
+    pub fn collect(contents: &mut Contents) -> Result<Self> {
+        add_global_offset_table(contents)?;
         let mut pending = Vec::new();
-        for (section, input) in contents.sections.iter().enumerate() {
+        let inputs = contents.sections.iter().enumerate();
+        for (section, input) in inputs.filter(|(_, input)| input.survives_link()) {
             for &relocation in &input.relocations {
                 let resolver = contents.resolver(section, &relocation)?;
                 pending.push(PendingRelocation { section, relocation, resolver });
@@ -99,7 +119,7 @@ impl Relocations {
         tables: &DynamicTables,
         placements: &[Placement],
         layout: &mut SharedLayout,
-    ) -> Vec<Rela64<LE>> {
+    ) -> Result<Vec<Rela64<LE>>> {
         let mut for_loader = Vec::new();
         for PendingRelocation { section, relocation, resolver } in self.pending {
             let Relocation { offset, kind, symbol, addend } = relocation;
@@ -107,8 +127,11 @@ impl Relocations {
             let place = placements[section].address + offset;
             match resolver {
                 Resolver::Now => {
-                    let bytes = field_value(kind, target, place).to_le_bytes();
-                    layout.patch(section, offset, &bytes[..kind.size()]);
+                    let Some(value) = field_value(kind, target, place) else {
+                        let name = &symbols[symbol].name;
+                        return Err(Error::invalid(format_args!("a branch cannot reach `{name}`")));
+                    };
+                    layout.patch(section, offset, &value.to_le_bytes()[..kind.size()]);
                 }
                 Resolver::Base => for_loader.push(DynamicRelocation {
                     symbol_index: 0,
@@ -125,8 +148,43 @@ impl Relocations {
             }
         }
         for_loader.sort_unstable();
-        for_loader.iter().map(DynamicRelocation::record).collect()
+        Ok(for_loader.iter().map(DynamicRelocation::record).collect())
     }
+}
+
+/// Gives each symbol that is reached through the table a slot there, and refers to that instead.
+fn add_global_offset_table(contents: &mut Contents) -> Result<()> {
+    let mut slots = HashMap::default();
+    for section in 0..contents.sections.len() {
+        for index in 0..contents.sections[section].relocations.len() {
+            let relocation = contents.sections[section].relocations[index];
+            let kind = match relocation.kind {
+                GotPcRel => Rel32,
+                GotPcRel32Lo => Rel32Lo,
+                GotPcRel32Hi => Rel32Hi,
+                _ => continue,
+            };
+            let symbol = match slots.get(&relocation.symbol) {
+                Some(&slot) => slot,
+                None => add_slot(contents, relocation.symbol)?,
+            };
+            slots.insert(relocation.symbol, symbol);
+            contents.sections[section].relocations[index] =
+                Relocation { kind, symbol, ..relocation };
+        }
+    }
+    Ok(())
+}
+
+/// Returns the label of a new slot for the address of `symbol`.
+fn add_slot(contents: &mut Contents, symbol: SymbolId) -> Result<SymbolId> {
+    let table = contents.section(GOT);
+    contents.align(table, GOT_SLOT.len() as u64, None)?;
+    let offset = contents.append(table, &GOT_SLOT)?;
+    let section = &mut contents.sections[table];
+    section.flags = elf::SHF_ALLOC | elf::SHF_WRITE;
+    section.relocations.push(Relocation { offset, kind: Abs64, symbol, addend: 0 });
+    Ok(contents.unnamed_symbol(Place::In(table, offset)))
 }
 
 impl DynamicRelocation {
@@ -143,16 +201,22 @@ fn address_of(symbol: &InputSymbol, placements: &[Placement]) -> u64 {
     match symbol.place {
         Place::In(section, offset) => placements[section].address.wrapping_add(offset),
         Place::Absolute(value) => value as u64,
-        Place::Undefined | Place::Lds { .. } => 0,
+        Place::Undefined | Place::Lds { .. } | Place::Common { .. } => 0,
     }
 }
 
-/// What the bytes at `place` hold, to refer to `target`.
-fn field_value(kind: RelocationKind, target: u64, place: u64) -> u64 {
-    match kind {
-        Rel32 | Rel32Lo | Rel64 => target.wrapping_sub(place),
-        Rel32Hi => target.wrapping_sub(place) >> 32,
+/// What the bytes at `place` hold, to refer to `target`. `None` for a branch that cannot reach it.
+fn field_value(kind: RelocationKind, target: u64, place: u64) -> Option<u64> {
+    const BRANCH_SIZE: i64 = 4;
+    let distance = target.wrapping_sub(place);
+    Some(match kind {
+        Rel16 => {
+            let words = (distance as i64).wrapping_sub(BRANCH_SIZE) / BRANCH_SIZE;
+            i16::try_from(words).ok()? as u64
+        }
+        Rel32 | Rel32Lo | Rel64 => distance,
+        Rel32Hi => distance >> 32,
         Abs32Hi => target >> 32,
         _ => target,
-    }
+    })
 }

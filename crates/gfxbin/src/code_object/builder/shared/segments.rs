@@ -2,8 +2,10 @@
 
 use object::elf::{self, ProgramFlags};
 
+use super::relocations::GOT;
 use crate::base::Span;
 use crate::code_object::builder::file::{OutputSection, WORD_ALIGN, segment_table};
+use crate::code_object::builder::section::RELRO_DATA;
 use crate::format::elf::Segment;
 
 const PAGE_SIZE: u64 = 0x1000;
@@ -28,10 +30,12 @@ impl LoadSegment {
         if !section.flags.contains(elf::SHF_ALLOC) {
             return None;
         }
-        if section.kind == elf::SHT_DYNAMIC {
+        let is_writable = section.flags.contains(elf::SHF_WRITE);
+        let is_relro = [RELRO_DATA, GOT].contains(&section.name.as_str())
+            || [elf::SHT_DYNAMIC, elf::SHT_INIT_ARRAY, elf::SHT_FINI_ARRAY].contains(&section.kind);
+        if is_writable && is_relro {
             return Some(Self::Dynamic);
         }
-        let is_writable = section.flags.contains(elf::SHF_WRITE);
         let is_code = section.flags.contains(elf::SHF_EXECINSTR);
         Some(match (is_writable, is_code) {
             (false, false) => Self::ReadOnly,
@@ -69,7 +73,11 @@ pub fn assign_addresses(sections: &mut [OutputSection]) -> Vec<Segment> {
         let Some(load) = LoadSegment::of(&group[0]) else { break };
         let mut segment = place_group(group, load, &mut end);
         if load == LoadSegment::Dynamic {
-            after_loads.push(Segment { kind: elf::PT_DYNAMIC, align: WORD_ALIGN, ..segment });
+            let dynamic = group.iter().find(|section| section.kind == elf::SHT_DYNAMIC);
+            after_loads.extend(dynamic.map(|dynamic| Segment {
+                flags: load.flags(),
+                ..covering(elf::PT_DYNAMIC, dynamic)
+            }));
             // The loader protects whole pages.
             segment.memory_size = end.address.next_multiple_of(PAGE_SIZE) - segment.address;
             let relro = Segment { kind: elf::PT_GNU_RELRO, flags: elf::PF_R, align: 1, ..segment };
@@ -84,8 +92,7 @@ pub fn assign_addresses(sections: &mut [OutputSection]) -> Vec<Segment> {
     let stack = read_only(elf::PT_GNU_STACK, 0, Span::default(), 0);
     segments.push(Segment { flags: elf::PF_R | elf::PF_W, ..stack });
     for note in sections.iter().filter(|section| is_loaded_note(section)) {
-        let span = Span::new(note.offset, note.size());
-        segments.push(read_only(elf::PT_NOTE, note.address, span, note.align));
+        segments.push(covering(elf::PT_NOTE, note));
     }
     segments
 }
@@ -138,6 +145,10 @@ fn needs_segment(group: &[OutputSection]) -> bool {
 
 fn is_loaded_note(section: &OutputSection) -> bool {
     section.kind == elf::SHT_NOTE && LoadSegment::of(section).is_some()
+}
+
+fn covering(kind: elf::ProgramType, section: &OutputSection) -> Segment {
+    read_only(kind, section.address, Span::new(section.offset, section.size()), section.align)
 }
 
 fn read_only(kind: elf::ProgramType, address: u64, span: Span, align: u64) -> Segment {

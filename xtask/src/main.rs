@@ -10,8 +10,12 @@ mod growth;
 mod isa;
 mod tools;
 
+use std::fs;
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Parser;
+use gfxbin_testkit::outline;
 
 /// Development tasks for gfxbin
 #[derive(Parser)]
@@ -24,6 +28,11 @@ enum Task {
     Fuzz(fuzz::Args),
     Growth(growth::Args),
     Isa(isa::Args),
+    /// Compare two ELF files as the conformance checks do, and show the first difference
+    SameObject {
+        ours: PathBuf,
+        reference: PathBuf,
+    },
 }
 
 fn main() -> Result<()> {
@@ -40,6 +49,10 @@ fn main() -> Result<()> {
         Task::Fuzz(args) => fuzz::run(args),
         Task::Growth(args) => growth::run(args),
         Task::Isa(args) => isa::run(args),
+        Task::SameObject { ours, reference } => {
+            let outlines = [outline(&fs::read(&ours)?), outline(&fs::read(reference)?)];
+            tools::ensure_same_text(ours.display(), &outlines[0], &outlines[1])
+        }
     }
 }
 

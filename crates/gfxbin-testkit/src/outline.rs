@@ -1,20 +1,23 @@
 //! What matters in a 64-bit ELF file, as lines of text, for comparing two writers.
 
+use std::collections::HashMap;
 use std::mem::offset_of;
 
 use object::LittleEndian as LE;
 use object::elf::{
-    ET_DYN, FileHeader64, ProgramHeader64, Rel64, SHT_NOBITS, SHT_REL, SHT_RELA, SectionHeader64,
-    Sym64,
+    ET_DYN, FileHeader64, ProgramHeader64, Rel64, SHF_LINK_ORDER, SHT_GROUP, SHT_NOBITS, SHT_REL,
+    SHT_RELA, SectionHeader64, SectionType, Sym64,
 };
 use object::pod::{Pod, bytes_of, from_bytes, slice_from_bytes};
 
 /// Sections that are one writer's own affair.
-const IGNORED_SECTIONS: [&str; 4] = [".strtab", ".shstrtab", ".relro_padding", ".comment"];
+const IGNORED_SECTIONS: [&str; 3] = [".strtab", ".shstrtab", ".relro_padding"];
+
+const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
 
 const BYTES_PER_LINE: usize = 32;
 
-/// The header, segments, sections, symbols and relocations. It leaves out what a writer is free to
+/// The header, segments, sections, groups, symbols and relocations. It leaves out what a writer may
 /// choose: the order of sections and of `.symtab`, and the place of what is not loaded.
 pub fn outline(file: &[u8]) -> String {
     let elf = ParsedElf::new(file);
@@ -22,7 +25,9 @@ pub fn outline(file: &[u8]) -> String {
     lines.extend(elf.segment_lines());
     for (index, section) in elf.sections.iter().enumerate() {
         let name = elf.section_name(index);
-        if IGNORED_SECTIONS.contains(&name.as_str()) {
+        // A linker signs its work there.
+        let is_signed = elf.is_shared() && name == ".comment";
+        if is_signed || IGNORED_SECTIONS.contains(&name.as_str()) {
             continue;
         }
         for line in elf.section_lines(&name, section) {
@@ -37,13 +42,27 @@ struct ParsedElf<'a> {
     file: &'a [u8],
     header: &'a FileHeader64<LE>,
     sections: &'a [SectionHeader64<LE>],
+    /// The later sections of a name have a number after it.
+    section_names: Vec<String>,
 }
 
 impl<'a> ParsedElf<'a> {
     fn new(file: &'a [u8]) -> Self {
         let (header, _) = from_bytes::<FileHeader64<LE>>(file).unwrap();
         let sections = table(file, header.e_shoff.get(LE), header.e_shnum.get(LE).into());
-        Self { file, header, sections }
+        let mut elf = Self { file, header, sections, section_names: Vec::new() };
+        let names = &sections[usize::from(header.e_shstrndx.get(LE).0)];
+        let mut counts = HashMap::new();
+        for section in sections {
+            let name = elf.string(names, section.sh_name.get(LE));
+            let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            elf.section_names.push(if *count == 1 { name } else { format!("{name}#{count}") });
+        }
+        elf
+    }
+
+    fn is_shared(&self) -> bool {
+        self.header.e_type.get(LE) == ET_DYN
     }
 
     fn header_line(&self) -> String {
@@ -64,8 +83,8 @@ impl<'a> ParsedElf<'a> {
     }
 
     fn section_lines(&self, name: &str, section: &SectionHeader64<LE>) -> Vec<String> {
-        let is_shared = self.header.e_type.get(LE) == ET_DYN;
-        let is_relocations = [SHT_REL, SHT_RELA].contains(&section.sh_type.get(LE));
+        let kind = section.sh_type.get(LE);
+        let is_relocations = [SHT_REL, SHT_RELA].contains(&kind);
         let symbol_indices = 1..section.sh_size.get(LE) as usize / size_of::<Sym64<LE>>();
         match name {
             ".symtab" => {
@@ -76,15 +95,36 @@ impl<'a> ParsedElf<'a> {
             ".dynsym" => symbol_indices
                 .map(|index| format!("{index} {}", self.symbol(section, index)))
                 .collect(),
-            _ if is_relocations && !is_shared => self.relocation_lines(section),
+            _ if is_relocations && !self.is_shared() => self.relocation_lines(section),
+            _ if kind == SHT_GROUP => vec![self.group_line(section)],
+            _ if kind == SHT_LLVM_ADDRSIG => vec![self.addrsig_line(section)],
             _ => self.data_lines(section),
         }
+    }
+
+    fn group_line(&self, group: &SectionHeader64<LE>) -> String {
+        let signature = self.symbol(self.linked(group), group.sh_info.get(LE) as usize);
+        let (words, _) = self.contents(group).as_chunks();
+        let members = words[1..].iter().map(|&word| u32::from_le_bytes(word) as usize);
+        let members: Vec<_> = members.map(|index| self.section_name(index)).collect();
+        format!("{signature} {:x?} {members:?}", words[0])
+    }
+
+    /// The section holds symbols' indices in LEB128.
+    fn addrsig_line(&self, section: &SectionHeader64<LE>) -> String {
+        let mut symbols = Vec::new();
+        for bytes in self.contents(section).split_inclusive(|&byte| byte < 0x80) {
+            let index = bytes.iter().rfold(0, |high, &byte| high << 7 | usize::from(byte & 0x7f));
+            symbols.push(self.symbol(self.linked(section), index));
+        }
+        format!("{:#x} {symbols:?}", section.sh_flags.get(LE).0)
     }
 
     /// Each with its symbol in place of that symbol's index.
     fn relocation_lines(&self, section: &SectionHeader64<LE>) -> Vec<String> {
         let symbols = self.linked(section);
-        let mut lines = Vec::new();
+        let target = self.section_name(section.sh_info.get(LE) as usize);
+        let mut lines = vec![format!("{:#x} for {target}", section.sh_flags.get(LE).0)];
         for entry in self.contents(section).chunks(section.sh_entsize.get(LE) as usize) {
             let (relocation, addend) = from_bytes::<Rel64<LE>>(entry).unwrap();
             let offset_and_type = &entry[..offset_of!(Rel64<LE>, r_info) + size_of::<u32>()];
@@ -104,6 +144,9 @@ impl<'a> ParsedElf<'a> {
             section.sh_addralign.get(LE),
             section.sh_entsize.get(LE),
         )];
+        if section.sh_flags.get(LE).contains(SHF_LINK_ORDER) {
+            lines.push(format!("follows {}", self.section_name(section.sh_link.get(LE) as usize)));
+        }
         for (number, bytes) in self.contents(section).chunks(BYTES_PER_LINE).enumerate() {
             lines.push(format!("{number:06} {bytes:02x?}"));
         }
@@ -126,11 +169,7 @@ impl<'a> ParsedElf<'a> {
 
     /// The index itself where it is a reserved one, such as `SHN_ABS`.
     fn section_name(&self, index: usize) -> String {
-        let names = &self.sections[usize::from(self.header.e_shstrndx.get(LE).0)];
-        match self.sections.get(index) {
-            Some(section) => self.string(names, section.sh_name.get(LE)),
-            None => format!("{index:#x}"),
-        }
+        self.section_names.get(index).cloned().unwrap_or_else(|| format!("{index:#x}"))
     }
 
     fn linked(&self, section: &SectionHeader64<LE>) -> &'a SectionHeader64<LE> {

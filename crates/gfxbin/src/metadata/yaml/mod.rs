@@ -2,6 +2,8 @@
 
 #[cfg(feature = "yaml")]
 mod locate;
+#[cfg(feature = "yaml")]
+mod quick;
 mod quoting;
 #[cfg(feature = "yaml")]
 mod read;

@@ -5,12 +5,12 @@ use std::fmt;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
-use super::{Dialect, scalar};
+use super::{Dialect, quick, scalar};
 use crate::base::limits;
 use crate::metadata::Value;
 
 /// Up to this many keys, comparing each with the others is quicker than sorting them.
-const FEW_KEYS: usize = 32;
+pub(super) const FEW_KEYS: usize = 32;
 
 /// A place in a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,11 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 /// Reads the first document in `text`, keeping the order of keys. No document at all is
 /// [`Value::Nil`].
 pub fn parse(text: &str, dialect: Dialect) -> Result<Value<'_>> {
+    quick::parse(text, dialect).map_or_else(|| parse_any(text, dialect), Ok)
+}
+
+/// The same with the parser that knows all of YAML.
+pub(super) fn parse_any(text: &str, dialect: Dialect) -> Result<Value<'_>> {
     let mut reader = EventReader::new(text, dialect);
     let root = reader.root()?;
     reader.value(root, 0)
@@ -112,7 +117,7 @@ impl<'a> EventReader<'a> {
                 let is_llvm = self.dialect == Dialect::Llvm;
                 match tag.filter(|tag| !(is_llvm && tag.is_yaml_core_schema())) {
                     Some(tag) => tagged_scalar(text, &tag, position),
-                    None => Ok(untagged_scalar(text, style, self.dialect)),
+                    None => Ok(typed_scalar(text, style == ScalarStyle::Plain, self.dialect)),
                 }
             }
             Event::SequenceStart(..) => self.list(depth + 1),
@@ -169,8 +174,9 @@ fn duplicate_key(key: &Value, position: Position) -> SyntaxError {
     position.error(format_args!("duplicate key `{key}`"))
 }
 
-fn untagged_scalar(text: Cow<'_, str>, style: ScalarStyle, dialect: Dialect) -> Value<'_> {
-    let is_plain = style == ScalarStyle::Plain;
+/// The value of a scalar that has no tag. A plain one has no quotes either.
+#[inline]
+pub(super) fn typed_scalar(text: Cow<'_, str>, is_plain: bool, dialect: Dialect) -> Value<'_> {
     if is_plain && text.is_empty() {
         return Value::Nil;
     }

@@ -220,9 +220,8 @@ fn note_untouched(files: &[FileReport]) {
         }
     }
     for (reason, total) in totals {
-        let noun = if reason == Reason::Unread { "code store" } else { "unwanted image" };
         let files = and_others(total.first_file, total.files);
-        let images = plural(total.images, noun);
+        let images = plural(total.images, "unwanted image");
         let bytes = size(total.bytes);
         note(format_args!("{files}: cannot remove {images} ({bytes}) {}", explanation(reason)));
     }
@@ -236,7 +235,6 @@ fn explanation(reason: Reason) -> &'static str {
         Reason::Kpack => "in kpack archives, which are chosen by name",
         Reason::Packaged => "inside a tar or compressed file; unpack it, and slim the directory",
         Reason::Unknown => "that a kept GPU might load, as far as this version can tell",
-        Reason::Unread => "in a format that is not read, and may be for any GPU",
     }
 }
 

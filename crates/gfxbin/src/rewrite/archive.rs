@@ -1,28 +1,19 @@
 //! Rewriting the members of `ar` archives and zip files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Policy;
 use super::check::Expected;
-use super::engine::{Change, Engine, LARGEST_TASK, Level, Plan, unsupported};
+use super::engine::{Engine, LARGEST_TASK, Level, unsupported};
+use super::listing::{Entry, Kind, take_reports};
+use super::plan::{Fate, Plan};
 use super::source::{Source, threads_for_part};
 use crate::base::{Result, parallel};
+use crate::format::archive::wheel::{self, RowChange};
 use crate::format::archive::zip::{self, Checksums, Encoding, Replacement};
-use crate::format::archive::{Member, ar, wheel};
+use crate::format::archive::{Member, ar};
 use crate::io::Bytes;
 use crate::walk::{ArchiveMember, FileFormat, members_of};
-
-/// A member that changes.
-struct NewMember<T> {
-    index: usize,
-    stored: T,
-}
-
-/// What becomes of the members of one archive.
-struct MemberPlans<T, Report> {
-    changed: Vec<NewMember<T>>,
-    reports: Vec<Report>,
-}
 
 impl<P: Policy> Engine<'_, P> {
     pub fn plan_ar(&self, archive: &Source) -> Result<Plan<P::Report>> {
@@ -36,28 +27,40 @@ impl<P: Policy> Engine<'_, P> {
                 P::VERB
             )));
         }
-        let MemberPlans { changed, reports } =
-            self.plan_members(archive, &members, |_, contents| Ok(contents))?;
-        if changed.is_empty() {
+        let mut entries = self.plan_members(archive, FileFormat::Ar, &members, |_, new| Ok(new))?;
+        let reports = take_reports(&mut entries);
+        if entries.iter().all(|entry| entry.plan.fate.is_keep()) {
             return Ok(Plan::unchanged(reports));
         }
 
-        let expected = expect_changed(FileFormat::Ar, &changed);
+        let expected = expected_members(FileFormat::Ar, &entries);
         let mut new_members = Vec::new();
-        for member in &members {
-            new_members.push((member.name(), member.stored()?.node.data));
+        for (member, entry) in members.iter().zip(entries) {
+            let contents = match entry.plan.fate {
+                Fate::Replace(contents) => contents,
+                _ => member.stored()?.node.data,
+            };
+            new_members.push((member.name(), contents));
         }
-        for NewMember { index, stored } in changed {
-            new_members[index] = (members[index].name(), stored);
-        }
-        Ok(Plan { change: Some(Change { contents: ar::write(&new_members)?, expected }), reports })
+        Ok(Plan::replaced(ar::write(&new_members)?, expected, reports))
     }
 
     pub fn plan_zip(&self, archive: &Source) -> Result<Plan<P::Report>> {
         let members = all_members(archive, FileFormat::Zip)?;
-        let MemberPlans { mut changed, reports } =
-            self.plan_members(archive, &members, zip_replacement)?;
-        if changed.is_empty() {
+        let mut entries = self.plan_members(archive, FileFormat::Zip, &members, zip_replacement)?;
+        // Like any other store, one that is left with nothing goes. What holds it settles that.
+        if archive.is_removable && !entries.is_empty() && entries.iter().all(Entry::goes) {
+            return Ok(Plan { fate: Fate::Drop, reports: take_reports(&mut entries) });
+        }
+
+        let others = zip::folders_and_links(archive.data())?;
+        entries.extend(others.iter().map(|other| {
+            let kind = other.target.clone().map_or(Kind::Folder, Kind::SymbolicLink);
+            Entry::unplanned(other.member.name.as_ref().into(), kind)
+        }));
+        self.settle(&archive.node.location, &mut entries);
+        let reports = take_reports(&mut entries);
+        if entries.iter().all(|entry| entry.plan.fate.is_keep()) {
             return Ok(Plan::unchanged(reports));
         }
         if let Some(signature) = members.iter().find(|member| wheel::is_signature(member.name())) {
@@ -68,56 +71,49 @@ impl<P: Policy> Engine<'_, P> {
             )));
         }
 
-        changed.extend(updated_records(&members, &changed)?);
-        let expected = expect_changed(FileFormat::Zip, &changed);
-        let contents = zip::replace(archive.data(), changed.into_iter().map(|new| new.stored))?;
-        Ok(Plan { change: Some(Change { contents, expected }), reports })
+        update_records(&members, &mut entries)?;
+        let expected = expected_members(FileFormat::Zip, &entries[..members.len()]);
+        let headers = members.iter().map(ArchiveMember::header);
+        let headers = headers.chain(others.iter().map(|other| &other.member));
+        let mut edits = zip::Edits::default();
+        for (member, entry) in headers.zip(entries) {
+            match entry.plan.fate {
+                Fate::Keep => {}
+                Fate::Drop => edits.remove(member),
+                Fate::Replace(replacement) => edits.replace(replacement),
+            }
+        }
+        Ok(Plan::replaced(edits.apply(archive.data())?, expected, reports))
     }
 
     /// Plans and checks each member, and has `store` prepare those that change for the archive.
     fn plan_members<T: Send>(
         &self,
         archive: &Source,
+        format: FileFormat,
         members: &[ArchiveMember],
         store: fn(&Member, Bytes) -> Result<T>,
-    ) -> Result<MemberPlans<T, P::Report>> {
+    ) -> Result<Vec<Entry<P::Report, T>>> {
         // Every member will be needed, so an archive that is past the limit is refused at once.
         let inflated =
             members.iter().map(ArchiveMember::inflated_size).fold(0, u64::saturating_add);
         archive.node.allowance.check_room_for(inflated)?;
 
+        // Who links with a static library is not known, and neither is what they look for in it.
+        let is_removable = format != FileFormat::Ar;
         let total = members.iter().map(ArchiveMember::size).fold(0, u64::saturating_add);
-        let plans = self.try_map(
+        self.try_map(
             Level::inside(archive),
-            members.iter().enumerate(),
-            |(_, member)| member.size().min(LARGEST_TASK),
-            |(index, member)| {
+            members,
+            |member| member.size().min(LARGEST_TASK),
+            |member| {
                 let threads = threads_for_part(archive.threads, member.size(), total);
                 let source = Source::new(member.stored()?.open()?, threads);
-                let Plan { change, reports } = self.plan(&source)?;
-                let mut changed = Vec::new();
-                if let Some(change) = change {
-                    let stored = store(member.header(), self.checked_contents(&source, change)?)?;
-                    changed.push(NewMember { index, stored });
-                }
-                Ok(MemberPlans { changed, reports })
+                let plan = self.plan_member(&Source { is_removable, ..source })?;
+                let plan = plan.try_map(|contents| store(member.header(), contents))?;
+                Ok(Entry { path: member.name().into(), kind: Kind::File, plan })
             },
-        )?;
-
-        let mut all = MemberPlans { changed: Vec::new(), reports: Vec::new() };
-        for plan in plans {
-            all.changed.extend(plan.changed);
-            all.reports.extend(plan.reports);
-        }
-        Ok(all)
-    }
-
-    fn checked_contents(&self, member: &Source, change: Change) -> Result<Bytes> {
-        let contents = change.contents.spool()?;
-        if self.writes() {
-            change.expected.check(member, contents.clone())?;
-        }
-        Ok(contents)
+        )
     }
 }
 
@@ -126,27 +122,43 @@ pub(super) fn all_members(archive: &Source, format: FileFormat) -> Result<Vec<Ar
     members_of(&archive.node, format).into_iter().collect()
 }
 
-/// A wheel's `RECORD`, with the new hash and size of each member that has changed.
-fn updated_records(
+/// Makes a wheel's `RECORD` true of `entries`, which start with one for each of `members`.
+fn update_records<R>(
     members: &[ArchiveMember],
-    changed: &[NewMember<Replacement>],
-) -> Result<Vec<NewMember<Replacement>>> {
-    let digests: HashMap<_, _> =
-        changed.iter().map(|new| (members[new.index].name(), new.stored.digest)).collect();
-    let mut records = Vec::new();
-    for (index, member) in members.iter().enumerate() {
+    entries: &mut [Entry<R, Replacement>],
+) -> Result<()> {
+    let mut changes = HashMap::new();
+    for entry in &*entries {
+        let change = match &entry.plan.fate {
+            Fate::Keep => continue,
+            Fate::Drop => RowChange::Gone,
+            Fate::Replace(replacement) => RowChange::New(replacement.digest),
+        };
+        changes.insert(entry.path.to_string_lossy().into_owned(), change);
+    }
+    for (member, entry) in members.iter().zip(entries) {
         if wheel::is_record(member.name()) {
             let old = member.stored()?.open_uncharged()?.data;
-            let new = wheel::updated_record(&old, |path| Ok(digests.get(path).copied()))?;
-            let stored = zip_replacement(member.header(), new.into())?;
-            records.push(NewMember { index, stored });
+            let new = wheel::updated_record(&old, |path| {
+                Ok(changes.get(path).copied().unwrap_or(RowChange::None))
+            })?;
+            entry.plan.fate = Fate::Replace(zip_replacement(member.header(), new.into())?);
         }
     }
-    Ok(records)
+    Ok(())
 }
 
-fn expect_changed<T>(format: FileFormat, changed: &[NewMember<T>]) -> Expected {
-    Expected::Members { format, changed: changed.iter().map(|new| new.index).collect() }
+fn expected_members<R, T>(format: FileFormat, members: &[Entry<R, T>]) -> Expected {
+    let mut changed = HashSet::new();
+    let mut removed = HashSet::new();
+    for (index, member) in members.iter().enumerate() {
+        match member.plan.fate {
+            Fate::Keep => false,
+            Fate::Drop => removed.insert(index),
+            Fate::Replace(_) => changed.insert(index),
+        };
+    }
+    Expected::Members { format, changed, removed }
 }
 
 /// `data` as the new contents of a zip file's `member`, stored by the member's own method.

@@ -20,9 +20,9 @@ use crate::walk::FileFormat;
 pub(super) enum Expected {
     /// These entries, in all its bundles together.
     Entries(Vec<EntrySummary>),
-    /// The members that it had, of which those at these indices have changed. Each of them has
-    /// been checked.
-    Members { format: FileFormat, changed: HashSet<usize> },
+    /// The members that it had, but for those at the indices in `removed`. Each of the `changed`
+    /// has been checked.
+    Members { format: FileFormat, changed: HashSet<usize>, removed: HashSet<usize> },
     /// Anything that is not damaged.
     Readable,
 }
@@ -45,7 +45,9 @@ impl Expected {
         let after = before.with_data(written);
         let outcome = match self {
             Self::Entries(entries) => check_code_file(before, &after, entries),
-            Self::Members { format, changed } => check_archive(before, &after, *format, changed),
+            Self::Members { format, changed, removed } => {
+                check_archive(before, &after, *format, changed, removed)
+            }
             Self::Readable => after.walk().image_sets().try_for_each(|set| set.map(drop)),
         };
         outcome.map_err(|error| {
@@ -62,20 +64,22 @@ fn ensure(holds: bool, fault: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::new(ErrorKind::Malformed, fault)) }
 }
 
-/// `after` must have the members of `before`, and all but the `changed` must be the same.
+/// `after` must have the members of `before` but the `removed`, and only the `changed` may differ.
 fn check_archive(
     before: &Source,
     after: &Source,
     format: FileFormat,
     changed: &HashSet<usize>,
+    removed: &HashSet<usize>,
 ) -> Result<()> {
-    let old_members = all_members(before, format)?;
+    let mut old_members: Vec<_> = all_members(before, format)?.into_iter().enumerate().collect();
+    old_members.retain(|(index, _)| !removed.contains(index));
     let new_members = all_members(after, format)?;
-    let old_names = old_members.iter().map(|member| member.name());
+    let old_names = old_members.iter().map(|(_, member)| member.name());
     ensure(old_names.eq(new_members.iter().map(|member| member.name())), "its members differ")?;
 
-    for (index, (old, new)) in old_members.iter().zip(&new_members).enumerate() {
-        if changed.contains(&index) {
+    for ((index, old), new) in old_members.iter().zip(&new_members) {
+        if changed.contains(index) {
             new.stored()?.open_uncharged()?;
             continue;
         }

@@ -1,13 +1,14 @@
 //! One run of the engine, and the plan that it makes for each file.
 
 use super::check::Expected;
+use super::plan::{Fate, Plan};
 use super::source::Source;
 use super::{Decision, FileOutcome, Policy, RewriteOptions, WriteMode};
 use crate::base::parallel::{self, Work};
 use crate::base::{Error, ErrorKind, Monitor, Result};
 use crate::format::Format;
-use crate::io::Rope;
 use crate::io::spool::SPOOL_IN_MEMORY;
+use crate::io::{Bytes, Rope};
 use crate::walk::FileFormat;
 
 /// A task holds a file's old contents and its new ones. Larger ones are mapped from the disk.
@@ -18,29 +19,6 @@ pub(super) struct Engine<'a, P> {
     pub options: &'a RewriteOptions,
     pub mode: &'a WriteMode,
     pub threads: usize,
-}
-
-/// What becomes of a [`Source`].
-pub(super) struct Plan<Report> {
-    /// `None` if it stays as it is.
-    pub change: Option<Change>,
-    pub reports: Vec<Report>,
-}
-
-/// New contents, and what reading them back must show.
-pub(super) struct Change {
-    pub contents: Rope,
-    pub expected: Expected,
-}
-
-impl<Report> Plan<Report> {
-    pub fn unchanged(reports: Vec<Report>) -> Self {
-        Self { change: None, reports }
-    }
-
-    pub fn size_after(&self, source: &Source) -> u64 {
-        self.change.as_ref().map_or(source.node.size(), |change| change.contents.len())
-    }
 }
 
 impl<'a, P: Policy> Engine<'a, P> {
@@ -56,6 +34,9 @@ impl<'a, P: Policy> Engine<'a, P> {
     pub fn plan(&self, source: &Source) -> Result<Plan<P::Report>> {
         let format = FileFormat::of(source.data());
         let error = match self.try_plan(source, format) {
+            Ok(plan) if plan.fate.is_drop() && !source.is_removable => {
+                source.locate(unsupported("nothing would be left of the file"))
+            }
             Ok(plan) => return Ok(plan),
             Err(error) => source.locate(error),
         };
@@ -71,6 +52,17 @@ impl<'a, P: Policy> Engine<'a, P> {
         }
     }
 
+    /// Like [`Engine::plan`], with the new contents made and checked.
+    pub fn plan_member(&self, member: &Source) -> Result<Plan<P::Report, Bytes>> {
+        self.plan(member)?.try_map(|change| {
+            let contents = change.contents.spool()?;
+            if self.writes() {
+                change.expected.check(member, contents.clone())?;
+            }
+            Ok(contents)
+        })
+    }
+
     fn try_plan(&self, source: &Source, format: FileFormat) -> Result<Plan<P::Report>> {
         let source = &Source { node: source.node.clone().deeper()?, state: None, ..*source };
         match self.policy.decide_file(&source.node)? {
@@ -80,7 +72,10 @@ impl<'a, P: Policy> Engine<'a, P> {
                 _ => self.plan_code_file(source, format),
             },
             Decision::Replace(contents) => Ok(self.plan_replacement(source, contents)),
-            Decision::Drop => Err(unsupported("a whole file cannot be removed")),
+            Decision::Drop => {
+                let report = self.policy.report(FileOutcome::removed(&source.node.location));
+                Ok(Plan { fate: Fate::Drop, reports: vec![report] })
+            }
         }
     }
 
@@ -88,13 +83,10 @@ impl<'a, P: Policy> Engine<'a, P> {
         let report = self.policy.report(FileOutcome {
             location: &source.node.location,
             size_after: contents.len(),
+            is_removed: false,
             sets: Vec::new(),
-            unread: &[],
         });
-        Plan {
-            change: Some(Change { contents, expected: Expected::Readable }),
-            reports: vec![report],
-        }
+        Plan::replaced(contents, Expected::Readable, vec![report])
     }
 
     /// Runs `task` on each of `items`, in parallel and in order, and stops at the first error.

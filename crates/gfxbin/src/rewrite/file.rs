@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::bundle::{NewSet, rewrite_set};
 use super::check::Expected;
-use super::engine::{Change, Engine, Level, Plan};
+use super::engine::{Engine, Level};
 use super::place::{places, span_in_file};
+use super::plan::{Fate, Plan};
 use super::source::Source;
-use super::{FileOutcome, Place, Policy, SetOutcome};
+use super::{FileOutcome, Place, Policy, SetOutcome, WholeFile};
 use crate::base::{Result, Span};
 use crate::format::Format;
 use crate::format::bundle::{Form, binary};
@@ -34,15 +35,21 @@ struct Part<Note> {
 impl<P: Policy> Engine<'_, P> {
     pub fn plan_code_file(&self, source: &Source, format: FileFormat) -> Result<Plan<P::Report>> {
         let file = &source.node;
-        let mut results = image_sets_in(file, format, source.threads);
-        let mut sets: Vec<ImageSet> = results.by_ref().collect::<Result<_>>()?;
+        let mut sets: Vec<ImageSet> =
+            image_sets_in(file, format, source.threads).collect::<Result<_>>()?;
         sets.retain(|set| !is_loose_module(set));
-        let unread = &results.survey().unread;
-        if sets.is_empty() && unread.is_empty() {
+        let places = if sets.is_empty() { Vec::new() } else { places(&sets, file, format)? };
+        if source.is_removable
+            && holds_nothing_else(format, &places)
+            && let Some(WholeFile { goes, report }) = self.policy.decide_whole(file, &sets)
+        {
+            let fate = if goes { Fate::Drop } else { Fate::Keep };
+            return Ok(Plan { fate, reports: vec![report] });
+        }
+        if sets.is_empty() {
             return Ok(Plan::unchanged(Vec::new()));
         }
 
-        let places = places(&sets, file, format)?;
         // Each task owns its set, so that an inflated bundle is freed as soon as it is done.
         let parts = self.try_map(
             Level::inside(source),
@@ -59,11 +66,11 @@ impl<P: Policy> Engine<'_, P> {
             sets.push(SetOutcome { note, was_compressed: new.was_compressed });
         }
         let size_after = contents.as_ref().map_or(file.size(), Rope::len);
-        let outcome = FileOutcome { location: &file.location, size_after, sets, unread };
-        let expected = Expected::Entries(entries);
-        Ok(Plan {
-            change: contents.map(|contents| Change { contents, expected }),
-            reports: vec![self.policy.report(outcome)],
+        let outcome = FileOutcome { location: &file.location, size_after, is_removed: false, sets };
+        let reports = vec![self.policy.report(outcome)];
+        Ok(match contents {
+            Some(contents) => Plan::replaced(contents, Expected::Entries(entries), reports),
+            None => Plan::unchanged(reports),
         })
     }
 
@@ -77,6 +84,11 @@ impl<P: Policy> Engine<'_, P> {
             note: decision.note,
         })
     }
+}
+
+/// Whether a file is all GPU code, or has none. Nothing for the host is ever that.
+fn holds_nothing_else(format: FileFormat, places: &[Place]) -> bool {
+    format != FileFormat::Host && !places.iter().any(|place| matches!(place, Place::Fixed(_)))
 }
 
 /// Loose bitcode or SPIR-V names no GPU, and may well be for none.

@@ -13,8 +13,10 @@ mod disk;
 mod engine;
 mod file;
 mod guard;
+mod listing;
 mod outcome;
 mod place;
+mod plan;
 mod policy;
 mod source;
 #[cfg(test)]
@@ -27,9 +29,9 @@ pub(crate) use bundle::check_no_overlap;
 pub use content::Content;
 pub use guard::Guard;
 pub use outcome::Caveat;
-pub(crate) use outcome::{FileOutcome, Outcome, SetOutcome};
+pub(crate) use outcome::{ChangedFile, FileOutcome, Outcome, SetOutcome};
 pub(crate) use place::{Obstacle, Place};
-pub(crate) use policy::{Decision, Policy, SetDecision};
+pub(crate) use policy::{Decision, Policy, Proposal, SetDecision, Standing, WholeFile};
 
 use self::engine::Engine;
 use crate::base::{Monitor, Result};

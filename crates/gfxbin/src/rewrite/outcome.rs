@@ -1,9 +1,11 @@
 //! What the engine did.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::base::Location;
-use crate::walk::Unread;
+use crate::io::Bytes;
 
 /// For a whole input.
 pub(crate) struct Outcome<Report> {
@@ -26,9 +28,23 @@ impl<Report> Outcome<Report> {
 pub(crate) struct FileOutcome<'a, Note> {
     pub location: &'a Location,
     pub size_after: u64,
+    /// Whether it goes as a whole.
+    pub is_removed: bool,
     pub sets: Vec<SetOutcome<Note>>,
-    /// The stores in it whose format is not read.
-    pub unread: &'a [Unread],
+}
+
+impl<'a, Note> FileOutcome<'a, Note> {
+    /// For a file or a link that goes without being read.
+    pub(super) fn removed(location: &'a Location) -> Self {
+        Self { location, size_after: 0, is_removed: true, sets: Vec::new() }
+    }
+}
+
+/// The input, or a file or link under it, that the result has otherwise or not at all.
+pub(crate) struct ChangedFile {
+    pub path: PathBuf,
+    /// What was written for it; `None` if it goes.
+    pub contents: Option<Bytes>,
 }
 
 /// For one bundle or bare image.
@@ -42,7 +58,7 @@ pub(crate) struct SetOutcome<Note> {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Caveat {
-    /// A file was replaced, but other hard links keep its old bytes, so no space is freed.
+    /// A file was replaced or removed, but other hard links keep its old bytes, so no space is freed.
     HardLinks {
         /// The file.
         file: String,
@@ -61,7 +77,7 @@ pub enum Caveat {
         /// The attributes.
         names: Vec<String>,
     },
-    /// A `RECORD` lists a replaced file, but is a symbolic link, and so was left as it is.
+    /// A `RECORD` lists a replaced or removed file, but is a symbolic link, and so was left as it is.
     StaleRecord {
         /// The link.
         file: String,

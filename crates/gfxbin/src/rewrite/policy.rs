@@ -1,10 +1,12 @@
 //! What the engine asks of whoever drives it.
 
-use super::{FileOutcome, Place};
-use crate::base::{Error, Result};
+use std::path::Path;
+
+use super::{ChangedFile, FileOutcome, Place};
+use crate::base::{Error, Location, Result};
 use crate::image::ImageSet;
 use crate::io::Rope;
-use crate::walk::Node;
+use crate::walk::{Input, Node};
 
 /// What becomes of a file or an image.
 #[derive(Clone, Debug)]
@@ -21,6 +23,29 @@ pub(crate) struct SetDecision<Note> {
     pub note: Note,
 }
 
+/// What becomes of a file that is not taken apart.
+pub(crate) struct WholeFile<Report> {
+    pub goes: bool,
+    pub report: Report,
+}
+
+/// A name in a directory or a package, before its fate is final.
+pub(crate) struct Proposal<'a, Report> {
+    /// From the top of the directory or package.
+    pub path: &'a Path,
+    pub standing: Standing,
+    /// Those of the file, and of any files inside it.
+    pub reports: &'a mut [Report],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Stays,
+    Goes,
+    /// It was to go, but [a link that is needed](Policy::needs_link) leads to it, so it stays whole.
+    Linked,
+}
+
 /// The decisions of one kind of edit, and its report. It is asked from several threads at once.
 pub(crate) trait Policy: Sync {
     /// What the edit is called in the advice that errors give, such as `slim`.
@@ -33,16 +58,21 @@ pub(crate) trait Policy: Sync {
     /// What it says of one file or member.
     type Report: Send;
 
-    /// Asked first, for each file and each member. `Keep` leads on to what is inside it. `Drop` is
-    /// refused as unsupported.
+    /// Asked first, for each file and each member. `Keep` leads on to what is inside it.
     fn decide_file(&self, _file: &Node) -> Result<Decision> {
         Ok(Decision::Keep)
+    }
+
+    /// Asked for a file that could be removed, and holds either nothing but `sets` or no GPU code
+    /// at all. With `None`, each set is decided on.
+    fn decide_whole(&self, _file: &Node, _sets: &[ImageSet]) -> Option<WholeFile<Self::Report>> {
+        None
     }
 
     /// Asked for each set of a kept file. The engine refuses a decision that `place` rules out.
     fn decide_set(&self, set: &ImageSet, place: Place) -> Result<SetDecision<Self::Note>>;
 
-    /// Asked for each file that has GPU code, and for each that was replaced whole.
+    /// Asked for each file that has GPU code, and for each file or link that was replaced or removed.
     fn report(&self, file: FileOutcome<Self::Note>) -> Self::Report;
 
     /// Asked when a file is damaged or cannot be rewritten. With a report, the file stays as it is
@@ -51,8 +81,23 @@ pub(crate) trait Policy: Sync {
         None
     }
 
-    /// Asked once, before anything is renamed. An error refuses the whole result.
+    /// Asked for each link to a file that is to go, or to a folder with such a file.
+    fn needs_link(&self, _link: &Location, _target: &Location) -> bool {
+        false
+    }
+
+    /// Asked for each directory or package that is to lose a file. A file whose standing is changed
+    /// from `Goes` stays whole.
+    fn review(&self, _files: &mut [Proposal<Self::Report>]) {}
+
+    /// Asked once, when all is planned. An error refuses the whole result.
     fn approve(&self, _reports: &[Self::Report]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Asked once, when all is written and nothing is renamed or removed. An error refuses the whole
+    /// result. `input` is still as it was.
+    fn confirm(&self, _input: &Input, _: &[Self::Report], _: Vec<ChangedFile>) -> Result<()> {
         Ok(())
     }
 

@@ -13,6 +13,8 @@ pub(super) struct Source {
     pub threads: usize,
     /// Whether it is the input itself, and in no directory or archive.
     pub is_input: bool,
+    /// Whether the directory or package that it is in can do without a file.
+    pub is_removable: bool,
     /// From before it was read, if it is a regular file.
     pub state: Option<FileState>,
 }
@@ -21,12 +23,16 @@ impl Source {
     /// An input that is no directory.
     pub fn of_input(input: &Input, threads: usize) -> Result<Self> {
         let node = match input {
-            Input::Path(path) => return Ok(Self { is_input: true, ..Self::open(path, threads)? }),
+            Input::Path(path) => return Ok(Self::open(path, threads)?.into_input()),
             Input::Stdin => Node::in_memory("-", Bytes::read(std::io::stdin().lock())?),
             Input::Memory(name, data) => Node::in_memory(name, data.clone()),
             Input::Uri(uri) => Node::in_memory(&uri.to_string(), uri_bytes(uri)?),
         };
-        Ok(Self { is_input: true, ..Self::new(node, threads) })
+        Ok(Self::new(node, threads).into_input())
+    }
+
+    fn into_input(self) -> Self {
+        Self { is_input: true, is_removable: false, ..self }
     }
 
     pub fn open(path: &Path, threads: usize) -> Result<Self> {
@@ -35,7 +41,7 @@ impl Source {
     }
 
     pub fn new(node: Node, threads: usize) -> Self {
-        Self { node, threads, is_input: false, state: None }
+        Self { node, threads, is_input: false, is_removable: true, state: None }
     }
 
     /// Other bytes, as a file of their own under the same name.
@@ -58,8 +64,12 @@ impl Source {
 
     /// A walk over these bytes alone, which has an allowance of its own.
     pub fn walk(&self) -> Walk {
-        let input = Input::Memory(self.name(), self.data().clone());
-        Walk::new(input).threads(NonZero::new(self.threads))
+        Walk::new(self.as_input()).threads(NonZero::new(self.threads))
+    }
+
+    /// These bytes under their name. A stream could not be read again.
+    pub fn as_input(&self) -> Input {
+        Input::Memory(self.name(), self.data().clone())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The engine under a policy that is not slim's.
 
-use gfxbin_testkit::{Bundle, code_object, gzip, zip};
+use gfxbin_testkit::{Bundle, ar, code_object, gzip, zip};
 
 use super::*;
 use crate::base::ErrorKind;
@@ -82,7 +82,7 @@ fn images_and_members_are_kept_dropped_and_replaced() {
 fn a_decision_that_cannot_be_carried_out_is_refused() {
     let code = code_object("gfx906", "k");
     for (input, cause) in [
-        (zip(true, &[("junk", b"?")]), "a whole file cannot be removed"),
+        (ar(&[("junk", b"?")]), "nothing would be left of the file"),
         (code_object("gfx803", "k"), "an image cannot be removed from here"),
         (gzip(&code), "an image cannot be replaced here"),
     ] {

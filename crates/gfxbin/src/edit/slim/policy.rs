@@ -108,9 +108,6 @@ impl Policy for Slimming<'_> {
         let mut report = FileReport::new(file.location);
         report.size_after = file.size_after;
         report.bundles_compressed = file.sets.iter().filter(|set| set.was_compressed).count();
-        for store in file.unread {
-            report.note_untouched(Reason::Unread, store.location.span().size);
-        }
         let notes: Vec<_> = file.sets.into_iter().map(|set| set.note).collect();
         for note in &notes {
             note.add_to(&mut report);

@@ -95,8 +95,6 @@ pub enum Reason {
     Packaged,
     /// Its target or a kept GPU is not fully known, so that GPU might load it.
     Unknown,
-    /// It is in a store whose format is not read. Each store counts as one image of its own size.
-    Unread,
 }
 
 impl From<Obstacle> for Reason {

@@ -28,6 +28,14 @@ impl Digest {
     }
 }
 
+/// What has become of the file that a row names.
+#[derive(Clone, Copy)]
+pub(crate) enum RowChange {
+    None,
+    Gone,
+    New(Digest),
+}
+
 /// Whether this member is the wheel's own `RECORD`, and not that of a package which it vendors.
 pub(crate) fn is_record(name: &str) -> bool {
     name.strip_suffix(".dist-info/RECORD").is_some_and(|stem| !stem.contains('/'))
@@ -41,10 +49,10 @@ pub(crate) fn is_signature(name: &str) -> bool {
     signs_wheel || signs_jar
 }
 
-/// `record` with a new row for each path that `changed` has a digest for. All else keeps its bytes.
+/// `record` with each row changed as `change_of` says for its path. All else keeps its bytes.
 pub(crate) fn updated_record(
     record: &[u8],
-    mut changed: impl FnMut(&str) -> Result<Option<Digest>>,
+    mut change_of: impl FnMut(&str) -> Result<RowChange>,
 ) -> Result<Vec<u8>> {
     let rows = record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record);
     let mut updated = record[..record.len() - rows.len()].to_vec();
@@ -52,19 +60,22 @@ pub(crate) fn updated_record(
     let mut row = csv::ByteRecord::new();
     let mut start = 0;
     while reader.read_byte_record(&mut row).map_err(malformed)? {
-        let end = reader.position().byte() as usize;
+        // The reader stops inside a CRLF, but a row must own all of its line break to take it along.
+        let mut end = reader.position().byte() as usize;
+        end += usize::from(rows[..end].ends_with(b"\r") && rows[end..].starts_with(b"\n"));
         let line = &rows[start..end];
         start = end;
 
         let path = String::from_utf8_lossy(row.get(0).unwrap_or_default());
-        let digest = match changed(&path)? {
+        let change = match change_of(&path)? {
             // Some tools on Windows list paths with the wrong slash.
-            None if path.contains('\\') => changed(&path.replace('\\', "/"))?,
-            digest => digest,
+            RowChange::None if path.contains('\\') => change_of(&path.replace('\\', "/"))?,
+            change => change,
         };
-        match digest {
-            Some(digest) => updated.extend(rewritten_line(line, &path, digest)),
-            None => updated.extend(line),
+        match change {
+            RowChange::None => updated.extend(line),
+            RowChange::Gone => {}
+            RowChange::New(digest) => updated.extend(rewritten_line(line, &path, digest)),
         }
     }
     updated.extend(&rows[start..]);

@@ -15,7 +15,10 @@ pub fn overlapping_section(offset: u64) -> Error {
 }
 
 pub fn signed(offset: u64) -> Error {
-    Error::unsupported(offset, "the file is signed, and would no longer be; slim it before signing")
+    Error::unsupported(
+        offset,
+        "the file is signed, and would no longer be; change it before signing",
+    )
 }
 
 /// Refuses a file with more than zeros after `end`: what finds that data would lose it.

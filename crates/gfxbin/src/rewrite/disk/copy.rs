@@ -1,9 +1,11 @@
 //! The copy of a directory, which is built under a temporary name and put in place when it is whole.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::tree::{DirectoryTree, TreeDirectory};
+use super::removal::Removal;
+use super::tree::{DirectoryTree, TreeDirectory, TreeLink};
 use super::{invalid_output, io_error_at};
 use crate::base::{Error, ErrorKind, Location, Result, platform};
 use crate::io::destination::real_path;
@@ -21,7 +23,7 @@ pub(super) struct TreeCopy {
 }
 
 impl TreeCopy {
-    /// Makes all of `tree` but its files, so that a bad `output` is known before any work.
+    /// Makes the folders of `tree`, so that a bad `output` is known before any work.
     /// Errors call the edit `verb`.
     pub fn start(tree: &DirectoryTree, output: &Path, verb: &str) -> Result<Self> {
         let real = real_path(output);
@@ -46,10 +48,6 @@ impl TreeCopy {
         for TreeDirectory { path, .. } in tree.directories.iter().skip(1) {
             fs::create_dir(staged.path().join(path)).map_err(io_error_at(&output.join(path)))?;
         }
-        for path in &tree.symbolic_links {
-            let link = platform::copy_link(&tree.root.join(path), &staged.path().join(path));
-            link.map_err(io_error_at(&output.join(path)))?;
-        }
         Ok(Self { staged, output: real, fills_existing })
     }
 
@@ -58,8 +56,19 @@ impl TreeCopy {
         self.staged.path()
     }
 
-    pub fn finish(self, tree: &DirectoryTree) -> Result<()> {
+    /// Adds the symbolic links, leaves out what goes, and puts the copy in its place.
+    pub fn finish(self, tree: &DirectoryTree, removal: &Removal) -> Result<()> {
         let output = &self.output;
+        let gone: HashSet<_> = removal.symbolic_links.iter().chain(&removal.folders).collect();
+        let goes = |path: &Path| gone.contains(&tree.root.join(path));
+        for TreeLink { path, .. } in tree.symbolic_links.iter().filter(|link| !goes(&link.path)) {
+            let link = platform::copy_link(&tree.root.join(path), &self.path().join(path));
+            link.map_err(io_error_at(&output.join(path)))?;
+        }
+        for TreeDirectory { path, .. } in tree.directories.iter().rev().filter(|d| goes(&d.path)) {
+            fs::remove_dir(self.path().join(path)).map_err(io_error_at(&output.join(path)))?;
+        }
+
         if self.fills_existing {
             for entry in fs::read_dir(self.path()).map_err(io_error_at(output))? {
                 let entry = entry.map_err(io_error_at(output))?;
@@ -72,7 +81,7 @@ impl TreeCopy {
         }
         // Last, since a directory's mode may forbid writing to it or moving it.
         let made = tree.directories.iter().skip(usize::from(self.fills_existing));
-        for TreeDirectory { path, metadata } in made.rev() {
+        for TreeDirectory { path, metadata } in made.rev().filter(|made| !goes(&made.path)) {
             let copy = output.join(path);
             platform::copy_properties(&tree.root.join(path), metadata, &copy)
                 .map_err(io_error_at(&copy))?;

@@ -5,29 +5,29 @@ use std::path::PathBuf;
 
 use super::installed::ChangedFiles;
 use super::io_error_at;
+use super::removal::Removal;
 use super::stage::Pending;
 use crate::base::{Result, platform};
 use crate::rewrite::engine::Engine;
 use crate::rewrite::{Caveat, Outcome, Policy};
 
 impl<P: Policy> Engine<'_, P> {
-    /// Puts `files` over their originals, and brings up to date each `RECORD` that lists one: those
-    /// around them, and the `known_records`, by their real paths.
+    /// Puts `files` over their originals, carries out `removal`, and brings up to date each `RECORD`
+    /// that lists any of that: those around them, and the `known_records`, by their real paths.
     pub(super) fn replace_in_place(
         &self,
         mut files: Vec<Pending>,
+        removal: &Removal,
         mut known_records: BTreeSet<PathBuf>,
         outcome: &mut Outcome<P::Report>,
     ) -> Result<()> {
-        let mut changed = ChangedFiles::default();
+        removal.check_allowed()?;
+        let mut changed = ChangedFiles::without(removal)?;
         for file in &files {
             changed.add(&file.names, &file.written.file)?;
-            let others = platform::link_count(file.path()).saturating_sub(file.names.len() as u64);
-            if others > 0 {
-                let file = file.path().display().to_string();
-                outcome.caveats.push(Caveat::HardLinks { file, others });
-            }
         }
+        let old_files = files.iter().map(|file| &file.names).chain(&removal.files);
+        outcome.caveats.extend(old_files.filter_map(|names| other_hard_links(names)));
 
         known_records.extend(changed.records_around());
         for record in known_records {
@@ -42,8 +42,21 @@ impl<P: Policy> Engine<'_, P> {
             outcome.records.push(name);
             files.push(Pending { names: vec![record], written });
         }
-        commit_durably(files, &mut outcome.caveats)
+        commit_durably(files, &mut outcome.caveats)?;
+
+        removal.remove_names()?;
+        for folder in removal.parents() {
+            platform::sync_directory(folder).map_err(io_error_at(folder))?;
+        }
+        removal.remove_folders();
+        Ok(())
     }
+}
+
+/// The caveat for a file that has more than these `names`.
+fn other_hard_links(names: &[PathBuf]) -> Option<Caveat> {
+    let others = platform::link_count(&names[0]).saturating_sub(names.len() as u64);
+    (others > 0).then(|| Caveat::HardLinks { file: names[0].display().to_string(), others })
 }
 
 /// Renames each file into its place, and then flushes the directories that have new names.

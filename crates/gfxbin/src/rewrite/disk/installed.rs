@@ -1,19 +1,24 @@
 //! Keeping the `RECORD` of an installed Python package true when its files change.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::io_error_at;
+use super::removal::Removal;
 use crate::base::Result;
 use crate::base::platform::{FileId, file_id};
-use crate::format::archive::wheel::{self, Digest};
+use crate::format::archive::wheel::{self, Digest, RowChange};
 use crate::io::output::Closed;
 use crate::io::{Bytes, Rope};
 
-/// The files that are about to be replaced.
-#[derive(Default)]
-pub(super) struct ChangedFiles(HashMap<FileId, ChangedFile>);
+/// The files that are about to be replaced or removed.
+pub(super) struct ChangedFiles {
+    replaced: HashMap<FileId, ChangedFile>,
+    /// For each name that goes, the real paths of the folders that it leaves.
+    removed: HashMap<OsString, HashSet<PathBuf>>,
+}
 
 struct ChangedFile {
     /// The real paths that get the new bytes. Any other hard link keeps the old ones.
@@ -25,12 +30,22 @@ struct ChangedFile {
 }
 
 impl ChangedFiles {
+    /// Starts with what `removal` takes away.
+    pub fn without(removal: &Removal) -> Result<Self> {
+        let mut removed: HashMap<OsString, HashSet<PathBuf>> = HashMap::new();
+        for path in removal.names() {
+            let folder = real_folder(path).map_err(io_error_at(path))?;
+            removed.entry(path.file_name().unwrap_or_default().into()).or_default().insert(folder);
+        }
+        Ok(Self { replaced: HashMap::new(), removed })
+    }
+
     /// Adds a file by all the `names` under which `new` replaces it. There is at least one.
     pub fn add(&mut self, names: &[PathBuf], new: &Closed) -> Result<()> {
         let names = names.iter().map(|name| name.canonicalize().map_err(io_error_at(name)));
         let names: Vec<_> = names.collect::<Result<_>>()?;
         let id = file_id(&names[0]).map_err(io_error_at(&names[0]))?;
-        self.0
+        self.replaced
             .insert(id, ChangedFile { names, staged: new.current_path().to_owned(), digest: None });
         Ok(())
     }
@@ -38,8 +53,10 @@ impl ChangedFiles {
     /// The real path of each `RECORD` that may list a changed file: those of the packages in any
     /// directory above it, and in any environment whose prefix is above it.
     pub fn records_around(&self) -> BTreeSet<PathBuf> {
-        let names = self.0.values().flat_map(|change| &change.names);
-        let above: BTreeSet<&Path> = names.flat_map(|name| name.ancestors().skip(1)).collect();
+        let names = self.replaced.values().flat_map(|change| &change.names);
+        let left = self.removed.values().flatten().map(PathBuf::as_path);
+        let folders: HashSet<&Path> = names.filter_map(|name| name.parent()).chain(left).collect();
+        let above: BTreeSet<&Path> = folders.into_iter().flat_map(Path::ancestors).collect();
         let mut records = BTreeSet::new();
         for site in above.into_iter().flat_map(site_directories) {
             for child in children(&site) {
@@ -54,28 +71,39 @@ impl ChangedFiles {
 
     /// What `record` must become; `None` if it lists no changed file.
     pub fn updated_record(&mut self, record: &Path) -> Result<Option<Rope>> {
-        if self.0.is_empty() {
+        if self.replaced.is_empty() && self.removed.is_empty() {
             return Ok(None);
         }
         // Rows count from the directory that holds the `.dist-info`.
         let site = record.with_file_name("..");
         let old = Bytes::open(record)?;
-        let new = wheel::updated_record(&old, |row| self.digest_of(&site.join(row)))?;
+        let new = wheel::updated_record(&old, |row| self.change_of(&site.join(row)))?;
         Ok((new != *old).then(|| new.into()))
     }
 
-    fn digest_of(&mut self, path: &Path) -> Result<Option<Digest>> {
-        let Some(change) = file_id(path).ok().and_then(|id| self.0.get_mut(&id)) else {
-            return Ok(None);
+    fn change_of(&mut self, path: &Path) -> Result<RowChange> {
+        if let Some(folders) = path.file_name().and_then(|name| self.removed.get(name))
+            && real_folder(path).is_ok_and(|folder| folders.contains(&folder))
+        {
+            return Ok(RowChange::Gone);
+        }
+        let Some(change) = file_id(path).ok().and_then(|id| self.replaced.get_mut(&id)) else {
+            return Ok(RowChange::None);
         };
         if !path.canonicalize().is_ok_and(|real| change.names.contains(&real)) {
-            return Ok(None);
+            return Ok(RowChange::None);
         }
-        if change.digest.is_none() {
-            change.digest = Some(Digest::of(&Bytes::open(&change.staged)?, |_| {}));
-        }
-        Ok(change.digest)
+        let digest = match change.digest {
+            Some(digest) => digest,
+            None => *change.digest.insert(Digest::of(&Bytes::open(&change.staged)?, |_| {})),
+        };
+        Ok(RowChange::New(digest))
     }
+}
+
+/// The folder that `path` is in, even if `path` is a link.
+fn real_folder(path: &Path) -> std::io::Result<PathBuf> {
+    path.with_file_name(".").canonicalize()
 }
 
 pub(super) fn is_record(path: &Path) -> bool {

@@ -3,8 +3,10 @@
 mod copy;
 mod directory;
 mod earlier;
+mod files;
 mod in_place;
 mod installed;
+mod removal;
 mod single;
 mod stage;
 mod tree;

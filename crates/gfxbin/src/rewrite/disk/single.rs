@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::stage::Pending;
+use super::removal::Removal;
+use super::stage::{Pending, Written};
 use super::{earlier, invalid_output, io_error_at};
 use crate::base::{Error, Result, Uri};
-use crate::rewrite::engine::{Change, Engine};
+use crate::io::Bytes;
+use crate::rewrite::engine::Engine;
+use crate::rewrite::plan::{Change, Fate};
 use crate::rewrite::source::Source;
-use crate::rewrite::{Content, Guard, Outcome, Policy, WriteMode};
+use crate::rewrite::{ChangedFile, Content, Guard, Outcome, Policy, WriteMode};
 use crate::walk::Input;
 
 /// A plan that the policy has approved.
@@ -31,8 +34,30 @@ impl<P: Policy> Engine<'_, P> {
     fn approved_plan(&self, source: &Source) -> Result<Approved<P::Report>> {
         let plan = self.plan(source)?;
         self.policy.approve(&plan.reports).map_err(|error| source.locate(error))?;
-        let outcome = Outcome::new(source.node.size(), plan.size_after(source), plan.reports);
-        Ok(Approved { change: plan.change, outcome })
+        let size = source.node.size();
+        let size_after = plan.size_after(size, |change| change.contents.len());
+        let change = if let Fate::Replace(change) = plan.fate { Some(change) } else { None };
+        Ok(Approved { change, outcome: Outcome::new(size, size_after, plan.reports) })
+    }
+
+    /// Writes the result beside `path`, and has the policy confirm what was written.
+    fn stage_result(
+        &self,
+        source: &Source,
+        plan: &Approved<P::Report>,
+        path: &Path,
+    ) -> Result<Written> {
+        let written = self.stage(source, plan.change.as_ref(), path)?;
+        if plan.change.is_some() {
+            let changed = ChangedFile {
+                path: source.node.location.path().to_owned(),
+                contents: Some(Bytes::open(written.file.current_path())?),
+            };
+            let confirmed =
+                self.policy.confirm(&source.as_input(), &plan.outcome.reports, vec![changed]);
+            confirmed.map_err(|error| source.locate(error))?;
+        }
+        Ok(written)
     }
 
     fn replace_file(&self, source: &Source, input: &Input) -> Result<Outcome<P::Report>> {
@@ -41,13 +66,14 @@ impl<P: Policy> Engine<'_, P> {
             return Err(Error::invalid("only a file can be replaced"));
         };
         check_regular(path)?;
-        let Approved { change, mut outcome } = self.approved_plan(source)?;
-        if change.is_some() {
-            let written = self.stage(source, change.as_ref(), path)?;
+        let mut plan = self.approved_plan(source)?;
+        if plan.change.is_some() {
+            let written = self.stage_result(source, &plan, path)?;
             let file = Pending { names: vec![path.clone()], written };
-            self.replace_in_place(vec![file], BTreeSet::new(), &mut outcome)?;
+            let nothing = Removal::default();
+            self.replace_in_place(vec![file], &nothing, BTreeSet::new(), &mut plan.outcome)?;
         }
-        Ok(outcome)
+        Ok(plan.outcome)
     }
 
     fn copy_file(
@@ -61,11 +87,11 @@ impl<P: Policy> Engine<'_, P> {
         Guard::new().reading([input.clone()]).check(&output, Content::of(source.data()))?;
         earlier::check_replaceable(self.policy, source, &output)?;
 
-        let Approved { change, outcome } = self.approved_plan(source)?;
+        let plan = self.approved_plan(source)?;
         let directory = output.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(directory).map_err(io_error_at(directory))?;
-        self.stage(source, change.as_ref(), &output)?.file.commit()?;
-        Ok(outcome)
+        self.stage_result(source, &plan, &output)?.file.commit()?;
+        Ok(plan.outcome)
     }
 }
 

@@ -8,7 +8,8 @@ use crate::base::{Result, platform};
 use crate::io::output::Closed;
 use crate::io::staged::Staged;
 use crate::io::{Bytes, Output, Rope};
-use crate::rewrite::engine::{Change, Engine};
+use crate::rewrite::engine::Engine;
+use crate::rewrite::plan::Change;
 use crate::rewrite::source::Source;
 use crate::rewrite::{Policy, WriteMode};
 

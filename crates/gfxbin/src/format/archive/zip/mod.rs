@@ -1,6 +1,10 @@
 //! Zip files: wheels and `.conda` packages among them.
 
+#[cfg(feature = "edit")]
+mod end;
 mod header;
+#[cfg(feature = "edit")]
+mod others;
 #[cfg(feature = "edit")]
 mod replace;
 
@@ -8,7 +12,10 @@ use std::fmt;
 
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord, ZipSliceArchive};
 #[cfg(feature = "edit")]
-pub(crate) use replace::{Checksums, Encoding, Replacement, replace};
+pub(crate) use {
+    others::folders_and_links,
+    replace::{Checksums, Edits, Encoding, Replacement},
+};
 
 use super::{Member, Storage, malformed};
 use crate::base::{Error, ErrorKind, Result, Span};

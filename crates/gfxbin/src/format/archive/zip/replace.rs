@@ -1,27 +1,19 @@
-//! Replacing some members of a zip file. The others, and every name, time, mode and extra field,
+//! Replacing and removing some members of a zip file. The others, and every name, time, mode and extra field,
 //! keep their bytes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use flate2::write::DeflateEncoder;
 use rawzip::{ZipArchive, ZipSliceArchive};
 
-use super::header::{CENTRAL, IN_ZIP64, LOCAL, MemberHeader, too_narrow};
+use super::end::{self, Directory};
+use super::header::{CENTRAL, LOCAL, MemberHeader};
 use crate::base::{Error, ErrorKind, Result, Span};
 use crate::format::archive::wheel::Digest;
 use crate::format::archive::{Member, Storage, malformed};
 use crate::io::codec::Codec;
-use crate::io::cursor::Cursor;
 use crate::io::patch::{Patch, Shifts};
 use crate::io::{Bytes, Rope, spool};
-
-/// Where the end of central directory record (EOCD) has the directory's offset.
-const EOCD_DIRECTORY_OFFSET: u64 = 16;
-const ZIP64_EOCD_DIRECTORY_OFFSET: u64 = 48;
-/// The locator comes just before the EOCD, and says where the Zip64 EOCD is.
-const ZIP64_LOCATOR_MAGIC: &[u8] = b"PK\x06\x07";
-const ZIP64_LOCATOR_SIZE: u64 = 20;
-const ZIP64_LOCATOR_EOCD_OFFSET: u64 = 8;
 
 /// Where and how a member is stored. What replaces it is stored the same way.
 #[derive(Clone, Copy)]
@@ -92,40 +84,64 @@ impl Replacement {
     }
 }
 
-/// The zip file `data`, with new contents for some of its members.
-pub(crate) fn replace(
-    data: &Bytes,
-    replacements: impl Iterator<Item = Replacement>,
-) -> Result<Rope> {
-    let archive = ZipArchive::from_slice(&**data).map_err(|error| malformed(0, error))?;
-    let members = headers_in_file_order(&archive)?;
-    let by_offset: HashMap<u64, Replacement> =
-        replacements.map(|replacement| (replacement.old.offset, replacement)).collect();
+/// Changes to the members of one zip file. A member is known by where its contents start.
+#[derive(Default)]
+pub(crate) struct Edits {
+    replaced: HashMap<u64, Replacement>,
+    removed: HashSet<u64>,
+}
 
-    let mut patch = Patch::new(data);
-    let mut shifts = Shifts::default();
-    for (index, offsets) in members.iter().enumerate() {
-        let mut local = MemberHeader::read(data, offsets.local, &LOCAL)?;
-        let mut central = MemberHeader::read(data, offsets.central, &CENTRAL)?;
-        central.set_local_header_offset(shifts.moved(offsets.local))?;
-        if let Some(replacement) = by_offset.get(&local.span.end()) {
+impl Edits {
+    pub fn replace(&mut self, replacement: Replacement) {
+        self.replaced.insert(replacement.old.offset, replacement);
+    }
+
+    pub fn remove(&mut self, member: &Member) {
+        if let Storage::Plain { span, .. } | Storage::Compressed { span, .. } = member.storage {
+            self.removed.insert(span.offset);
+        }
+    }
+
+    /// What the zip file `data` becomes.
+    pub fn apply(&self, data: &Bytes) -> Result<Rope> {
+        let archive = ZipArchive::from_slice(&**data).map_err(|error| malformed(0, error))?;
+        let members = headers_in_file_order(&archive)?;
+        let mut patch = Patch::new(data);
+        let mut shifts = Shifts::default();
+        let mut directory = Directory::default();
+        for (index, offsets) in members.iter().enumerate() {
+            let mut local = MemberHeader::read(data, offsets.local, &LOCAL)?;
+            let mut central = MemberHeader::read(data, offsets.central, &CENTRAL)?;
             // Up to the next member, so that an old data descriptor goes too.
             let end = members.get(index + 1).map_or(archive.directory_offset(), |next| next.local);
-            if replacement.old.end() > end {
-                return Err(Error::malformed(offsets.local, "two members overlap"));
-            }
-            replacement.describe_in(&mut local)?;
-            replacement.describe_in(&mut central)?;
             let old = Span::between(offsets.local, end);
-            let mut new = Rope::from(local.bytes);
-            new.push(replacement.encoded.clone());
-            shifts.resize(old, new.len());
-            patch.replace(old, new);
+
+            if self.removed.contains(&local.span.end()) {
+                shifts.resize(old, 0);
+                patch.replace(old, Rope::default());
+                patch.replace(central.span, Rope::default());
+                continue;
+            }
+            central.set_local_header_offset(shifts.moved(offsets.local))?;
+            if let Some(replacement) = self.replaced.get(&local.span.end()) {
+                if replacement.old.end() > end {
+                    return Err(Error::malformed(offsets.local, "two members overlap"));
+                }
+                replacement.describe_in(&mut local)?;
+                replacement.describe_in(&mut central)?;
+                let mut new = Rope::from(local.bytes);
+                new.push(replacement.encoded.clone());
+                shifts.resize(old, new.len());
+                patch.replace(old, new);
+            }
+            directory.entries += 1;
+            directory.size += central.span.size;
+            patch.replace(central.span, central.bytes);
         }
-        patch.replace(central.span, central.bytes);
+        directory.offset = shifts.moved(archive.directory_offset());
+        end::update(data, &archive, &directory, &mut patch)?;
+        patch.finish()
     }
-    update_end_records(data, &archive, &shifts, &mut patch)?;
-    patch.finish()
 }
 
 /// Where a member's two headers are.
@@ -146,31 +162,4 @@ fn headers_in_file_order(archive: &ZipSliceArchive<&[u8]>) -> Result<Vec<HeaderO
     }
     members.sort_unstable();
     Ok(members)
-}
-
-/// Makes the records at the end of the file say where the central directory now is.
-fn update_end_records(
-    data: &[u8],
-    archive: &ZipSliceArchive<&[u8]>,
-    shifts: &Shifts,
-    patch: &mut Patch,
-) -> Result<()> {
-    let cursor_at = |offset| Cursor::at(data, offset, "the end of the zip file");
-    let directory = shifts.moved(archive.directory_offset());
-    let eocd = archive.eocd_offset();
-
-    let directory_field = eocd + EOCD_DIRECTORY_OFFSET;
-    if cursor_at(directory_field).u32()? != IN_ZIP64 {
-        let directory = u32::try_from(directory).map_err(|_| too_narrow(eocd))?;
-        patch.set(directory_field, &directory.to_le_bytes());
-    }
-    if let Some(locator) = eocd.checked_sub(ZIP64_LOCATOR_SIZE)
-        && cursor_at(locator).bytes(ZIP64_LOCATOR_MAGIC.len() as u64)? == ZIP64_LOCATOR_MAGIC
-    {
-        let zip64_eocd_field = locator + ZIP64_LOCATOR_EOCD_OFFSET;
-        let zip64_eocd = cursor_at(zip64_eocd_field).u64()?;
-        patch.set(zip64_eocd.saturating_add(ZIP64_EOCD_DIRECTORY_OFFSET), &directory.to_le_bytes());
-        patch.set(zip64_eocd_field, &shifts.moved(zip64_eocd).to_le_bytes());
-    }
-    Ok(())
 }

@@ -22,6 +22,8 @@ pub const PROPERTIES: &[Property] = &[
     Property { name: "walker", check: files::walker, seeds: seeds::containers },
     Property { name: "bundles", check: files::bundles, seeds: seeds::bundles },
     Property { name: "kpack", check: files::walker, seeds: seeds::kpacks },
+    Property { name: "stores", check: files::walker, seeds: seeds::stores },
+    Property { name: "tensile", check: files::tensile, seeds: seeds::tensile_indexes },
     Property { name: "slim", check: files::slim, seeds: seeds::slimmable },
     Property { name: "code-object", check: code::code_object, seeds: seeds::code_objects },
     Property { name: "descriptor", check: code::descriptor, seeds: seeds::descriptors },

@@ -6,8 +6,9 @@ use gfxbin::plumbing::yaml::Dialect;
 use gfxbin::plumbing::{DescriptorLister, yaml};
 use gfxbin::{Image, asm};
 use gfxbin_testkit::{
-    Bundle, Compressed, DEMO, Elf, FIXTURES, HOST, ar, code_object, gzip, hip_id, kpack,
-    offload_binary, padded, tar, thin_ar, zip,
+    Bundle, Compressed, DEMO, Elf, FIXTURES, HOST, aks2, ar, code_object, gzip, hip_id, kpack,
+    miopen_cache, msgpack, offload_binary, padded, rocfft_cache, tar, tensile_master,
+    tensile_shard, thin_ar, zip,
 };
 
 use crate::properties::walk;
@@ -59,6 +60,24 @@ pub fn kpacks() -> Vec<Vec<u8>> {
     let object = code_object("gfx1100", "k");
     let objects = [("lib/a.so#0", "gfx1100", &object[..]), ("lib/a.so#1", "gfx906", b"code")];
     vec![kpack(false, &objects), kpack(true, &objects)]
+}
+
+/// An AOTriton archive, and a cache of each library.
+pub fn stores() -> Vec<Vec<u8>> {
+    let new = code_object("gfx1100", "k");
+    let old = code_object("gfx906", "k");
+    vec![
+        aks2(&[("k--Arch_gfx1100", &new), ("failed--Arch_gfx906", b""), ("k-Gpu-MI50", &old)]),
+        miopen_cache(true, &[("k.s.o", " -mcpu=gfx1100", &new), ("k.mlir.o", "", &old)]),
+        rocfft_cache(&[("k", "gfx1100", &new), ("k", "gfx906", &old)]),
+    ]
+}
+
+/// A master index and a shard, in MessagePack and in YAML.
+pub fn tensile_indexes() -> Vec<Vec<u8>> {
+    let master = tensile_master(&[("gfx942", &["A_gfx942"]), ("fallback", &["A_fallback"])]);
+    let shard = tensile_shard(&[("assembly", false), ("source", true)]);
+    vec![msgpack(&master), msgpack(&shard), master.to_string().into()]
 }
 
 /// Host files, archives and packages.

@@ -29,6 +29,7 @@ class _Image(TypedDict):
     format: Literal["elf", "bitcode", "spirv", "unknown"] | None
     size: int
     uri: str | None
+    variant: str | None
     data: NotRequired[bytes]
 
 class _Listing(_Image):
@@ -56,6 +57,7 @@ class _Kernel(TypedDict):
     launch_lds: int | None
     launch_workgroup_size: int | None
     occupancy_is_upper_bound: bool
+    variant: str | None
 
 class _Size(TypedDict):
     label: str

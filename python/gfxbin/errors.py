@@ -43,4 +43,4 @@ class NoMatchError(Error, LookupError):
 
 
 class UnreadCodeWarning(UserWarning):
-    """A file gave no rows, as its GPU code is in kpack archives or in a format that is not read."""
+    """A file gave no rows, as its GPU code is in kpack archives."""

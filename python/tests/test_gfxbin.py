@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import signal
+import struct
 import subprocess
 import sysconfig
 import tempfile
@@ -128,23 +129,25 @@ def test_an_open_file_is_read_from_its_start_and_stays_where_it_was():
 
 
 @pytest.mark.parametrize(
-    "name", ["images", "kernels", "metadata", "descriptors", "disassemble", "size"]
+    "name", ["images", "kernels", "metadata", "descriptors", "disassemble", "size", "verify"]
 )
-def test_code_that_gives_no_rows_gives_a_warning(name):
+def test_code_that_was_moved_gives_a_warning(name):
     read = getattr(gfxbin, name)
-    with pytest.warns(gfxbin.UnreadCodeWarning, match="AOTriton"):
-        rows = list(read([b"AKS2" + bytes(12) + lzma.compress(b""), DEMO]))
-    assert rows == list(read(DEMO))
-
-
-@pytest.mark.parametrize("read", [gfxbin.kernels, gfxbin.verify])
-def test_code_that_was_moved_gives_a_warning(read):
     marker = b"\x82\xabkernel_name\xa4a.so\xb2kpack_search_paths\x91\xa7a.kpack"
     source = f'.section .rocm_kpack_ref,"a"\n.byte {",".join(map(str, marker))}'
     library = bytearray(gfxbin.assemble(source, target="gfx942"))
     library[18:20] = EM_X86_64.to_bytes(2, "little")
     with pytest.warns(gfxbin.UnreadCodeWarning, match=r"a\.kpack"):
         list(read(library))
+
+
+def test_a_variant_has_its_name_and_its_launch():
+    code = next(iter(gfxbin.images(DEMO, target="gfx942", data=True)))["data"]
+    name = "demo-Sig-F__x--Arch_gfx942"
+    directory = struct.pack("<5I", 16384, 256, 0, len(code), len(name) + 1) + f"{name}\0".encode()
+    header = b"AKS2" + struct.pack("<3I", len(directory + code), 1, len(directory))
+    rows = list(gfxbin.kernels(header + lzma.compress(directory + code), kernel="Sig-F__x"))
+    assert [(row["variant"], row["launch_lds"]) for row in rows] == [(name, 16384)] * 4
 
 
 def test_diff_judges_changes():

@@ -28,17 +28,17 @@ pub struct Package {
     /// Zero where the table has no count, which only an incomplete package may lack.
     #[serde(deserialize_with = "count_or_zero")]
     pub kernels: usize,
-    /// The files whose code is in a form that gfxbin does not read.
-    pub unread: usize,
+    /// The AOTriton archives.
+    pub stores: usize,
     /// The libraries whose code was moved to kpack archives.
     pub moved: usize,
 }
 
 /// Every package, downloaded and unpacked.
 pub struct Corpus {
-    /// Those of which gfxbin reads all the code.
+    /// Those whose code is all there, in forms that LLVM's tools read.
     pub packages: Vec<Package>,
-    /// Those with code that is unread or has moved away.
+    /// Those with code that is in kernel stores, or has moved away.
     pub incomplete: Vec<Package>,
 }
 
@@ -99,7 +99,7 @@ impl Corpus {
 
 impl Package {
     fn is_complete(&self) -> bool {
-        self.unread == 0 && self.moved == 0
+        self.stores == 0 && self.moved == 0
     }
 
     fn directory(&self) -> PathBuf {

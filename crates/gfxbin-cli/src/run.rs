@@ -111,7 +111,7 @@ impl Run {
     }
 }
 
-/// Names the inputs that gave no image, and the files whose code is elsewhere or is not read.
+/// Names the inputs that gave no image, and the files whose code is elsewhere.
 fn note_unseen_code(survey: &Survey) {
     for input in &survey.empty_inputs {
         note(format_args!("{input}: no GPU code"));
@@ -123,9 +123,5 @@ fn note_unseen_code(survey: &Survey) {
             moved.key,
             moved.archives.join(", "),
         ));
-    }
-    for unread in &survey.unread {
-        let file = unread.location.file();
-        note(format_args!("{file}: its GPU code is not read ({})", unread.format));
     }
 }

@@ -12,7 +12,14 @@ pub trait Surveyed {
 
 impl Surveyed for Survey {
     fn unseen(&self) -> Vec<String> {
-        unread(self).chain(moved(self)).collect()
+        let messages = self.moved.iter().map(|moved| {
+            let archives = moved.archives.join(", ");
+            format!(
+                "{}: its GPU code was moved to kpack archives: {archives}",
+                moved.location.file()
+            )
+        });
+        messages.collect()
     }
 }
 
@@ -22,25 +29,10 @@ impl<T: Send + 'static> Surveyed for Results<T> {
     }
 }
 
-/// To `verify`, a file that is not read is an error.
 impl Surveyed for Findings {
     fn unseen(&self) -> Vec<String> {
-        moved(self.survey()).collect()
+        self.survey().unseen()
     }
-}
-
-fn unread(survey: &Survey) -> impl Iterator<Item = String> {
-    survey
-        .unread
-        .iter()
-        .map(|file| format!("{}: its GPU code is not read ({})", file.location.file(), file.format))
-}
-
-fn moved(survey: &Survey) -> impl Iterator<Item = String> {
-    survey.moved.iter().map(|moved| {
-        let archives = moved.archives.join(", ");
-        format!("{}: its GPU code was moved to kpack archives: {archives}", moved.location.file())
-    })
 }
 
 pub fn warn(py: Python<'_>, messages: &[String]) -> PyResult<()> {

@@ -11,6 +11,7 @@ mod kpack;
 mod msgpack;
 mod offload_binary;
 mod outline;
+mod stores;
 
 pub use archive::{ar, gzip, tar, thin_ar, zip, zstd_frame};
 pub use bundle::{Bundle, Compressed, HOST, hip_id};
@@ -21,6 +22,9 @@ pub use kpack::kpack;
 pub use msgpack::msgpack;
 pub use offload_binary::offload_binary;
 pub use outline::outline;
+pub use stores::{
+    aks2, miopen_cache, rocfft_cache, sqlite, tensile_master, tensile_shard, with_logged_row,
+};
 
 /// `examples/libdemo.so`: four kernels from clang 22, each for gfx90a:xnack-, gfx942 and gfx1100.
 pub const DEMO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/libdemo.so");

@@ -87,9 +87,10 @@ pub use gfxbin_isa as isa;
 
 pub use base::{Error, ErrorKind, Location, Monitor, Result, Span, Step, Uri, limits};
 pub use format::Format;
+pub use format::stores::StoreKind;
 #[cfg(feature = "demangle")]
 pub use image::names::demangle;
-pub use image::{Bundle, Image, ImageSet, KernelFilter};
+pub use image::{Bundle, Image, ImageSet, KernelFilter, Variant};
 pub use io::Bytes;
 pub use target::{TargetFilter, TargetId};
 pub use walk::{Input, IntoInputs, Moved, Results, Survey, Unread, Walk};

@@ -7,7 +7,7 @@ use gfxbin::bundle::Compression;
 use gfxbin::bundle::{Archive, BundleId, Bundler, FileType, Unbundler};
 use gfxbin::edit::slim::{self, SlimOptions, WriteMode};
 use gfxbin::runtime;
-use gfxbin::{Bytes, Image, KernelFilter, Result};
+use gfxbin::{Bytes, Image, Input, KernelFilter, Result, Walk};
 
 use super::{input, walk};
 
@@ -28,6 +28,15 @@ pub fn walker(data: &[u8]) {
     analysis::images(&walk, all.clone()).for_each(drop);
     runtime::runs_on(&walk, runtime::parse_gpu("gfx906").unwrap());
     verify::verify(&walk, all).for_each(drop);
+}
+
+/// Under each name that a Tensile index can have, any bytes are checked without a panic.
+pub fn tensile(data: &[u8]) {
+    for name in ["TensileLibrary.dat", "TensileLibrary.dat.zlib", "TensileLibrary.yaml"] {
+        let index =
+            Walk::new(Input::Memory(name.into(), data.to_vec().into())).threads(NonZero::new(1));
+        verify::verify(&index, KernelFilter::default()).for_each(drop);
+    }
 }
 
 /// Whatever can be unbundled comes back unchanged from a new bundle of each form.

@@ -56,41 +56,31 @@ fn ensure_row_count(context: &Context, command: &str, path: &Path, expected: usi
     Ok(())
 }
 
-/// Each package with unread or moved code lists without an error, as an archive and as a folder,
+/// Each package with stores or moved code lists without an error, as an archive and as a folder,
 /// and what is missing from the list is accounted for.
 pub fn incomplete(context: &Context) -> Result<String> {
     let mut listed = 0;
-    let mut unread = 0;
     for package in &context.corpus.incomplete {
         for path in [package.archive()?, package.folder()] {
             check_incomplete(context, package, &path)
                 .with_context(|| path.display().to_string())?;
         }
-        if package.unread == 0 {
-            listed += package.images;
-        } else {
-            unread += package.images;
-        }
+        listed += package.images;
     }
     let packages = context.corpus.incomplete.len();
-    Ok(format!(
-        "{packages} packages: {listed} images listed, and {unread} in files that are not read"
-    ))
+    Ok(format!("{packages} packages: {listed} images listed"))
 }
 
 fn check_incomplete(context: &Context, package: &Package, path: &Path) -> Result<()> {
     let rows = context.rows("ls", path)?.len();
-    if package.unread == 0 {
-        ensure!(rows == package.images, "{rows} images, not {}", package.images);
-        ensure_only_notes(path)?;
-    }
+    ensure!(rows == package.images, "{rows} images, not {}", package.images);
+    ensure_only_notes(path)?;
 
     let mut images = Walk::new([path]).images();
     for image in images.by_ref() {
         image?;
     }
-    let Survey { unread, moved, empty_inputs, .. } = images.survey();
-    ensure!(unread.len() == package.unread, "{} unread files", unread.len());
+    let Survey { moved, empty_inputs, .. } = images.survey();
     ensure!(moved.len() == package.moved, "{} libraries with moved code", moved.len());
     ensure!(empty_inputs.is_empty(), "it is said to have no GPU code");
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gfxbin::analysis::{self, ImageRow};
-use gfxbin::{Format, TargetId};
+use gfxbin::{Format, TargetId, Variant};
 
 use crate::args::{Inputs, RowFormat};
 use crate::render::rows::Rows;
@@ -48,17 +48,24 @@ impl Args {
 
 fn image_table(images: impl Iterator<Item = ImageRow>) -> Table {
     use Column::*;
-    let mut table =
-        Table::new([Text("TARGET"), Number("BUNDLE"), Text("FORMAT"), Number("SIZE"), Text("URI")]);
+    let images = Vec::from_iter(images);
+    let has_variants = images.iter().any(|image| image.variant.is_some());
+    let mut columns =
+        vec![Text("TARGET"), Number("BUNDLE"), Text("FORMAT"), Number("SIZE"), Text("URI")];
+    columns.extend(has_variants.then_some(Name("VARIANT")));
+    let mut table = Table::new(columns);
     for image in images {
         table.group(&image.file);
-        table.row([
+        let variant = image.variant.as_ref().map(Variant::name);
+        let mut cells = vec![
             Cell::new(or_dash(image.target)).styled(style::TARGET),
             Cell::new(or_dash(image.bundle)),
             Cell::new(image.format.map_or("compressed", Format::name)),
             Cell::new(image.size),
             Cell::new(or_dash(image.uri)),
-        ]);
+        ];
+        cells.extend(has_variants.then(|| Cell::new(or_dash(variant))));
+        table.row(cells);
     }
     table
 }

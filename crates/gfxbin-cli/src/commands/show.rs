@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use gfxbin::Variant;
+use gfxbin::analysis::KernelRow;
 use gfxbin::plumbing::KernelDetails;
 
 use crate::args::{Inputs, LaunchArgs, RowFormat};
@@ -83,11 +85,11 @@ fn write_best(
     texts: &[String],
 ) -> io::Result<()> {
     let Some(mut best) = matches.next() else { return Ok(()) };
-    let mut is_settled = texts.is_empty() || is_named_exactly(&best.row.name, texts);
+    let mut is_settled = texts.is_empty() || is_named_exactly(&best.row, texts);
     let mut listed = Vec::new();
     let mut other_count = 0;
     for mut other in matches {
-        if !is_settled && is_named_exactly(&other.row.name, texts) {
+        if !is_settled && is_named_exactly(&other.row, texts) {
             std::mem::swap(&mut best, &mut other);
             is_settled = true;
         }
@@ -105,12 +107,14 @@ fn write_best(
     Ok(())
 }
 
-/// Whether one of `texts` is the mangled name, or the demangled one with or without parameters.
-fn is_named_exactly(mangled: &str, texts: &[String]) -> bool {
-    if texts.iter().any(|text| text == mangled) {
+/// Whether one of `texts` is the variant's name, the mangled name, or the demangled one with or
+/// without parameters.
+fn is_named_exactly(row: &KernelRow, texts: &[String]) -> bool {
+    let variant = row.variant.as_ref().map(Variant::name);
+    if texts.iter().any(|text| *text == row.name || Some(&**text) == variant) {
         return true;
     }
-    let name = names::display(mangled);
+    let name = names::display(&row.name);
     let mut remainders = texts.iter().filter_map(|text| name.strip_prefix(text));
     remainders.any(|rest| rest.is_empty() || rest.starts_with('('))
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anstyle::AnsiColor;
+use gfxbin::Variant;
 use gfxbin::plumbing::CodePair;
 use similar::TextDiff;
 
@@ -16,7 +17,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// A unified diff of one function's instructions.
 pub fn write_code_diff(out: &mut impl Write, pair: &CodePair) -> io::Result<()> {
-    let title = format!("{} on {}", names::display(&pair.name), or_dash(pair.target.as_ref()));
+    let name = names::with_variant(&pair.name, pair.variant.as_ref().map(Variant::key));
+    let title = format!("{name} on {}", or_dash(pair.target.as_ref()));
     let verdict = if pair.old == pair.new { ": the same" } else { "" };
     writeln!(out, "{}{verdict}", paint(style::HEADING, printable(&title)))?;
     let diff = TextDiff::configure().timeout(TIME_LIMIT).diff_lines(&pair.old, &pair.new);

@@ -21,6 +21,9 @@ pub fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<
     if name != row.name {
         write_field(out, "symbol", &row.name)?;
     }
+    if let Some(variant) = &row.variant {
+        write_field(out, "variant", variant.name())?;
+    }
     write_field(out, "file", &row.file)?;
     write_field(out, "target", &target(kernel))?;
     if row.resources.descriptor_only {

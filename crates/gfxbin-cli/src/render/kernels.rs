@@ -3,7 +3,7 @@
 use gfxbin::analysis::{KernelRow, Limiter};
 use gfxbin::code_object::Resources;
 
-use super::names::Names;
+use super::names::{Names, with_variant};
 use super::style;
 use super::table::{Cell, Column, Table, screen_width};
 use super::text::or_dash;
@@ -41,7 +41,10 @@ pub fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
         if is_wide {
             cells.push(Cell::new(limit_word(row.limited_by)));
         }
-        cells.push(names.cell(row.name));
+        cells.push(match &row.variant {
+            Some(variant) => Cell::new(with_variant(&row.name, Some(variant.name()))),
+            None => names.cell(row.name),
+        });
         table.group(&row.file);
         table.row(cells);
     }

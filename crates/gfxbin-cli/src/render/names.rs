@@ -21,6 +21,15 @@ pub fn display(mangled: &str) -> String {
     name.strip_prefix("void ").map(str::to_owned).unwrap_or(name)
 }
 
+/// [`display`], with the name of the kernel's variant. That often starts with the kernel's own.
+pub fn with_variant(mangled: &str, variant: Option<impl AsRef<str>>) -> String {
+    match variant.as_ref().map(AsRef::as_ref) {
+        None => display(mangled),
+        Some(variant) if variant.starts_with(mangled) => variant.to_owned(),
+        Some(variant) => format!("{}<{variant}>", display(mangled)),
+    }
+}
+
 /// Shortens a name or a path to `width` columns. The parameters go first, then the namespaces, then
 /// the template arguments from the innermost out, and last the start.
 pub fn fit(name: &str, width: usize) -> String {

@@ -19,5 +19,6 @@ mod runs_on;
 mod show;
 mod size;
 mod slim;
+mod stores;
 mod surroundings;
 mod verify;

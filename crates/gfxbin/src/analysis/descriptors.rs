@@ -8,7 +8,7 @@ use super::Batch;
 use super::images::RowPlace;
 use crate::base::{Error, Result};
 use crate::code_object::descriptor::{DescriptorLister, DescriptorListing};
-use crate::image::{Image, KernelFilter};
+use crate::image::{Image, KernelFilter, Variant};
 use crate::target::TargetId;
 use crate::walk::{Results, Walk};
 
@@ -31,6 +31,8 @@ pub struct DescriptorRow {
     pub hex: String,
     /// The address of the image.
     pub uri: Option<Arc<str>>,
+    /// Which build of the kernel this is, if it is from a kernel store.
+    pub variant: Option<Variant>,
 }
 
 fn as_map<S: Serializer>(pairs: &[(&str, i64)], serializer: S) -> Result<S::Ok, S::Error> {
@@ -40,12 +42,16 @@ fn as_map<S: Serializer>(pairs: &[(&str, i64)], serializer: S) -> Result<S::Ok, 
 /// The descriptors of the kernels that `filter` keeps, image by image. A damaged descriptor gives
 /// an error, and the image's other rows follow.
 pub fn descriptors(walk: &Walk, filter: KernelFilter) -> Results<Vec<DescriptorRow>> {
-    walk.flat_map_images(move |image| Batch::into_results(read_rows(image, &filter)))
+    walk.flat_map_images(move |image| {
+        Batch::into_results(read_rows(image, &filter.for_image(image)))
+    })
 }
 
 /// The same as assembler source: a file for each image with a kernel that `filter` keeps.
 pub fn descriptor_sources(walk: &Walk, filter: KernelFilter) -> Results<Vec<String>> {
-    walk.flat_map_images(move |image| Batch::into_results(read_source(image, &filter)))
+    walk.flat_map_images(move |image| {
+        Batch::into_results(read_source(image, &filter.for_image(image)))
+    })
 }
 
 fn read_rows(image: &Image, filter: &KernelFilter) -> Result<Batch<DescriptorRow>> {
@@ -62,6 +68,7 @@ fn read_rows(image: &Image, filter: &KernelFilter) -> Result<Batch<DescriptorRow
             hex: hex(listing.bytes),
             reasons: listing.reasons,
             uri: place.uri.clone(),
+            variant: image.variant().cloned(),
         });
     })?;
     Ok(Batch { rows, errors })

@@ -83,7 +83,8 @@ pub fn kernel_details(walk: &Walk, query: impl Into<KernelQuery>) -> Results<Vec
 fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
     let Some(object) = image.code_object()? else { return Ok(Vec::new()) };
     let mut kernels = object.kernels()?;
-    kernels.retain(|kernel| query.filter.matches(&kernel.name));
+    let filter = query.filter.for_image(image);
+    kernels.retain(|kernel| filter.matches(&kernel.name));
     if kernels.is_empty() {
         return Ok(Vec::new());
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::base::{Result, Uri};
 use crate::format::Format;
-use crate::image::{Image, KernelFilter};
+use crate::image::{Image, KernelFilter, Variant};
 use crate::target::TargetId;
 use crate::walk::{Results, Walk};
 
@@ -28,6 +28,8 @@ pub struct ImageRow {
     pub size: u64,
     /// The address of the image, which is an input for any command.
     pub uri: Option<Uri>,
+    /// See [`Image::variant`].
+    pub variant: Option<Variant>,
 }
 
 impl ImageRow {
@@ -49,6 +51,7 @@ impl From<&Image> for ImageRow {
             format: image.format(),
             size: image.size(),
             uri: location.uri(),
+            variant: image.variant().cloned(),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::{Demand, Launch, Limiter};
 use crate::base::Result;
 use crate::code::Function;
 use crate::code_object::{CodeObject, Kernel, OsAbi, Resources};
-use crate::image::{Image, KernelFilter};
+use crate::image::{Image, KernelFilter, Variant};
 use crate::target::TargetId;
 use crate::walk::{Results, Walk};
 
@@ -20,8 +20,8 @@ use crate::walk::{Results, Walk};
 pub struct KernelQuery {
     /// The kernels to keep.
     pub filter: KernelFilter,
-    /// The launch that each occupancy is for. What it leaves open is taken from Triton's JSON, if
-    /// there is any.
+    /// The launch that each occupancy is for. What it leaves open is taken from Triton's JSON or
+    /// from an AOTriton archive, if the image has either.
     pub launch: Launch,
 }
 
@@ -59,6 +59,8 @@ pub struct KernelRow {
     pub launch_workgroup_size: Option<u32>,
     /// Whether the kernel gets local data share at launch, in an amount that is not known.
     pub occupancy_is_upper_bound: bool,
+    /// Which build of the kernel this is, if it is from a kernel store.
+    pub variant: Option<Variant>,
 }
 
 impl KernelRow {
@@ -71,6 +73,7 @@ impl KernelRow {
         let Some(object) = image.code_object()? else { return Ok(Vec::new()) };
         let kernels = object.kernels().map_err(|error| error.within(image.location()))?;
         let maker = RowMaker::new(image, &object, launch);
+        let filter = filter.for_image(image);
         let kept = kernels.iter().filter(|kernel| filter.matches(&kernel.name));
         Ok(kept.map(|kernel| maker.row(kernel)).collect())
     }
@@ -127,6 +130,7 @@ impl<'a> RowMaker<'a> {
             launch_lds: launch.lds,
             launch_workgroup_size: launch.workgroup_size,
             occupancy_is_upper_bound: false,
+            variant: self.image.variant().cloned(),
         }
     }
 

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::code_object::Kernel;
+use crate::format::stores::aks2::StoredLaunch;
 use crate::image::Image;
 use crate::target::TargetId;
 
@@ -28,10 +29,15 @@ impl Launch {
 /// The launch that an image's producer has recorded outside it. Each such format is a variant.
 pub(super) enum RecordedLaunch {
     Triton(TritonJson),
+    Aotriton(StoredLaunch),
 }
 
 impl RecordedLaunch {
     pub fn of(image: &Image) -> Option<Self> {
+        if let Some(variant) = image.variant() {
+            // An assembly kernel is launched by other code, and its entry has only zeros.
+            return variant.launch.filter(|launch| launch.workgroup_size > 0).map(Self::Aotriton);
+        }
         let json = TritonJson::parse(&image.sidecar()?)?;
         json.is_for(image.target()?).then_some(Self::Triton(json))
     }
@@ -39,6 +45,9 @@ impl RecordedLaunch {
     pub fn of_kernel(&self, kernel: &Kernel) -> Option<Launch> {
         match self {
             Self::Triton(json) => json.launch(kernel),
+            &Self::Aotriton(StoredLaunch { lds, workgroup_size }) => {
+                Some(Launch { lds: Some(lds), workgroup_size: Some(workgroup_size) })
+            }
         }
     }
 }

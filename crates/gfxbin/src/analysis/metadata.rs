@@ -53,6 +53,7 @@ fn read<T>(
     filter: &KernelFilter,
     convert: impl Fn(Value<'_>) -> Result<T>,
 ) -> Result<Batch<T>> {
+    let filter = &filter.for_image(image);
     let mut batch = Batch::new();
     if let Some(object) = image.code_object()?
         && filter.matches_image(image)?

@@ -40,6 +40,14 @@ pub const BUNDLE_ENTRIES: Limit = Limit { what: "bundle entries", max: 1 << 16 }
 pub const UNKNOWN_PROCESSORS: Limit = Limit { what: "unknown processors in a bundle", max: 32 };
 /// The length of a bundle entry's ID.
 pub const ID_LENGTH: Limit = Limit { what: "bytes in an entry ID", max: 4096 };
+/// The entries of an AOTriton archive, the rows of a kernel cache, or a list of a Tensile index.
+pub const STORE_ENTRIES: Limit = Limit { what: "entries in a store", max: 1 << 21 };
+/// The directory of an AOTriton archive, once inflated. Real ones have some kilobytes.
+pub const STORE_DIRECTORY: Limit = Limit { what: "bytes in a directory", max: 64 << 20 };
+/// The name of a store's entry. MIOpen's are its compiler flags, of a few kilobytes.
+pub const VARIANT_NAME: Limit = Limit { what: "bytes in a variant's name", max: 1 << 20 };
+/// What a Tensile index in zlib inflates to.
+pub const TENSILE_INDEX: Limit = Limit { what: "bytes in a Tensile index", max: 2 << 30 };
 /// Maps and lists inside each other in metadata.
 pub const METADATA_DEPTH: Limit = Limit { what: "levels of nested metadata", max: 64 };
 /// Violations of the schema in one metadata note. Checking stops there.

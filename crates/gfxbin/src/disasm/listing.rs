@@ -47,6 +47,7 @@ impl Listing {
             layout: Layout::default(),
             sources: SourceTable::default(),
         };
+        let kernels = &kernels.for_image(image);
         listing.read(&object, kernels).map_err(|error| error.within(image.location()))?;
         Ok(Some(listing))
     }

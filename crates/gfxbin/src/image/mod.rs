@@ -4,6 +4,7 @@ pub mod names;
 mod payload;
 mod set;
 mod siblings;
+mod variant;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ pub use names::KernelFilter;
 pub(crate) use payload::Payload;
 pub use set::{Bundle, ImageSet};
 pub(crate) use siblings::{SIDECAR_EXTENSION, Siblings};
+pub use variant::Variant;
 
 use crate::base::{Error, ErrorKind, Location, Result, Span, Step};
 use crate::code_object::{self, CodeObject};
@@ -27,6 +29,7 @@ pub struct Image {
     location: Location,
     id: Option<Arc<str>>,
     target: Option<TargetId>,
+    variant: Option<Variant>,
     payload: Payload,
     is_container: bool,
     /// Only for a code object that is a file of its own.
@@ -45,10 +48,22 @@ impl Image {
             location: location.then(Step::Entry(id.clone())),
             id: Some(id),
             target: target.or_else(|| target_in_header(&payload)),
+            variant: None,
             payload,
             is_container: false,
             siblings: None,
         }
+    }
+
+    /// An entry of a kernel store.
+    pub(crate) fn of_variant(
+        location: Location,
+        variant: Variant,
+        target: Option<TargetId>,
+        payload: Payload,
+    ) -> Self {
+        let entry = Self::entry(location, variant.name.clone(), target, payload);
+        Self { variant: Some(variant), ..entry }
     }
 
     /// An image that is in no bundle.
@@ -58,10 +73,16 @@ impl Image {
             location,
             id: None,
             target: target_in_header(&payload),
+            variant: None,
             payload,
             is_container: false,
             siblings: None,
         }
+    }
+
+    /// For an entry whose name states no GPU, and whose bytes had to be inflated to tell.
+    pub(crate) fn take_target_from(&mut self, code: &Bytes) {
+        self.target = target_in_header(&Payload::Plain(code.clone()));
     }
 
     pub(crate) fn with_siblings(self, siblings: Option<Arc<dyn Siblings>>) -> Self {
@@ -79,9 +100,15 @@ impl Image {
         &self.location
     }
 
-    /// The entry ID as stored; `triple--arch` in an OffloadBinary, and `None` for a bare image.
+    /// The entry ID as stored; `triple--arch` in an OffloadBinary, the [`Variant`]'s name in a kernel
+    /// store, and `None` for a bare image.
     pub fn id(&self) -> Option<&str> {
         self.id.as_deref()
+    }
+
+    /// What a kernel store says of this entry.
+    pub fn variant(&self) -> Option<&Variant> {
+        self.variant.as_ref()
     }
 
     /// The GPU that the entry ID names or, failing that, the ELF header.
@@ -91,7 +118,7 @@ impl Image {
 
     /// Whether this is the host's entry of a bundle, and so not GPU code.
     pub fn is_host(&self) -> bool {
-        self.id().is_some_and(|id| EntryId::parse(id).is_host())
+        self.variant.is_none() && self.id().is_some_and(|id| EntryId::parse(id).is_host())
     }
 
     /// Whether this entry holds other bundles or compressed code objects, and so is no GPU code
@@ -153,11 +180,13 @@ impl Image {
             Payload::Packed(pack) => pack,
         };
         let inflated = pack.inflated()?;
-        if self.location.span().end() > inflated.len() as u64 {
+        let Span { offset, size } = self.location.span();
+        let span = Span::new(offset - pack.start, size);
+        if span.end() > inflated.len() as u64 {
             let cause = "truncated: the bundle inflates to less than its header says";
             return Err(Error::new(ErrorKind::Truncated, cause).at(0).within(&self.location));
         }
-        Ok((inflated, self.location.span()))
+        Ok((inflated, span))
     }
 
     /// The memory that reading this image and the others of its pack takes, if they must be inflated.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Span};
 use crate::io::Bytes;
 
 #[derive(Clone, Debug)]
@@ -17,6 +17,9 @@ pub(crate) enum Payload {
 pub(crate) struct Pack {
     pub stored_size: u64,
     pub inflated_size: u64,
+    /// Where it starts among the offsets of its images. The rows of a database are packs of their
+    /// own, and are addressed as if they followed each other.
+    pub start: u64,
     inflate: Box<dyn Fn() -> Result<Bytes> + Send + Sync>,
     inflated: OnceLock<Result<Bytes>>,
 }
@@ -27,9 +30,19 @@ impl Payload {
         inflated_size: u64,
         inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
     ) -> Self {
+        Self::packed_at(stored_size, Span::new(0, inflated_size), inflate)
+    }
+
+    /// A pack that inflates to only the bytes of `span`.
+    pub fn packed_at(
+        stored_size: u64,
+        span: Span,
+        inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
+    ) -> Self {
         Self::Packed(Arc::new(Pack {
             stored_size,
-            inflated_size,
+            inflated_size: span.size,
+            start: span.offset,
             inflate: Box::new(inflate),
             inflated: OnceLock::new(),
         }))

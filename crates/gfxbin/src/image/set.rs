@@ -3,12 +3,14 @@
 use super::Image;
 use crate::base::{Location, Result};
 use crate::format::bundle::{Form, object};
+use crate::format::stores::StoreKind;
 use crate::io::{Bytes, Rope};
 
 /// A bundle, or an image that is in none.
 #[derive(Clone, Debug)]
 pub enum ImageSet {
-    /// The images of one translation unit or program, one for each GPU.
+    /// The images of one translation unit or program, one for each GPU, or all those of a kernel
+    /// store.
     Bundle(Bundle),
     /// A code object on its own, or whatever a URI names.
     Image(Image),
@@ -52,6 +54,11 @@ impl ImageSet {
     /// How the bundle is stored; `None` for an image that is in none.
     pub(crate) fn form(&self) -> Option<Form> {
         if let Self::Bundle(bundle) = self { Some(bundle.form) } else { None }
+    }
+
+    /// The kind of kernel store that this is. It has many images for one GPU, and each is needed.
+    pub fn store(&self) -> Option<StoreKind> {
+        if let Some(Form::Store(kind)) = self.form() { Some(kind) } else { None }
     }
 
     /// Every entry, the host's too.

@@ -3,6 +3,8 @@
 pub(crate) mod bytes;
 pub(crate) mod codec;
 pub(crate) mod cursor;
+#[cfg(feature = "databases")]
+pub(crate) mod database;
 #[cfg(feature = "files")]
 pub(crate) mod destination;
 pub(crate) mod directory;

@@ -183,5 +183,5 @@ fn thin_members(path: &Path) -> Vec<PathBuf> {
 /// Damage counts too, since nobody can say what the damaged part holds.
 fn holds_gpu_code(data: Bytes) -> bool {
     let mut sets = Walk::new(Input::Memory(String::new(), data)).image_sets();
-    sets.next().is_some() || !sets.survey().moved.is_empty() || !sets.survey().unread.is_empty()
+    sets.next().is_some() || !sets.survey().moved.is_empty()
 }

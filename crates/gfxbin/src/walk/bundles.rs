@@ -99,7 +99,7 @@ impl SetReader {
     }
 
     /// Adds a bundle of the entries that could be read, then an error for each of the others.
-    fn push_bundle(&mut self, stored: &Node, form: Form, images: Vec<Result<Image>>) {
+    pub fn push_bundle(&mut self, stored: &Node, form: Form, images: Vec<Result<Image>>) {
         let mut entries = Vec::new();
         let mut damage = Vec::new();
         for image in images {
@@ -179,7 +179,7 @@ fn kpack_image(archive: &Node, object: KpackObject) -> Result<Image> {
 }
 
 /// A payload that `inflate` makes from `stored` when it is first needed.
-fn packed(
+pub(super) fn packed(
     stored: &Node,
     inflated_size: u64,
     inflate: impl Fn(&[u8]) -> Result<Bytes> + Send + Sync + 'static,

@@ -18,6 +18,7 @@ mod reader;
 mod results;
 mod siblings;
 mod sniff;
+mod stores;
 mod survey;
 mod thin;
 mod uri;

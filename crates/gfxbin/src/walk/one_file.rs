@@ -42,7 +42,7 @@ fn pass_on(set: ImageSet) -> Vec<WalkWork<'static, ImageSet>> {
 }
 
 fn is_file_bundle(bundle: &Bundle) -> bool {
-    !matches!(bundle.form, Form::OffloadBinary | Form::Kpack)
+    !matches!(bundle.form, Form::OffloadBinary | Form::Kpack | Form::Store(_))
         && bundle.location.section().is_none()
         && !bundle.location.is_inflated()
 }

@@ -1,7 +1,7 @@
 //! The one reading of a file into image sets: finding its bundles and bare code objects, in order.
 //!
-//! [`super::bundles`] adds each form of bundle, [`super::host`] the sections of a host file, and
-//! [`super::nested`] what is wrapped in an entry.
+//! [`super::bundles`] adds each form of bundle, [`super::stores`] the kernel stores, [`super::host`]
+//! the sections of a host file, and [`super::nested`] what is wrapped in an entry.
 
 use super::node::{Discovery, Node};
 use super::sniff::FileFormat;
@@ -83,10 +83,15 @@ impl SetReader {
             FileFormat::Image(Format::Bitcode | Format::Spirv) if is_loose_device_code(file) => {
                 self.push_image(Image::bare(file.location.clone(), file.data.clone()));
             }
-            FileFormat::Image(_) => self.search(file),
+            FileFormat::Image(_) => {
+                self.check_tensile_index(file);
+                self.search(file);
+            }
             FileFormat::Bundles => self.sequence(file),
             FileFormat::TextBundle { comment } => self.text_bundle(file, comment),
             FileFormat::Kpack => self.kpack(file),
+            FileFormat::Aks2 => self.aks2(file),
+            FileFormat::Sqlite => self.database(file),
             FileFormat::Host => {
                 self.host(file);
                 self.check_wrappers(file);

@@ -1,6 +1,6 @@
 //! The stream that a walk returns.
 
-use super::{Moved, Survey, Unread};
+use super::{Moved, Survey};
 use crate::base::parallel::{Ordered, Work};
 use crate::base::{Monitor, Result};
 use crate::io::FileState;
@@ -30,7 +30,6 @@ pub(crate) enum Event<T> {
         kept: usize,
     },
     Moved(Moved),
-    Unread(Unread),
     /// Everything in this file has been read, so it is time to see that it stood still.
     EndOfFile(FileState),
     EndOfInput(String),
@@ -96,10 +95,6 @@ impl Tally {
             Event::Moved(moved) => {
                 self.input_is_empty = false;
                 self.survey.moved.push(moved);
-            }
-            Event::Unread(unread) => {
-                self.input_is_empty = false;
-                self.survey.unread.push(unread);
             }
             Event::EndOfInput(name) => {
                 if self.input_is_empty {

@@ -2,7 +2,8 @@
 
 use crate::format::archive::{ar, rpm, tar, zip};
 use crate::format::bundle::{binary, compressed, kpack, offload_binary, text};
-use crate::format::{Format, elf, host, stores};
+use crate::format::stores::{aks2, sqlite};
+use crate::format::{Format, elf, host};
 use crate::io::codec::Codec;
 
 /// What a file is, and so how it is read.
@@ -25,10 +26,12 @@ pub(crate) enum FileFormat {
     Cpio,
     /// A gzip, zstd, xz or bzip2 file.
     Compressed(Codec),
-    /// GPU code in a format of this name, which is not read.
-    Unread(&'static str),
-    /// Its pages cut what it stores into pieces, so a search would find only damage.
+    /// An AOTriton archive.
+    Aks2,
+    /// Any database. Its pages cut what it stores into pieces, so a search would find only damage.
     Sqlite,
+    /// Loose pages of a database, which are read along with it.
+    SqliteJournal,
 }
 
 impl FileFormat {
@@ -43,8 +46,9 @@ impl FileFormat {
             _ if data.starts_with(zip::MAGIC) => Self::Zip,
             _ if data.starts_with(rpm::MAGIC) => Self::Rpm,
             _ if rpm::is_cpio(data) => Self::Cpio,
-            _ if let Some(format) = stores::format_of(data) => Self::Unread(format),
-            _ if stores::is_sqlite(data) => Self::Sqlite,
+            _ if starts_header(data, aks2::MAGIC) => Self::Aks2,
+            _ if sqlite::is_database(data) => Self::Sqlite,
+            _ if sqlite::is_journal(data) => Self::SqliteJournal,
             _ if tar::has_header(data) => Self::Tar,
             _ if let Some(codec) = Codec::sniff(data) => Self::Compressed(codec),
             _ if let Some(comment) = text::comment_of(data) => Self::TextBundle { comment },

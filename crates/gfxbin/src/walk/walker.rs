@@ -10,7 +10,7 @@ use super::reader::{ReadOptions, SetReader, Sighting};
 use super::results::{Event, WalkWork};
 use super::sniff::FileFormat;
 use super::uri::{self, UriTarget};
-use super::{Input, Unread, nested, thin};
+use super::{Input, nested, thin};
 use crate::base::platform::FileId;
 use crate::base::{Location, Result, Span};
 use crate::image::ImageSet;
@@ -133,9 +133,6 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
             _ if format.is_archive() => self.archive(&file, format),
             FileFormat::Compressed(codec) => {
                 vec![self.later(SPOOL_IN_MEMORY, move |walker| walker.compressed(&file, codec))]
-            }
-            FileFormat::Unread(format) => {
-                vec![WalkWork::done(Event::Unread(Unread { location: file.location, format }))]
             }
             _ => self.code_file(&file, format),
         }

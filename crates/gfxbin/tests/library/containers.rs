@@ -285,35 +285,6 @@ fn what_kpack_leaves_in_a_dll_is_no_damage() {
 }
 
 #[test]
-fn a_store_that_is_not_read_is_neither_empty_nor_searched() {
-    let object = code_object("gfx906", "k");
-    let database =
-        |schema: &str| [b"SQLite format 3\0", schema.as_bytes(), &object[..200]].concat();
-    let aks2 = [&b"AKS2"[..], &[1; 12], b"\xfd7zXZ\0"].concat();
-    let package = zip(
-        true,
-        &[
-            ("a.aks2", &aks2),
-            ("b.kdb", &database("CREATE TABLE `kern_db` (`kernel_blob` BLOB)")),
-            ("c.db", &database("CREATE TABLE cache_v1 (generator_sum BLOB)")),
-            ("other.db", &database("CREATE TABLE other (data BLOB)")),
-            ("notes.txt", b"AKS2 is the magic of AOTriton's archives"),
-        ],
-    );
-    let mut found = walk(package).images();
-    assert!(found.next().is_none());
-    let unread = found.survey().unread.iter();
-    let unread: Vec<_> = unread.map(|u| format!("{}: {}", u.location, u.format)).collect();
-    let expected = [
-        "input!a.aks2: AOTriton archive",
-        "input!b.kdb: MIOpen kernel database",
-        "input!c.db: rocFFT kernel cache",
-    ];
-    assert_eq!(unread, expected);
-    assert!(found.survey().empty_inputs.is_empty());
-}
-
-#[test]
 fn a_walk_takes_one_path_or_many() {
     let path = PathBuf::from(DEMO);
     let paths = vec![path.clone()];

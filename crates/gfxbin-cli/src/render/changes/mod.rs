@@ -5,8 +5,8 @@ mod line;
 use std::io::{self, Write};
 
 use foldhash::HashMap;
-use gfxbin::TargetId;
 use gfxbin::analysis::diff::{Change, Diff, KernelChange, TargetChange};
+use gfxbin::{TargetId, Variant};
 
 use self::line::{ChangeLine, FIGURE_COLUMNS, FigureColumn};
 use super::names::{self, fit};
@@ -96,7 +96,7 @@ impl<'a> Changes<'a> {
             if self.has_notes {
                 cells.push(Cell::new(line.note()));
             }
-            cells.push(Cell::new(names::display(&line.kernel.name)).styled(style));
+            cells.push(Cell::new(name_of(line.kernel)).styled(style));
             table.row(cells);
         }
         table
@@ -146,7 +146,7 @@ impl<'a> Changes<'a> {
             target: plain(&line.target()),
             figures: self.columns.iter().map(|column| line.figure(column)).collect(),
             note: line.note(),
-            name: fit(&printable(&names::display(&line.kernel.name)), SHEET_NAME_WIDTH),
+            name: fit(&printable(&name_of(line.kernel)), SHEET_NAME_WIDTH),
         }
     }
 
@@ -184,13 +184,20 @@ impl<'a> Changes<'a> {
     }
 }
 
+/// It has no GPU in it, since a line can stand for several.
+fn name_of(kernel: &KernelChange) -> String {
+    names::with_variant(&kernel.name, kernel.variant.as_ref().map(Variant::key))
+}
+
 /// A line for each change. A kernel that harmlessly came or went has one for all its GPUs.
 fn merged_lines(diff: &Diff) -> Vec<ChangeLine<'_>> {
     let mut lines = Vec::<ChangeLine>::new();
     let mut line_numbers = HashMap::default();
     for kernel in diff.kernels.iter().filter(|kernel| has_own_line(kernel)) {
         if kernel.change != Change::Changed && kernel.regressions.is_empty() {
-            let number = *line_numbers.entry((&kernel.name, kernel.change)).or_insert(lines.len());
+            let variant = kernel.variant.as_ref().map(Variant::key);
+            let number =
+                *line_numbers.entry((&kernel.name, variant, kernel.change)).or_insert(lines.len());
             if let Some(earlier) = lines.get_mut(number) {
                 earlier.targets += 1;
                 continue;

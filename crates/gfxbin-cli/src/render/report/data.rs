@@ -104,7 +104,7 @@ impl PageImage {
         if rows.is_empty() && !filter.texts().is_empty() {
             return Ok(None);
         }
-        let kernels = rows.into_iter().map(|row| PageKernel { name: names.get(&row.name), row });
+        let kernels = rows.into_iter().map(|row| PageKernel { name: names.get(&row), row });
         Ok(Some(Self { row: image.into(), kernels: kernels.collect() }))
     }
 }

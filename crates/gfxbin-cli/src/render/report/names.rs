@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
+use gfxbin::Variant;
+use gfxbin::analysis::KernelRow;
 use gfxbin::plumbing::template_name;
 use serde::Serialize;
 
@@ -26,20 +28,26 @@ pub(super) struct PageName {
 pub struct NameCache(Mutex<HashMap<String, Arc<OnceLock<Arc<PageName>>>>>);
 
 impl NameCache {
-    pub(super) fn get(&self, mangled: &str) -> Arc<PageName> {
+    pub(super) fn get(&self, kernel: &KernelRow) -> Arc<PageName> {
+        let mangled = &*kernel.name;
+        let variant = kernel.variant.as_ref().map(Variant::key);
+        let key = match &variant {
+            Some(variant) => &format!("{mangled}\0{variant}"),
+            None => mangled,
+        };
         let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = match cells.get(mangled) {
+        let cell = match cells.get(key) {
             Some(cell) => cell.clone(),
-            None => cells.entry(mangled.to_owned()).or_default().clone(),
+            None => cells.entry(key.to_owned()).or_default().clone(),
         };
         drop(cells);
-        cell.get_or_init(|| Arc::new(PageName::new(mangled))).clone()
+        cell.get_or_init(|| Arc::new(PageName::new(mangled, variant.as_deref()))).clone()
     }
 }
 
 impl PageName {
-    fn new(mangled: &str) -> Self {
-        let text = names::display(mangled);
+    fn new(mangled: &str, variant: Option<&str>) -> Self {
+        let text = names::with_variant(mangled, variant);
         let template = template_name(mangled);
         let start = &mangled[..mangled.floor_char_boundary(MAX_NAME_WIDTH)];
         Self {

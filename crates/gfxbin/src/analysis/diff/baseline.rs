@@ -76,6 +76,8 @@ pub(super) struct BaselineRow<'a> {
     #[serde(default)]
     pub uri: Option<String>,
     #[serde(default)]
+    pub variant: Option<String>,
+    #[serde(default)]
     pub limited_by: Option<String>,
     #[serde(default)]
     dynamic_stack: Option<bool>,
@@ -280,7 +282,8 @@ fn is_summary_label(cell: &str) -> bool {
 fn value_of(key: &str, cell: &str) -> Value {
     match key {
         // An apostrophe keeps a spreadsheet from running a name as a formula.
-        "file" | "name" => {
+        "variant" if cell.is_empty() => Value::Null,
+        "file" | "name" | "variant" => {
             let formula = cell.strip_prefix('\'').filter(|s| s.starts_with(['=', '+', '-', '@']));
             formula.unwrap_or(cell).into()
         }

@@ -9,7 +9,7 @@ use super::pairing::Pairing;
 use super::{Inventory, Sides, gpus};
 use crate::base::Result;
 use crate::disasm::{Content, Listing, Options};
-use crate::image::{Image, KernelFilter};
+use crate::image::{Image, KernelFilter, Variant};
 use crate::target::TargetId;
 use crate::walk::Walk;
 
@@ -21,6 +21,8 @@ pub struct CodePair {
     pub target: Option<TargetId>,
     /// The mangled name.
     pub name: String,
+    /// Which build of the function this is, if it is from a kernel store.
+    pub variant: Option<Variant>,
     /// The old instructions; empty if it is new.
     pub old: String,
     /// The new instructions; empty if it is gone.
@@ -61,6 +63,7 @@ pub fn code(old: &Walk, new: &Walk, filter: &KernelFilter) -> Result<Vec<CodePai
             pairs.push(CodePair {
                 target: entry.target().cloned(),
                 name: without_unit_hash(&entry.record.name).into_owned(),
+                variant: entry.unit.variant.clone(),
                 old: texts.old.to_owned(),
                 new: texts.new.to_owned(),
             });
@@ -77,8 +80,7 @@ impl Listings {
         let wider = walk.clone().targets(gpus::with_relatives(&selection));
         let listed = wider.stream_images(move |image| {
             let is_selected = selection.matches(image.target());
-            let unit = Unit::new(&image.location().file(), image.target().cloned(), is_selected);
-            Ok((unit, functions(image, &filter)?))
+            Ok((Unit::of(image, is_selected), functions(image, &filter)?))
         });
         let mut listings = Self { inventory: Inventory::default(), texts: Vec::new() };
         for image in listed {

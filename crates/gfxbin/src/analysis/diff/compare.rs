@@ -1,6 +1,6 @@
 //! From paired kernels to changes, each with the policy's verdict.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -160,11 +160,6 @@ impl Comparison<'_, '_> {
         let mut gaps = std::mem::take(&mut self.coverage.gaps);
         gaps.extend(gap_of(Side::Old, builds.old));
         gaps.extend(gap_of(Side::New, builds.new));
-        let unread = builds.both().flat_map(|build| build.unread_files());
-        let unread: BTreeSet<_> = unread.filter(|file| !self.ignored.has_file(file)).collect();
-        if let Some(example) = unread.first() {
-            gaps.insert(Gap::UnreadForm { files: unread.len(), example: example.clone() });
-        }
         if self.diff.compared == 0 && gaps.is_empty() {
             gaps.insert(Gap::NothingCompared);
         }
@@ -274,6 +269,7 @@ impl KernelChange {
             same_code: None,
             old_target: None,
             old_name: None,
+            variant: entry.unit.variant.clone(),
         }
     }
 }

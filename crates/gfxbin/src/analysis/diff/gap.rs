@@ -12,13 +12,6 @@ use crate::target::TargetId;
 pub enum Gap {
     /// Some part of this side could not be read.
     Unread(Side),
-    /// Some files have GPU code in a form that is not read.
-    UnreadForm {
-        /// How many.
-        files: usize,
-        /// One of them.
-        example: String,
-    },
     /// This side has no kernels at all.
     NoKernels(Side),
     /// No kernel that the filters keep is on both sides.
@@ -45,10 +38,6 @@ impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unread(side) => write!(f, "the {side} side could not be read in full"),
-            Self::UnreadForm { files: 1, example } => write!(f, "{example} is not read"),
-            Self::UnreadForm { files, example } => {
-                write!(f, "{files} files with GPU code are not read, such as {example}")
-            }
             Self::NoKernels(Side::Old) => {
                 f.write_str("the old side has no kernels to check against")
             }

@@ -26,12 +26,8 @@ impl Ignored {
         if targets.any(|target| self.has_target(target)) {
             return true;
         }
-        !self.names.texts().is_empty() && self.names.matches(&kernel.name)
-    }
-
-    /// Only for a file whose kernels cannot be named, as they are not read.
-    pub fn has_file(&self, file: &str) -> bool {
-        self.names.texts().iter().any(|rule| file.contains(rule))
+        self.names.matches_variant(kernel.variant.as_ref())
+            || (!self.names.texts().is_empty() && self.names.matches(&kernel.name))
     }
 
     /// A rule that leaves a feature out is about both of its settings.
@@ -47,13 +43,11 @@ impl Ignored {
         let targets = builds.both().flat_map(|build| &build.survey.targets);
         let gpus: Vec<_> =
             targets.clone().flat_map(gpus::devices).chain(targets.cloned()).collect();
-        let files: Vec<_> = builds.both().flat_map(|build| build.unread_files()).collect();
         let mut others = Vec::new();
         for rule in self.names.texts() {
             let target = rule.parse::<TargetId>();
             let names_a_gpu = target.is_ok_and(|target| gpus.iter().any(|gpu| target.serves(gpu)));
-            let names_a_file = files.iter().any(|file| file.contains(rule));
-            if !names_a_gpu && !names_a_file {
+            if !names_a_gpu {
                 others.push(rule);
             }
         }

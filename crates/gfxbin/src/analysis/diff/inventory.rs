@@ -12,7 +12,7 @@ use crate::analysis::kernels::RowMaker;
 use crate::analysis::{Launch, Limiter};
 use crate::base::{Error, Result};
 use crate::format::archive::zip;
-use crate::image::Image;
+use crate::image::{Image, Variant};
 use crate::target::TargetId;
 use crate::walk::{Input, Survey, Walk};
 
@@ -22,7 +22,7 @@ pub(super) struct Record {
     /// An index into [`Inventory::units`].
     pub unit: usize,
     pub name: Arc<str>,
-    /// The same for names that differ only in a compilation unit's hash.
+    /// The same for names that differ only in a compilation unit's hash, and not for two variants.
     pub identity: u64,
     pub figures: Figures,
     /// A baseline has none.
@@ -37,6 +37,7 @@ pub(super) struct Record {
 pub(super) struct Unit {
     pub file: Arc<str>,
     pub target: Option<TargetId>,
+    pub variant: Option<Variant>,
     /// The processor's number in the code object's header. A baseline has none.
     pub elf_machine: Option<u8>,
     /// Whether the target filter keeps it. The others are read only to be paired with those.
@@ -67,6 +68,7 @@ struct SavedImage {
     file: String,
     target: Option<String>,
     uri: Option<String>,
+    variant: Option<String>,
 }
 
 /// The kernels of a build, from its binaries or from a baseline.
@@ -145,14 +147,10 @@ impl Inventory {
         self.survey.kept -= self.units.iter().filter(|unit| !unit.is_selected).count();
     }
 
-    /// The files whose GPU code is in a form that is not read.
-    pub(super) fn unread_files(&self) -> impl Iterator<Item = String> {
-        self.survey.unread.iter().map(|file| file.location.file())
-    }
-
-    /// Every kernel's name, once.
+    /// Every kernel's name, once, and every variant's.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.names.keys().map(|name| &**name)
+        let variants = self.units.iter().filter_map(|unit| unit.variant.as_ref());
+        self.names.keys().map(|name| &**name).chain(variants.map(Variant::name))
     }
 
     /// Returns the input to walk, if it is not a baseline. Any other text's name goes to `texts`.
@@ -202,8 +200,12 @@ impl Inventory {
                 is_first_format: row.is_first_format(),
                 ..Record::default()
             };
-            let image =
-                SavedImage { file: row.file.into_owned(), target: row.target, uri: row.uri };
+            let image = SavedImage {
+                file: row.file.into_owned(),
+                target: row.target,
+                uri: row.uri,
+                variant: row.variant,
+            };
             let unit = *units.entry(image).or_insert_with_key(|image| {
                 let target = image.target.as_deref().map(first_format::target);
                 self.survey.images += 1;
@@ -211,7 +213,8 @@ impl Inventory {
                 wider.matches(target.as_ref()).then(|| {
                     self.survey.kept += 1;
                     let is_selected = selection.matches(target.as_ref());
-                    self.add_unit(Unit::new(&image.file, target, is_selected))
+                    let variant = image.variant.as_deref().map(Variant::named);
+                    self.add_unit(Unit { variant, ..Unit::new(&image.file, target, is_selected) })
                 })
             });
             if let Some(unit) = unit {
@@ -242,6 +245,7 @@ impl Inventory {
             self.names.insert(record.name.clone(), record.identity);
         }
         let unit = &mut self.units[record.unit];
+        record.identity ^= unit.variant_identity();
         unit.contents = unit.contents.wrapping_add(record.identity);
         self.records.push(record);
     }
@@ -252,6 +256,7 @@ impl Unit {
         Self {
             file: file.into(),
             target,
+            variant: None,
             elf_machine: None,
             is_selected,
             is_compiled: true,
@@ -259,13 +264,24 @@ impl Unit {
             contents: 0,
         }
     }
+
+    pub fn of(image: &Image, is_selected: bool) -> Self {
+        let unit = Self::new(&image.location().file(), image.target().cloned(), is_selected);
+        Self { variant: image.variant().cloned(), ..unit }
+    }
+
+    /// The same for one variant on every GPU, and 0 for an image that is no variant.
+    pub fn variant_identity(&self) -> u64 {
+        self.variant.as_ref().map_or(0, |variant| hash(variant.key().as_bytes()))
+    }
 }
 
 impl ImageKernels {
     fn of(image: &Image, is_selected: bool) -> Result<Self> {
         let unit = Unit {
-            may_be_unlisted: first_format::may_have_missed(image.location()),
-            ..Unit::new(&image.location().file(), image.target().cloned(), is_selected)
+            may_be_unlisted: image.variant().is_some()
+                || first_format::may_have_missed(image.location()),
+            ..Unit::of(image, is_selected)
         };
         let Some(object) = image.code_object()? else {
             return Ok(Self { unit: Unit { is_compiled: false, ..unit }, kernels: Vec::new() });

@@ -32,7 +32,7 @@ pub use policy::{Policy, Regression};
 pub use sides::Side;
 
 use self::sides::Sides;
-use crate::image::KernelFilter;
+use crate::image::{KernelFilter, Variant};
 use crate::target::TargetId;
 
 /// How a kernel or a target differs.
@@ -75,6 +75,8 @@ pub struct KernelChange {
     pub old_target: Option<TargetId>,
     /// Its name before, if its parameters changed.
     pub old_name: Option<Arc<str>>,
+    /// Which build of the kernel this is, if it is from a kernel store.
+    pub variant: Option<Variant>,
 }
 
 /// A target that a build, or one library of it, has kernels for on only one side.

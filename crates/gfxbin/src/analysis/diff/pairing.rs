@@ -34,6 +34,10 @@ impl<'a> Entry<'a> {
         KernelInLibrary { library: self.library, identity: self.record.identity }
     }
 
+    fn is_kept_by(&self, filter: &KernelFilter) -> bool {
+        filter.matches_variant(self.unit.variant.as_ref()) || filter.matches(&self.record.name)
+    }
+
     fn target_name(&self) -> Option<&'a str> {
         self.target().map(TargetId::as_str)
     }
@@ -67,7 +71,7 @@ impl<'a> Pairing<'a> {
                 library: libraries[record.unit],
             };
             let entries = inventory.records.iter().enumerate().map(entry);
-            entries.filter(|entry| filter.matches(&entry.record.name)).collect::<Vec<_>>()
+            entries.filter(|entry| entry.is_kept_by(filter)).collect::<Vec<_>>()
         });
         let mut pairing = Self {
             libraries,
@@ -240,17 +244,19 @@ fn count_by_figures(entries: &[Entry]) -> HashMap<Figures, usize> {
 struct Instance<'a> {
     identity: u64,
     name: &'a str,
+    variant: u64,
     template: String,
 }
 
 /// Each name among `entries`, once.
 fn instances<'a>(entries: &[Entry<'a>]) -> Vec<Instance<'a>> {
-    let distinct: HashMap<u64, &str> =
-        entries.iter().map(|entry| (entry.record.identity, &*entry.record.name)).collect();
-    let instances = distinct.into_iter().map(|(identity, name)| Instance {
+    let distinct: HashMap<u64, &Entry> =
+        entries.iter().map(|entry| (entry.record.identity, entry)).collect();
+    let instances = distinct.into_iter().map(|(identity, entry)| Instance {
         identity,
-        name,
-        template: names::without_arguments(name),
+        name: &entry.record.name,
+        variant: entry.unit.variant_identity(),
+        template: names::without_arguments(&entry.record.name),
     });
     instances.collect()
 }
@@ -269,7 +275,7 @@ impl Functions {
         for instance in instances.both().flatten() {
             if templates.both().all(|templates| templates.contains(&*instance.template)) {
                 let next = numbers.len();
-                let function = names::without_parameters(instance.name);
+                let function = (names::without_parameters(instance.name), instance.variant);
                 by_identity.insert(instance.identity, *numbers.entry(function).or_insert(next));
             }
         }

@@ -45,7 +45,7 @@ pub(super) struct GpuNeed {
 impl ImageSize {
     /// `None` if the filter keeps nothing of the image.
     pub fn of(image: &Image, query: &SizeQuery) -> Result<Option<Self>> {
-        let filter = &query.filter;
+        let filter = &query.filter.for_image(image);
         let is_by_kernel = matches!(query.by, SizeKey::Kernel | SizeKey::Template);
         if !is_by_kernel && !filter.matches_image(image)? {
             return Ok(None);

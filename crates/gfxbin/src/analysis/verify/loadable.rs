@@ -49,7 +49,9 @@ fn severity_in(image: &Image, flaw: &Flaw) -> Option<Severity> {
 /// Whether HIP is given this entry as it is. Other entries may be on their way to the linker.
 pub(super) fn is_for_hip_runtime(image: &Image) -> bool {
     let section = image.location().section();
-    section.is_some_and(|name| name.starts_with(".hip_fat")) || offload_kind(image) == Some("hipv4")
+    image.variant().is_some()
+        || section.is_some_and(|name| name.starts_with(".hip_fat"))
+        || offload_kind(image) == Some("hipv4")
 }
 
 fn offload_kind(image: &Image) -> Option<&str> {

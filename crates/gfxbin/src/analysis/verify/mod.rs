@@ -22,7 +22,7 @@ mod target;
 
 pub use finding::{Check, Finding, Severity};
 
-use crate::base::{Error, ErrorKind, Location, Result};
+use crate::base::{Location, Result};
 use crate::image::KernelFilter;
 use crate::walk::{Results, Survey, Walk};
 
@@ -30,13 +30,12 @@ use crate::walk::{Results, Survey, Walk};
 /// If that is nothing, it is an error finding.
 pub fn verify(walk: &Walk, filter: KernelFilter) -> Findings {
     let needs_kernel = !filter.texts().is_empty();
-    let check_image = move |image: &_| image::check(image, &filter);
+    let check_image = move |image: &_| image::check(image, &filter.for_image(image));
     Findings {
         parts: walk.clone().strict().stream_sets_and_images(table::check, check_image),
         pending: Vec::new().into_iter(),
         kernels: 0,
         if_empty: Some(nothing_checked(walk, needs_kernel)),
-        unread_reported: 0,
         needs_kernel,
     }
 }
@@ -65,8 +64,6 @@ pub struct Findings {
     kernels: usize,
     /// What is said if the walk ends with nothing checked and nothing else to say.
     if_empty: Option<Finding>,
-    /// How many of the survey's unread files have been reported.
-    unread_reported: usize,
     needs_kernel: bool,
 }
 
@@ -84,12 +81,6 @@ impl Findings {
     /// What follows the last part: silence must not pass for evidence.
     fn next_omission(&mut self) -> Option<Result<Finding>> {
         let survey = self.parts.survey();
-        if let Some(file) = survey.unread.get(self.unread_reported) {
-            self.unread_reported += 1;
-            self.if_empty = None;
-            let cause = format_args!("its GPU code cannot be checked ({})", file.format);
-            return Some(Err(Error::new(ErrorKind::Unsupported, cause).within(&file.location)));
-        }
         let is_empty = survey.kept == 0 || (self.needs_kernel && self.kernels == 0);
         self.if_empty.take().filter(|_| is_empty).map(Ok)
     }

@@ -7,11 +7,16 @@ use foldhash::{HashMap, HashSet};
 use super::loadable::is_for_hip_runtime;
 use super::{Check, CheckedPart, Finding, Severity};
 use crate::format::bundle::Form;
+use crate::format::stores::StoreKind;
 use crate::image::{Bundle, Image, ImageSet};
 use crate::runtime::{Ability, PLAIN_TABLE_LIMIT, Reason, table_row_ends};
 
 pub(super) fn check(set: &ImageSet) -> Option<CheckedPart> {
     let ImageSet::Bundle(bundle) = set else { return None };
+    // A cache can have one name for several GPUs and compilers.
+    if set.store().is_some_and(StoreKind::is_cache) {
+        return None;
+    }
     let has_offsets = matches!(bundle.form, Form::Binary | Form::Compressed(_));
     let mut table = TableCheck { bundle, findings: Vec::new() };
     table.length();

@@ -26,7 +26,8 @@ fn check_entry_id(object: &CodeObject, header: &TargetId, log: &mut Log) {
     let Some(entry) = log.image.target().filter(|entry| *entry != header) else { return };
     let message = format_args!("the entry ID says {entry}, but the ELF header says {header}");
     // Before v4, a header cannot say "any", and an ID said nothing of what is off.
-    let compares_features = object.version() >= Some(4);
+    // A store names only the processor.
+    let compares_features = object.version() >= Some(4) && log.image.variant().is_none();
     let promises_more = compares_features && !header.serves(entry);
     if entry.processor_name() != header.processor_name() || promises_more {
         log.add(Check::Target.error("entry ID"), message);

@@ -39,8 +39,9 @@ fn serialize_lossily<S: serde::Serializer>(path: &Path, serializer: S) -> Result
     serializer.collect_str(&path.display())
 }
 
-/// Writes each image to `directory` as the result is iterated, as `FILE.BUNDLE.TARGET.hsaco`. The
-/// directory is made when the first one is written.
+/// Writes each image to `directory` as the result is iterated, as `FILE.BUNDLE.TARGET.hsaco` or,
+/// from a kernel store, `FILE.VARIANT.TARGET.hsaco`. The directory is made when the first one is
+/// written.
 ///
 /// Names are portable, differ even where letter case is ignored, and never lead out of the
 /// directory. An older file of the same name is replaced, unless it is an input or holds GPU code

@@ -9,6 +9,7 @@ use crate::io::cursor::Cursor;
 use crate::metadata::{Value, msgpack};
 
 pub(crate) const MAGIC: &[u8] = b"KPAK";
+const VERSION: u32 = 1;
 const VERSION_OFFSET: u64 = MAGIC.len() as u64;
 
 /// The code objects of one bundle of one library.
@@ -27,20 +28,16 @@ pub(crate) struct KpackObject {
 
 /// The bundles of an archive: a header, the code objects, then a table of contents in MessagePack.
 pub(crate) fn parse(data: &[u8]) -> Result<Vec<KpackBundle>> {
-    let mut header = Cursor::at(data, VERSION_OFFSET, "the kpack header");
-    let version = header.u32()?;
-    let toc_offset = header.u64()?;
-    if version != 1 {
-        let cause = format_args!("kpack version {version}; 1 is known");
-        return Err(Error::unsupported(VERSION_OFFSET, cause));
-    }
-    let toc = Span::between(toc_offset, data.len() as u64).of(data, "the table of contents")?;
-    let root = msgpack::parse(toc).map_err(|error| error.shifted(toc_offset))?;
-
-    let toc = TocReader { offset: toc_offset };
-    let blobs = toc.blobs(&root, data)?;
-    let bundles = root.get("toc").and_then(Value::as_map).ok_or_else(|| toc.lacks("toc"))?;
+    let toc = Toc::parse(data)?;
+    let blobs = toc.blobs(data)?;
+    let bundles = toc.root.get("toc").and_then(Value::as_map).ok_or_else(|| toc.lacks("toc"))?;
     bundles.iter().map(|(key, targets)| toc.bundle(key, targets, &blobs)).collect()
+}
+
+/// The targets that the runtime takes an archive to be for, whatever its entries are.
+pub(crate) fn architectures(data: &[u8]) -> Result<Vec<String>> {
+    let toc = Toc::parse(data)?;
+    Ok(toc.root.items("gfx_arches").iter().filter_map(Value::as_str).map(str::to_owned).collect())
 }
 
 /// The stored bytes of every code object, by ordinal.
@@ -49,13 +46,28 @@ struct Blobs {
     are_compressed: bool,
 }
 
-/// Reads the parts of the table of contents at `offset`, where its errors are said to be.
-struct TocReader {
+/// The table of contents. Its errors are said to be at its `offset`.
+struct Toc<'a> {
+    root: Value<'a>,
     offset: u64,
 }
 
-impl TocReader {
-    fn blobs(&self, root: &Value, archive: &[u8]) -> Result<Blobs> {
+impl<'a> Toc<'a> {
+    fn parse(archive: &'a [u8]) -> Result<Self> {
+        let mut header = Cursor::at(archive, VERSION_OFFSET, "the kpack header");
+        let version = header.u32()?;
+        let offset = header.u64()?;
+        if version != VERSION {
+            let cause = format_args!("kpack version {version}; {VERSION} is known");
+            return Err(Error::unsupported(VERSION_OFFSET, cause));
+        }
+        let span = Span::between(offset, archive.len() as u64);
+        let root = msgpack::parse(span.of(archive, "the table of contents")?);
+        Ok(Self { root: root.map_err(|error| error.shifted(offset))?, offset })
+    }
+
+    fn blobs(&self, archive: &[u8]) -> Result<Blobs> {
+        let root = &self.root;
         match root.get("compression_scheme").and_then(Value::as_str).unwrap_or("none") {
             "none" => {
                 let blobs = root.get("blobs").and_then(Value::as_list);

@@ -16,6 +16,7 @@ pub use compressed::{CompressedHeader, Compression, Method};
 pub use id::{BundleId, IdError};
 
 use crate::base::Span;
+use crate::format::stores::StoreKind;
 
 /// How a bundle is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,8 @@ pub enum Form {
     OffloadBinary,
     /// The code objects that a kpack archive holds for one bundle of a library.
     Kpack,
+    /// The named code objects of a library's kernel store.
+    Store(StoreKind),
 }
 
 /// A row of a bundle's entry table.

@@ -1,5 +1,6 @@
 //! Choosing kernels by their names.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
@@ -7,12 +8,13 @@ use foldhash::HashMap;
 use super::demangle;
 use super::spelling::respell;
 use crate::base::Result;
-use crate::image::Image;
+use crate::image::{Image, Variant};
 
 /// For each mangled name that had to be demangled, whether it is kept.
 type Verdicts = HashMap<Box<str>, bool>;
 
-/// Keeps kernels whose mangled or demangled name contains any of some texts. The default keeps all.
+/// Keeps kernels whose mangled or demangled name contains any of some texts, and those of a
+/// [`Variant`] whose name does. The default keeps all.
 #[derive(Clone, Debug, Default)]
 pub struct KernelFilter {
     texts: Vec<String>,
@@ -45,9 +47,19 @@ impl KernelFilter {
         is_kept
     }
 
+    /// Whether every kernel of this variant is kept, for the variant's name.
+    pub fn matches_variant(&self, variant: Option<&Variant>) -> bool {
+        variant.is_some_and(|variant| self.texts.iter().any(|text| variant.name().contains(text)))
+    }
+
+    /// The filter for the kernels of `image`: one that keeps all, if this one names its variant.
+    pub fn for_image(&self, image: &Image) -> Cow<'_, Self> {
+        if self.matches_variant(image.variant()) { Cow::default() } else { Cow::Borrowed(self) }
+    }
+
     /// Whether `image` has a kernel that is kept. The empty filter keeps any image, unread.
     pub fn matches_image(&self, image: &Image) -> Result<bool> {
-        if self.texts.is_empty() {
+        if self.texts.is_empty() || self.matches_variant(image.variant()) {
             return Ok(true);
         }
         let Some(object) = image.code_object()? else { return Ok(false) };

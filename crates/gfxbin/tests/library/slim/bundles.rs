@@ -184,13 +184,6 @@ fn code_that_cannot_go_safely_stays_and_is_reported() {
 }
 
 #[test]
-fn a_store_that_is_not_read_is_reported_as_left() {
-    let store = [b"AKS2".as_slice(), &[1; 12], b"\xfd7zXZ\0"].concat();
-    let (output, report) = slim(&keep("gfx1100"), &store);
-    assert_eq!(output, store);
-}
-
-#[test]
 fn what_shares_a_section_with_bundles_is_never_lost() {
     let bundle = Bundle::hip("k", &["gfx906", "gfx1100"]).binary();
     for neighbour in [b"a neighbour".to_vec(), gzip(&bundle), zip(false, &[("a", &bundle)])] {

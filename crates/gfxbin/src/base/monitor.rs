@@ -49,7 +49,14 @@ impl Monitor {
         Ok(())
     }
 
-    pub(crate) fn set_fraction(&self, fraction: f64) {
-        self.0.fraction_bits.store(fraction.min(1.0).to_bits(), Relaxed);
+    pub(crate) fn restart(&self) {
+        self.0.fraction_bits.store(0.0_f64.to_bits(), Relaxed);
+    }
+
+    pub(crate) fn add_fraction(&self, fraction: f64) {
+        if fraction > 0.0 {
+            let add = |bits| (f64::from_bits(bits) + fraction).min(1.0).to_bits();
+            self.0.fraction_bits.update(Relaxed, Relaxed, add);
+        }
     }
 }

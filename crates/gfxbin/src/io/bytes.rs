@@ -58,27 +58,32 @@ impl Bytes {
 
     /// Maps a file, or reads it if it is small, a pipe or a device.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_in_state(path, None)
+        Ok(Self::open_with_state(path)?.0)
     }
 
-    /// Like [`Bytes::open`], for a caller that may have taken the file's state already.
-    pub(crate) fn open_in_state(path: &Path, state: Option<&FileState>) -> Result<Self> {
-        Self::load(path, state).map_err(|error| error.within(&Location::of_file(path, 0)))
+    /// Also returns the file's state from before it was read, if it is a regular file.
+    pub(crate) fn open_with_state(path: &Path) -> Result<(Self, Option<FileState>)> {
+        Self::load(path).map_err(|error| error.within(&Location::of_file(path, 0)))
     }
 
-    fn load(path: &Path, state: Option<&FileState>) -> Result<Self> {
-        let mut file = File::open(path)?;
+    fn load(path: &Path) -> Result<(Self, Option<FileState>)> {
+        let file = File::open(path)?;
         let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Self::read(file);
-        }
-        if metadata.len() >= SMALL_FILE {
-            let state = state.cloned().or_else(|| FileState::of(path));
-            return Self::map(&file, state);
-        }
-        let mut contents = Vec::new();
-        file.read_to_end(&mut contents)?;
-        Ok(contents.into())
+        let size = metadata.len();
+        let is_file = metadata.is_file();
+        let state = FileState::from_metadata(path, metadata);
+        // The kernel's own files say that they are empty.
+        let data = if !is_file || size == 0 {
+            Self::read(file)?
+        } else if size >= SMALL_FILE {
+            Self::map(&file, state.clone())?
+        } else {
+            // With its size known, this is one system call.
+            let mut contents = Vec::with_capacity(size as usize);
+            file.take(size).read_to_end(&mut contents)?;
+            contents.into()
+        };
+        Ok((data, state))
     }
 
     /// Reads a stream to its end. A long one is kept in an unnamed temporary file.
@@ -140,15 +145,16 @@ impl Bytes {
     }
 
     /// Consecutive pieces of a size that suits streaming. Call [`Bytes::release`] after each.
-    pub(crate) fn pieces(&self) -> impl Iterator<Item = Bytes> {
-        self.range.clone().step_by(PIECE_SIZE).map(move |start| Self {
-            buffer: self.buffer.clone(),
-            range: start..self.range.end.min(start + PIECE_SIZE),
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = Bytes> + use<> {
+        let Self { buffer, range } = self.clone();
+        range.clone().step_by(PIECE_SIZE).map(move |start| Self {
+            buffer: buffer.clone(),
+            range: start..range.end.min(start + PIECE_SIZE),
         })
     }
 
     /// Reads the bytes in order, releasing them on the way.
-    pub(crate) fn reader(&self) -> impl BufRead {
+    pub(crate) fn reader(&self) -> impl BufRead + use<> {
         PieceReader { pieces: self.pieces(), current: io::Cursor::new(Vec::new().into()) }
     }
 

@@ -1,13 +1,16 @@
 //! Finding the files under a directory.
 
 use std::collections::HashSet;
+#[cfg(feature = "packages")]
 use std::io;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "packages")]
 use walkdir::{DirEntry, WalkDir};
 
-use crate::base::platform::{FileId, file_id};
+use crate::base::platform::FileId;
+#[cfg(feature = "packages")]
+use crate::base::platform::{file_id, listed_file_id};
 use crate::base::{Error, Result};
 
 /// The regular files under `root`, by name, leaving out those in `seen` and adding the rest to it.
@@ -17,9 +20,15 @@ use crate::base::{Error, Result};
 #[cfg(feature = "packages")]
 pub(crate) fn files(root: &Path, seen: &mut HashSet<FileId>) -> Vec<Result<PathBuf>> {
     let real_root = canonical_or_given(root);
-    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    // The order is that of the names, but no path is taken apart to find them.
+    let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
+    let entries = WalkDir::new(root).follow_links(true).sort_by(by_name).into_iter();
+    let mut ids = FileIds::default();
     let mut files = Vec::new();
-    for entry in entries.filter_entry(|entry| is_new(entry, &real_root, seen)) {
+    let is_new = |entry: &DirEntry| {
+        !is_alias(entry, &real_root) && ids.of(entry).is_none_or(|id| seen.insert(id))
+    };
+    for entry in entries.filter_entry(is_new) {
         match entry {
             Ok(entry) if entry.file_type().is_file() => files.push(Ok(entry.into_path())),
             Ok(_) => {}
@@ -41,11 +50,37 @@ pub(crate) fn canonical_or_given(path: &Path) -> PathBuf {
 }
 
 #[cfg(feature = "packages")]
-fn is_new(entry: &DirEntry, real_root: &Path, seen: &mut HashSet<FileId>) -> bool {
-    let is_alias = entry.depth() > 0
+fn is_alias(entry: &DirEntry, real_root: &Path) -> bool {
+    entry.depth() > 0
         && entry.path_is_symlink()
-        && entry.path().canonicalize().is_ok_and(|real| real.starts_with(real_root));
-    !is_alias && file_id(entry.path()).map_or(true, |id| seen.insert(id))
+        && entry.path().canonicalize().is_ok_and(|real| real.starts_with(real_root))
+}
+
+/// Tells the IDs of a tree's files, asking the system about only one file of each directory.
+#[cfg(feature = "packages")]
+#[derive(Default)]
+struct FileIds {
+    /// The depth and the ID of the last entry, if it is a file whose listed ID was the true one.
+    neighbour: Option<(usize, FileId)>,
+}
+
+#[cfg(feature = "packages")]
+impl FileIds {
+    fn of(&mut self, entry: &DirEntry) -> Option<FileId> {
+        if !entry.file_type().is_file() || entry.path_is_symlink() {
+            self.neighbour = None;
+            return file_id(entry.path()).ok();
+        }
+        if let Some((depth, neighbour)) = &self.neighbour
+            && *depth == entry.depth()
+        {
+            return listed_file_id(entry, neighbour);
+        }
+        let id = file_id(entry.path()).ok()?;
+        let is_listed_truly = listed_file_id(entry, &id).as_ref() == Some(&id);
+        self.neighbour = is_listed_truly.then(|| (entry.depth(), id.clone()));
+        Some(id)
+    }
 }
 
 /// `None` for a link loop or a dangling link.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::base::platform::{FileId, file_id};
+use crate::base::platform::{FileId, file_id_from};
 use crate::base::{Error, Result};
 
 /// What the file system said of a regular file at one moment. Clones are cheap.
@@ -22,10 +22,16 @@ struct Snapshot {
 impl FileState {
     /// `None` for anything but a regular file.
     pub fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+        Self::from_metadata(path, fs::metadata(path).ok()?)
+    }
+
+    pub fn from_metadata(path: &Path, metadata: fs::Metadata) -> Option<Self> {
+        if !metadata.is_file() {
+            return None;
+        }
         Some(Self(Arc::new(Snapshot {
             path: path.to_owned(),
-            id: file_id(path).ok()?,
+            id: file_id_from(path, &metadata).ok()?,
             modified: metadata.modified().ok()?,
             metadata,
         })))
@@ -33,6 +39,10 @@ impl FileState {
 
     pub fn path(&self) -> &Path {
         &self.0.path
+    }
+
+    pub fn id(&self) -> FileId {
+        self.0.id.clone()
     }
 
     pub fn modified(&self) -> SystemTime {

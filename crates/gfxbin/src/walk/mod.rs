@@ -41,6 +41,7 @@ pub(crate) use siblings::namesakes_on_disk;
 pub(crate) use sniff::FileFormat;
 pub use survey::{Moved, Survey, Unread};
 pub use uri::uri_bytes;
+pub(crate) use walker::Watcher;
 
 use self::reader::{Checks, ReadOptions};
 use self::results::{Event, Tally};
@@ -176,7 +177,7 @@ impl Walk {
         let job = Arc::new(|image: &Image| {
             [Ok(job(image).map_err(|error| with_location(error, image.location())))]
         });
-        let work = self.work(|set| image_tasks(&kept_images(&set, &self.targets), &job));
+        let work = self.work(None, |set| image_tasks(&kept_images(&set, &self.targets), &job));
         let threads = parallel::thread_count(self.threads);
         parallel::read_scoped(threads, work, self.monitor.clone(), |events| {
             let mut tally = Tally::new(self.monitor.clone());
@@ -235,15 +236,24 @@ impl Walk {
         &self,
         job: impl Fn(&ImageSet) -> Result<T> + Send + Sync + 'static,
     ) -> Results<T> {
+        self.stream_sets_watched(None, job)
+    }
+
+    /// Like [`Walk::stream_sets`], with what `watcher` says of each file before its sets.
+    pub(crate) fn stream_sets_watched<T: Send + 'static>(
+        &self,
+        watcher: Option<Box<dyn Watcher<T>>>,
+        job: impl Fn(&ImageSet) -> Result<T> + Send + Sync + 'static,
+    ) -> Results<T> {
         let job = Arc::new(job);
-        self.stream(move |set| {
+        self.results(self.work(watcher, move |set| {
             let job = job.clone();
             vec![WalkWork::task(set.pack_size().unwrap_or(0), move || {
                 let result = job(&set).map_err(|error| error.within(set.location()));
                 set.images().for_each(Image::release);
                 vec![WalkWork::ready(result)]
             })]
-        })
+        }))
     }
 
     /// Runs the walk with the kept images of each set turned into work by `consume`.
@@ -259,16 +269,22 @@ impl Walk {
         &self,
         consume: impl Fn(ImageSet) -> Vec<WalkWork<'static, T>> + Send + Sync + 'static,
     ) -> Results<T> {
-        Results::new(parallel::thread_count(self.threads), self.work(consume), self.monitor.clone())
+        self.results(self.work(None, consume))
+    }
+
+    fn results<T: Send + 'static>(&self, work: Vec<WalkWork<'static, T>>) -> Results<T> {
+        Results::new(parallel::thread_count(self.threads), work, self.monitor.clone())
     }
 
     /// The whole walk as tasks, with each set that the filter keeps turned into work by `consume`.
     fn work<'a, T: Send + 'a>(
         &self,
+        watcher: Option<Box<dyn Watcher<T> + 'a>>,
         consume: impl Fn(ImageSet) -> Vec<WalkWork<'a, T>> + Send + Sync + 'a,
     ) -> Vec<WalkWork<'a, T>> {
         let filter = self.targets.clone();
-        let walker = Walker::new(self.options, Scope::Everything, move |set| {
+        let threads = parallel::thread_count(self.threads);
+        let walker = Walker::with(self.options, Scope::Everything, threads, watcher, move |set| {
             let targets: Vec<_> = set.images().map(|image| image.target().cloned()).collect();
             let kept = targets.iter().filter(|target| filter.matches(target.as_ref())).count();
             let mut work = vec![WalkWork::done(Event::Passed { targets, kept })];

@@ -59,8 +59,7 @@ impl Node {
 
     /// Also returns the file's state from before it was read, if it is a regular file.
     pub fn open_with_state(path: &Path) -> Result<(Self, Option<FileState>)> {
-        let state = FileState::of(path);
-        let data = Bytes::open_in_state(path, state.as_ref())?;
+        let (data, state) = Bytes::open_with_state(path)?;
         Ok((Self::on_disk(path, data), state))
     }
 

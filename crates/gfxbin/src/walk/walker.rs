@@ -1,7 +1,7 @@
 //! The recursion: from an input to its files, and from a file to the files inside it.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::member::{ArchiveMember, members_of};
@@ -16,15 +16,42 @@ use crate::base::{Location, Result, Span};
 use crate::image::ImageSet;
 use crate::io::codec::Codec;
 use crate::io::spool::SPOOL_IN_MEMORY;
-use crate::io::{Bytes, directory};
+use crate::io::{Bytes, FileState, directory};
 
-type Steps<'a, T> = Vec<WalkWork<'a, T>>;
+pub(super) type Steps<'a, T> = Vec<WalkWork<'a, T>>;
+
+/// Most files of a large tree take less time to read than a task takes to hand out.
+const FILES_PER_TASK: usize = 32;
+/// A larger file of a directory is left to a task of its own.
+const LARGEST_QUICK_FILE: u64 = 1 << 20;
 
 /// Turns inputs and files into tasks, and hands each image set to its consumer.
 pub(super) struct Walker<'a, T> {
-    options: ReadOptions,
-    scope: Scope,
+    pub options: ReadOptions,
+    pub scope: Scope,
+    /// What one decoder may use.
+    pub threads: usize,
+    pub watcher: Option<Box<dyn Watcher<T> + 'a>>,
     consume: Box<dyn Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a>,
+}
+
+/// Is told of all that a walk passes, GPU code or not. What it returns is among the results.
+pub(crate) trait Watcher<T>: Send + Sync {
+    /// Called for each file that is no archive, before its sets or before it is inflated.
+    ///
+    /// A large member of a compressed archive comes without its bytes, unless it may hold GPU code,
+    /// names a ROCm library, or is [needed](Watcher::needs_contents).
+    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<T>>;
+
+    /// Called for each symbolic or hard link in a tar file, an RPM package or a container image.
+    fn link(&self, _link: &Location) -> Option<Result<T>> {
+        None
+    }
+
+    /// Whether the member of this name is read, however large it is.
+    fn needs_contents(&self, _name: &str) -> bool {
+        false
+    }
 }
 
 /// Which members and compressed files are opened.
@@ -61,7 +88,17 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         scope: Scope,
         consume: impl Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a,
     ) -> Arc<Self> {
-        Arc::new(Self { options, scope, consume: Box::new(consume) })
+        Self::with(options, scope, 1, None, consume)
+    }
+
+    pub fn with(
+        options: ReadOptions,
+        scope: Scope,
+        threads: usize,
+        watcher: Option<Box<dyn Watcher<T> + 'a>>,
+        consume: impl Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a,
+    ) -> Arc<Self> {
+        Arc::new(Self { options, scope, threads, watcher, consume: Box::new(consume) })
     }
 
     /// A task for each file of `input` that is not in `seen`.
@@ -77,17 +114,47 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     fn directory(self: &Arc<Self>, root: &Path, seen: &mut HashSet<FileId>) -> Steps<'a, T> {
         let discovery = Discovery::UnderDirectory(directory::canonical_or_given(root).into());
+        let files = directory::files(root, seen);
+        // A few files are still spread over all threads.
+        let per_task = (files.len() / (FILES_PER_TASK * self.threads)).clamp(1, FILES_PER_TASK);
+        let mut files = files.into_iter();
         let mut steps = Vec::new();
-        for path in directory::files(root, seen) {
+        while files.len() > 0 {
+            let batch = Vec::from_iter(files.by_ref().take(per_task));
             let discovery = discovery.clone();
-            steps.push(self.later(0, move |walker| walker.file_on_disk(&path?, discovery)));
+            steps.push(self.later(0, move |walker| Ok(walker.files_on_disk(batch, &discovery))));
+        }
+        steps
+    }
+
+    fn files_on_disk(
+        self: &Arc<Self>,
+        paths: Vec<Result<PathBuf>>,
+        discovery: &Discovery,
+    ) -> Steps<'a, T> {
+        let mut steps = Vec::new();
+        for path in paths {
+            match path.and_then(|path| Node::open_with_state(&path)) {
+                Ok((file, state)) => {
+                    let file = Node { discovery: discovery.clone(), ..file };
+                    if file.size() <= LARGEST_QUICK_FILE {
+                        steps.extend(self.file_on_disk(file, state));
+                    } else {
+                        steps.push(self.later(0, |walker| Ok(walker.file_on_disk(file, state))));
+                    }
+                }
+                Err(error) => steps.push(WalkWork::ready(Err(error))),
+            }
         }
         steps
     }
 
     fn named_input(self: &Arc<Self>, input: Input) -> Result<Steps<'a, T>> {
         match input {
-            Input::Path(path) => self.file_on_disk(&path, Discovery::Named),
+            Input::Path(path) => {
+                let (file, state) = Node::open_with_state(&path)?;
+                Ok(self.file_on_disk(file, state))
+            }
             Input::Memory(name, data) => Ok(self.file(Node::in_memory(&name, data))),
             Input::Stdin => {
                 let data = Bytes::read(std::io::stdin().lock());
@@ -104,16 +171,15 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         }
     }
 
-    fn file_on_disk(self: &Arc<Self>, path: &Path, discovery: Discovery) -> Result<Steps<'a, T>> {
-        let (file, state) = Node::open_with_state(path)?;
-        let mut steps = self.file(Node { discovery, ..file });
+    fn file_on_disk(self: &Arc<Self>, file: Node, state: Option<FileState>) -> Steps<'a, T> {
+        let mut steps = self.file(file);
         // A file with no GPU code may well be a log, or this run's own output.
         if let Some(state) = state
             && !steps.is_empty()
         {
             steps.push(WalkWork::done(Event::EndOfFile(state)));
         }
-        Ok(steps)
+        steps
     }
 
     /// Walks `file`, as one more level of nesting.
@@ -129,13 +195,22 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     /// Walks a file whose level has been counted.
     pub fn contents(self: &Arc<Self>, file: Node, format: FileFormat) -> Steps<'a, T> {
-        match format {
-            _ if format.is_archive() => self.archive(&file, format),
+        if format.is_archive() {
+            return self.archive(&file, format);
+        }
+        let mut steps = self.watch(|watcher| watcher.file(&file, format));
+        steps.extend(match format {
             FileFormat::Compressed(codec) => {
                 vec![self.later(SPOOL_IN_MEMORY, move |walker| walker.compressed(&file, codec))]
             }
             _ => self.code_file(&file, format),
-        }
+        });
+        steps
+    }
+
+    /// What the watcher, if there is one, says to `tell`.
+    pub fn watch(&self, tell: impl FnOnce(&dyn Watcher<T>) -> Option<Result<T>>) -> Steps<'a, T> {
+        Vec::from_iter(self.watcher.as_deref().and_then(tell).map(WalkWork::ready))
     }
 
     fn archive(self: &Arc<Self>, archive: &Node, format: FileFormat) -> Steps<'a, T> {
@@ -144,7 +219,8 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         for member in members {
             let memory = member.as_ref().map_or(0, ArchiveMember::inflated_size);
             let memory = memory.min(SPOOL_IN_MEMORY);
-            steps.push(self.later(memory, move |walker| walker.member(&member?)));
+            let size = member.as_ref().map_or(0, ArchiveMember::size);
+            steps.push(self.later(memory, move |walker| walker.member(&member?)).weighing(size));
         }
         steps
     }

@@ -1,12 +1,14 @@
 //! Running work on several threads, and on fewer if the system has none to give.
 
+mod meter;
 mod tree;
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
+pub(crate) use meter::Meter;
 pub(crate) use tree::{Ordered, Work, read_scoped};
 
 /// Going through fewer bytes than this is quicker than starting a thread.
@@ -14,7 +16,10 @@ const WORTH_A_THREAD: u64 = 1 << 20;
 
 /// The number of threads to use: `wanted`, or else one for each core.
 pub(crate) fn thread_count(wanted: Option<NonZero<usize>>) -> usize {
-    wanted.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    // Asking reads several files of the control group.
+    static CORES: LazyLock<Option<NonZero<usize>>> =
+        LazyLock::new(|| thread::available_parallelism().ok());
+    wanted.or_else(|| *CORES).map_or(1, NonZero::get)
 }
 
 /// Runs two jobs that each go through about `bytes` bytes: at once, if that is worth a thread

@@ -9,14 +9,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
-use super::try_spawn;
+use super::{Meter, try_spawn};
 use crate::base::Monitor;
 
 /// How many slots each thread may run ahead of the reader, which bounds the results that wait.
 const LOOKAHEAD_PER_THREAD: usize = 96;
 /// The bytes that running tasks may hold for each thread. A larger task runs alone.
 const BUDGET_PER_THREAD: u64 = 160 << 20;
-/// In the progress, a task counts for its memory and for this many bytes more.
+/// In the progress, a task counts for its size and for this many bytes more.
 const BASE_WEIGHT: f64 = 4096.0;
 
 /// A result, or a task that leads to more work. The task may borrow for `'a`.
@@ -31,10 +31,15 @@ enum Slot<'a, T> {
 
 struct Task<'a, T> {
     memory: u64,
+    /// The bytes that it goes through.
+    size: u64,
+    waits_for_reader: bool,
     /// Its part of the whole, with everything that it leads to.
     fraction: f64,
-    run: Box<dyn FnOnce() -> Vec<Work<'a, T>> + Send + 'a>,
+    run: Job<'a, T>,
 }
+
+type Job<'a, T> = Box<dyn FnOnce(&mut Meter) -> Vec<Work<'a, T>> + Send + 'a>;
 
 impl<'a, T> Work<'a, T> {
     pub fn done(value: T) -> Self {
@@ -43,7 +48,35 @@ impl<'a, T> Work<'a, T> {
 
     /// A task that holds about `memory` bytes while it runs.
     pub fn task(memory: u64, run: impl FnOnce() -> Vec<Self> + Send + 'a) -> Self {
-        Self(Slot::Waiting(Task { memory, fraction: 0.0, run: Box::new(run) }))
+        Self::metered(memory, |_| run())
+    }
+
+    /// A task that tells of its own progress. What it leaves of the meter goes to its children.
+    pub fn metered(memory: u64, run: impl FnOnce(&mut Meter) -> Vec<Self> + Send + 'a) -> Self {
+        let run = Box::new(run);
+        Self(Slot::Waiting(Task {
+            memory,
+            size: memory,
+            waits_for_reader: false,
+            fraction: 0.0,
+            run,
+        }))
+    }
+
+    /// Makes a task count for `size` bytes in the progress, in place of its memory.
+    pub fn weighing(mut self, size: u64) -> Self {
+        if let Slot::Waiting(task) = &mut self.0 {
+            task.size = size;
+        }
+        self
+    }
+
+    /// Holds a task back, and all after it, until every earlier result has been read.
+    pub fn after_earlier_results(mut self) -> Self {
+        if let Slot::Waiting(task) = &mut self.0 {
+            task.waits_for_reader = true;
+        }
+        self
     }
 }
 
@@ -59,7 +92,7 @@ impl<'a, T> Slot<'a, T> {
 
 impl<T> Task<'_, T> {
     fn weight(&self) -> f64 {
-        self.memory as f64 + BASE_WEIGHT
+        self.size as f64 + BASE_WEIGHT
     }
 }
 
@@ -158,7 +191,6 @@ struct TreeState<'a, T> {
     /// In reverse, so that the next result is popped from the end.
     slots: Vec<Slot<'a, T>>,
     memory_in_use: u64,
-    fraction_done: f64,
     tickets: u64,
     sleepers: usize,
     is_closed: bool,
@@ -169,12 +201,11 @@ type Locked<'t, 'a, T> = MutexGuard<'t, TreeState<'a, T>>;
 impl<'a, T> Tree<'a, T> {
     fn new(threads: usize, mut work: Vec<Work<'a, T>>, monitor: Monitor) -> Self {
         let threads = threads.max(1);
-        let fraction_done = divide_progress(1.0, &mut work);
-        monitor.set_fraction(fraction_done);
+        monitor.restart();
+        monitor.add_fraction(divide_progress(1.0, &mut work));
         let state = TreeState {
             slots: work.into_iter().rev().map(|work| work.0).collect(),
             memory_in_use: 0,
-            fraction_done,
             tickets: 0,
             sleepers: 0,
             is_closed: false,
@@ -247,7 +278,10 @@ impl<'a, T> Tree<'a, T> {
     /// The index of the earliest waiting task, if there is memory for it.
     fn runnable_task(&self, state: &TreeState<'a, T>) -> Option<usize> {
         let index = self.near_tasks(state).next()?;
-        let memory = state.slots[index].waiting_task()?.memory;
+        let &Task { memory, waits_for_reader, .. } = state.slots[index].waiting_task()?;
+        if waits_for_reader && index + 1 < state.slots.len() {
+            return None;
+        }
         let in_use = state.memory_in_use;
         let fits = in_use == 0 || memory == 0 || in_use.saturating_add(memory) <= self.budget;
         fits.then_some(index)
@@ -272,13 +306,13 @@ impl<'a, T> Tree<'a, T> {
         state.memory_in_use += task.memory;
         drop(state);
 
-        let mut children = catch_unwind(AssertUnwindSafe(task.run))
+        let mut meter = Meter::new(self.monitor.clone(), task.fraction);
+        let mut children = catch_unwind(AssertUnwindSafe(|| (task.run)(&mut meter)))
             .unwrap_or_else(|panic| vec![Work(Slot::Panicked(panic))]);
+        self.monitor.add_fraction(divide_progress(meter.into_fraction(), &mut children));
 
         let mut state = self.lock();
         state.memory_in_use -= task.memory;
-        state.fraction_done += divide_progress(task.fraction, &mut children);
-        self.monitor.set_fraction(state.fraction_done);
         // Other tasks have ended meanwhile, so the slot has moved.
         if let Some(index) = state.slots.iter().rposition(|slot| slot.has_ticket(ticket)) {
             state.slots.splice(index..=index, children.into_iter().rev().map(|work| work.0));

@@ -13,6 +13,15 @@ pub(crate) fn file_id(path: &Path) -> io::Result<FileId> {
     path.canonicalize().map(FileId)
 }
 
+pub(crate) fn file_id_from(path: &Path, _: &std::fs::Metadata) -> io::Result<FileId> {
+    file_id(path)
+}
+
+#[cfg(feature = "packages")]
+pub(crate) fn listed_file_id(_: &walkdir::DirEntry, _: &FileId) -> Option<FileId> {
+    None
+}
+
 pub(crate) fn stdin_id() -> Option<FileId> {
     None
 }

@@ -15,7 +15,19 @@ use memmap2::{Mmap, MmapMut, UncheckedAdvice};
 pub(crate) struct FileId(u64, u64);
 
 pub(crate) fn file_id(path: &Path) -> io::Result<FileId> {
-    fs::metadata(path).map(|metadata| FileId(metadata.dev(), metadata.ino()))
+    file_id_from(path, &fs::metadata(path)?)
+}
+
+/// Like [`file_id`], for a caller that has the file's metadata.
+pub(crate) fn file_id_from(_: &Path, metadata: &fs::Metadata) -> io::Result<FileId> {
+    Ok(FileId(metadata.dev(), metadata.ino()))
+}
+
+/// The ID that a directory's listing gives for a file, on the device of its `neighbour`. It costs
+/// no system call, but not every file system lists the true one.
+#[cfg(feature = "packages")]
+pub(crate) fn listed_file_id(entry: &walkdir::DirEntry, neighbour: &FileId) -> Option<FileId> {
+    Some(FileId(neighbour.0, walkdir::os::unix::DirEntryExt::ino(entry)))
 }
 
 /// The file that standard input was redirected from.

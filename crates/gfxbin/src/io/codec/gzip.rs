@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use flate2::bufread::GzDecoder;
 
-use super::ChecksumMismatch;
+use super::{ChecksumMismatch, skip_zeros};
 
 /// Reads the members of a gzip file in turn. Unlike flate2's `MultiGzDecoder`, and like gzip, this
 /// passes over the zeros with which tar programs pad the file to whole blocks.
@@ -31,10 +31,7 @@ impl<R: BufRead> Read for GzipMembers<R> {
                 return Ok(len);
             }
             let mut rest = member.into_inner();
-            while rest.fill_buf()?.first() == Some(&0) {
-                rest.consume(1);
-            }
-            if !rest.fill_buf()?.is_empty() {
+            if skip_zeros(&mut rest)? {
                 self.current = Some(GzDecoder::new(rest));
             }
         }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "packages")]
 mod bzip2;
+#[cfg(feature = "edit")]
+mod encode;
 mod gzip;
 #[cfg(feature = "packages")]
 mod xz;
@@ -22,6 +24,8 @@ use crate::base::{Error, ErrorKind, Result, limits};
 const INFLATE_IN_MEMORY: u64 = 1 << 30;
 const ZLIB_DEFAULT_LEVEL: i32 = 6;
 const ZLIB_MAX_LEVEL: i32 = 9;
+
+pub(crate) type Decoder<'a> = Box<dyn Read + Send + 'a>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {
@@ -59,14 +63,24 @@ impl Codec {
     }
 
     /// A decoder of `data`. [`Codec::error`] describes its failures.
-    pub fn reader<'a>(self, data: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    pub fn reader<'a>(self, data: impl BufRead + Send + 'a) -> io::Result<Decoder<'a>> {
+        self.parallel_reader(data, 1)
+    }
+
+    /// Like [`Codec::reader`], on up to `threads` threads where the data allows it.
+    #[cfg_attr(not(feature = "packages"), expect(unused_variables, reason = "only xz has any"))]
+    pub fn parallel_reader<'a>(
+        self,
+        data: impl BufRead + Send + 'a,
+        threads: usize,
+    ) -> io::Result<Decoder<'a>> {
         Ok(match self {
             Self::Deflate => Box::new(DeflateDecoder::new(data)),
             Self::Zlib => Box::new(ZlibDecoder::new(data)),
             Self::Gzip => Box::new(gzip::decoder(data)),
             Self::Zstd => Box::new(zstd::decoder(data)?),
             #[cfg(feature = "packages")]
-            Self::Xz => Box::new(xz::decoder(data)),
+            Self::Xz => Box::new(xz::decoder(data, threads)?),
             #[cfg(feature = "packages")]
             Self::Bzip2 => Box::new(bzip2::decoder(data)),
             #[cfg(not(feature = "packages"))]
@@ -165,6 +179,14 @@ pub(crate) fn compress_zlib(data: &Rope, level: Option<i32>) -> Result<Bytes> {
     let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::new(level as u32));
     data.write_to(&mut encoder)?;
     Ok(encoder.finish()?.into())
+}
+
+/// Passes over the padding after a stream, and says whether anything follows it.
+fn skip_zeros(data: &mut impl BufRead) -> io::Result<bool> {
+    while data.fill_buf()?.first() == Some(&0) {
+        data.consume(1);
+    }
+    Ok(!data.fill_buf()?.is_empty())
 }
 
 fn is_checksum_mismatch(error: &io::Error) -> bool {

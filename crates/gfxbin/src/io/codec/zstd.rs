@@ -1,7 +1,7 @@
 //! Zstandard.
 
 use std::error::Error as StdError;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 
 use zstd::zstd_safe::{self, zstd_sys::ZSTD_ErrorCode};
 
@@ -26,12 +26,18 @@ pub(super) fn inflate_to_buffer(data: &[u8], buffer: &mut [u8]) -> io::Result<us
     zstd::bulk::decompress_to_buffer(data, buffer)
 }
 
-/// Compresses `data` to one frame with a checksum.
-pub(crate) fn compress(data: &Rope, level: Option<i32>) -> Result<Bytes> {
-    let mut encoder = zstd::Encoder::new(Vec::new(), level.unwrap_or(DEFAULT_LEVEL))?;
+/// An encoder of one frame with a checksum.
+pub(super) fn encoder<W: Write>(out: W, level: i32) -> io::Result<zstd::Encoder<'static, W>> {
+    let mut encoder = zstd::Encoder::new(out, level)?;
     // One kernel looks much the same for every GPU, but its copies are megabytes apart.
     encoder.long_distance_matching(true)?;
     encoder.include_checksum(true)?;
+    Ok(encoder)
+}
+
+/// Compresses `data` to one frame that states its size.
+pub(crate) fn compress(data: &Rope, level: Option<i32>) -> Result<Bytes> {
+    let mut encoder = encoder(Vec::new(), level.unwrap_or(DEFAULT_LEVEL))?;
     encoder.set_pledged_src_size(Some(data.len()))?;
     data.write_to(&mut encoder)?;
     Ok(encoder.finish()?.into())

@@ -41,7 +41,7 @@ impl CompressedHeader {
     }
 
     /// A stream of the inflated bundle. [`Self::decoder_error`] describes its failures.
-    pub(crate) fn decoder<'a>(&self, bundle: &'a [u8]) -> Result<Box<dyn Read + 'a>> {
+    pub(crate) fn decoder<'a>(&self, bundle: &'a [u8]) -> Result<Box<dyn Read + Send + 'a>> {
         let decoder = self.method.codec().reader(self.payload_of(bundle)?);
         decoder.map_err(|error| self.decoder_error(error))
     }

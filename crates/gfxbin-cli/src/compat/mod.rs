@@ -2,7 +2,9 @@
 //! any error. None of that reaches the library.
 
 pub mod bundler;
+mod flags;
 pub mod readobj;
+mod response;
 pub mod roc_obj;
 
 use std::env;

@@ -2,7 +2,6 @@
 
 mod options;
 mod outputs;
-mod response;
 mod usage;
 mod verbose;
 mod wording;
@@ -18,7 +17,7 @@ use gfxbin::edit::Destination;
 use gfxbin::{Bytes, Location};
 
 use self::options::{HELP, Options};
-use super::say;
+use super::{response, say};
 use crate::render;
 use crate::render::text::{printable, with_causes};
 use crate::run::{self, Status};

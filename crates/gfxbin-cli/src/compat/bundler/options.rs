@@ -1,11 +1,12 @@
-//! LLVM's flag grammar, and the environment variables that give the flags their defaults.
+//! The flags, and the environment variables that give them their defaults.
 
 use std::ffi::{OsStr, OsString};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap_lex::OsStrExt;
 use gfxbin::bundle::{Compression, FileType, Matching};
-use gfxbin::plumbing::split_llvm_radix;
+
+use crate::compat::flags::{Flag, number, text, unknown_argument};
 
 pub const HELP: &str = "\
 OVERVIEW: Bundles the files that one source gives for several targets into one file,
@@ -114,17 +115,10 @@ impl Options {
     pub fn parse(&mut self, program: &str, args: &[OsString]) -> Result<()> {
         let mut args = args.iter().map(OsString::as_os_str);
         while let Some(arg) = args.next() {
-            let Some(flag) = arg.strip_prefix("--").or_else(|| arg.strip_prefix("-")) else {
-                return Err(unknown_argument(program, arg));
-            };
-            let (name, attached) = match flag.split_once("=") {
-                Some((name, value)) => (name, Some(value)),
-                None => (flag, None),
-            };
-            let name = name.to_string_lossy();
+            let flag = Flag::of(arg).ok_or_else(|| unknown_argument(program, arg))?;
             let is_known = self
-                .set(&name, attached, &mut args)
-                .with_context(|| format!("for the --{name} option"))?;
+                .set(&flag, &mut args)
+                .with_context(|| format!("for the --{} option", flag.name))?;
             if !is_known {
                 return Err(unknown_argument(program, arg));
             }
@@ -135,62 +129,39 @@ impl Options {
         Ok(())
     }
 
-    /// Applies a flag, whose value is `attached` with `=` or else the next of `rest`. Returns
-    /// whether there is such a flag.
+    /// Applies a flag, which may take the next of `rest`. Returns whether there is such a flag.
     fn set<'a>(
         &mut self,
-        name: &str,
-        attached: Option<&'a OsStr>,
+        flag: &Flag<'a>,
         rest: &mut impl Iterator<Item = &'a OsStr>,
     ) -> Result<bool> {
-        let mut value = || attached.or_else(|| rest.next()).context("requires a value!");
-        match name {
-            "type" => self.type_name = Some(text(value()?)),
-            "targets" => self.targets.extend(value()?.split(",").map(text)),
-            "input" => self.input.singular.push(value()?.into()),
-            "output" => self.output.singular.push(value()?.into()),
-            "inputs" => self.input.plural.extend(value()?.split(",").map(OsString::from)),
-            "outputs" => self.output.plural.extend(value()?.split(",").map(OsString::from)),
-            "bundle-align" => self.align = number(value()?, "uint")?,
-            "compression-level" => self.compression.level = Some(number(value()?, "integer")?),
-            "unbundle" => self.unbundle = switch(attached)?,
-            "list" => self.list = switch(attached)?,
-            "allow-missing-bundles" => self.matching.allow_missing = switch(attached)?,
-            "hip-openmp-compatible" => self.matching.hip_openmp_compatible = switch(attached)?,
-            "check-input-archive" => self.check_input_archive = switch(attached)?,
-            "compress" => self.compress = switch(attached)?,
-            "verbose" => self.verbose = switch(attached)?,
-            "###" => _ = switch(attached)?,
-            "h" | "help" | "help-hidden" | "help-list" | "help-list-hidden" => self.help = true,
+        match &*flag.name {
+            "type" => self.type_name = Some(text(flag.value(rest)?)),
+            "targets" => self.targets.extend(flag.value(rest)?.split(",").map(text)),
+            "input" => self.input.singular.push(flag.value(rest)?.into()),
+            "output" => self.output.singular.push(flag.value(rest)?.into()),
+            "inputs" => self.input.plural.extend(flag.value(rest)?.split(",").map(OsString::from)),
+            "outputs" => {
+                self.output.plural.extend(flag.value(rest)?.split(",").map(OsString::from))
+            }
+            "bundle-align" => self.align = number(flag.value(rest)?, "uint")?,
+            "compression-level" => {
+                self.compression.level = Some(number(flag.value(rest)?, "integer")?)
+            }
+            "unbundle" => self.unbundle = flag.switch()?,
+            "list" => self.list = flag.switch()?,
+            "allow-missing-bundles" => self.matching.allow_missing = flag.switch()?,
+            "hip-openmp-compatible" => self.matching.hip_openmp_compatible = flag.switch()?,
+            "check-input-archive" => self.check_input_archive = flag.switch()?,
+            "compress" => self.compress = flag.switch()?,
+            "verbose" => self.verbose = flag.switch()?,
+            "###" => _ = flag.switch()?,
             "version" => self.version = true,
+            _ if flag.asks_for_help() => self.help = true,
             _ => return Ok(false),
         }
         Ok(true)
     }
-}
-
-fn text(value: &OsStr) -> String {
-    value.to_string_lossy().into_owned()
-}
-
-fn switch(value: Option<&OsStr>) -> Result<bool> {
-    match &*value.unwrap_or_default().to_string_lossy() {
-        "" | "1" | "true" | "True" | "TRUE" => Ok(true),
-        "0" | "false" | "False" | "FALSE" => Ok(false),
-        other => bail!("'{other}' is invalid value for boolean argument! Try 0 or 1"),
-    }
-}
-
-/// An integer whose prefix gives its base. `kind` is LLVM's name for its type.
-fn number<T: TryFrom<i64>>(value: &OsStr, kind: &str) -> Result<T> {
-    let text = value.to_string_lossy();
-    let (digits, radix) = split_llvm_radix(&text);
-    let number = i64::from_str_radix(digits, radix).ok().and_then(|n| n.try_into().ok());
-    number.with_context(|| format!("'{text}' value invalid for {kind} argument!"))
-}
-
-fn unknown_argument(program: &str, arg: &OsStr) -> anyhow::Error {
-    anyhow!("Unknown command line argument '{}'.  Try: '{program} --help'", arg.display())
 }
 
 fn variable(name: &str) -> Option<String> {

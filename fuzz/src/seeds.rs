@@ -109,7 +109,7 @@ pub fn slimmable() -> Vec<Vec<u8>> {
         "linked/no-spare-header.so",
         "linked/relr.so",
     ]);
-    [vec![wheel], linked, bundles(), containers()].concat()
+    [vec![wheel], linked, bundles(), containers(), stores(), kpacks()].concat()
 }
 
 /// Code objects of each version and runtime.

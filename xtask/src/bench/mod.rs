@@ -9,6 +9,7 @@ mod finding;
 mod notes;
 mod python;
 mod slim;
+mod stores;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -30,6 +31,7 @@ const PYTHON_AREA: &str = "python";
 
 const AREAS: &[Area] = &[
     Area { name: "finding", prepare: finding::benchmarks },
+    Area { name: "stores", prepare: stores::benchmarks },
     Area { name: "notes", prepare: notes::benchmarks },
     Area { name: "assembling", prepare: assembling::benchmarks },
     Area { name: "slim", prepare: slim::benchmarks },

@@ -10,6 +10,7 @@ mod mutation;
 mod notes;
 mod runtime;
 mod slim;
+mod stores;
 mod support;
 
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ impl Check {
 
 const GROUPS: &[&[Check]] = &[
     finding::CHECKS,
+    stores::CHECKS,
     notes::CHECKS,
     support::CHECKS,
     runtime::CHECKS,

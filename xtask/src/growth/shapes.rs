@@ -1,8 +1,8 @@
 //! Inputs that have any number of one thing.
 
 use gfxbin_testkit::{
-    Bundle, CodeObject, Elf, HOST, Section, ar, code_object, hip_id, kpack, msgpack,
-    offload_binary, padded, tar, zip,
+    Bundle, CodeObject, Elf, HOST, Section, aks2, ar, code_object, hip_id, kpack, msgpack,
+    offload_binary, padded, rocfft_cache, tar, zip,
 };
 use serde_json::json;
 
@@ -31,6 +31,8 @@ pub const SHAPES: &[Shape] = &[
     Shape::binary("text entries", 1000, text_entries),
     Shape::binary("OffloadBinary entries", 1000, offload_binary_entries),
     Shape::binary("kpack entries", 1000, |count| archive(count, kpack_with_names_of)),
+    Shape::binary("AOTriton variants", 1000, |count| archive(count, aks2_with_names_of)),
+    Shape::binary("database rows", 1000, |count| archive(count, cache_with_names_of)),
     Shape::binary("ar members", 1000, |count| archive(count, ar)),
     Shape::binary("tar members", 1000, |count| archive(count, tar)),
     Shape::binary("zip members", 1000, |count| archive(count, |members| zip(false, members))),
@@ -98,11 +100,25 @@ fn archive(count: usize, pack: impl for<'a> Fn(&'a [(&'a str, &'a [u8])]) -> Vec
     pack(&members)
 }
 
-/// A kpack holds code objects, so each member's bundle is replaced with one.
+/// A store holds code objects, so each member's bundle is replaced with one.
+fn store_rows<'a>(
+    members: &[(&'a str, &[u8])],
+    code: &'a [u8],
+) -> Vec<(&'a str, &'a str, &'a [u8])> {
+    members.iter().map(|&(name, _)| (name, GPU, code)).collect()
+}
+
 fn kpack_with_names_of(members: &[(&str, &[u8])]) -> Vec<u8> {
+    kpack(true, &store_rows(members, &code_object(GPU, "k")))
+}
+
+fn cache_with_names_of(members: &[(&str, &[u8])]) -> Vec<u8> {
+    rocfft_cache(&store_rows(members, &code_object(GPU, "k")))
+}
+
+fn aks2_with_names_of(members: &[(&str, &[u8])]) -> Vec<u8> {
     let object = code_object(GPU, "k");
-    let entries: Vec<_> = members.iter().map(|&(name, _)| (name, GPU, &object[..])).collect();
-    kpack(true, &entries)
+    aks2(&Vec::from_iter(members.iter().map(|&(name, _)| (name, &object[..]))))
 }
 
 fn bundle_sections(count: usize) -> Vec<u8> {

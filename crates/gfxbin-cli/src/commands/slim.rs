@@ -232,7 +232,6 @@ fn explanation(reason: Reason) -> &'static str {
         Reason::Embedded => "embedded in data, where what refers to it is not known",
         Reason::Loose => "in loose files, which a program may open by name",
         Reason::OffloadBinary => "in OffloadBinaries that are linked in or shared with kept code",
-        Reason::Kpack => "in kpack archives, which are chosen by name",
         Reason::Packaged => "inside a tar or compressed file; unpack it, and slim the directory",
         Reason::Unknown => "that a kept GPU might load, as far as this version can tell",
     }

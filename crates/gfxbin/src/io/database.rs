@@ -88,22 +88,23 @@ impl Database {
             self.data.release();
         }
     }
-}
 
-/// What the database `data` is after `edit` and a `VACUUM`. That takes a temporary copy.
-pub(crate) fn edited(data: &Bytes, edit: impl FnOnce(&Connection) -> Result<()>) -> Result<Bytes> {
-    let directory = copy_to_directory(data, None)?;
-    let path = directory.path().join(COPY_NAME);
-    let connection = Connection::open(&path)?;
-    distrust(&connection)?;
-    let journal_mode: String = connection.query_row("PRAGMA journal_mode", [], |row| row.get(0))?;
-    // The copy is thrown away after any failure, so it needs no journal.
-    connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
-    edit(&connection)?;
-    connection.execute_batch("COMMIT; VACUUM")?;
-    connection.pragma_update(None, "journal_mode", journal_mode)?;
-    connection.close().map_err(|(_, error)| error)?;
-    Bytes::read(File::open(&path).map_err(|error| Error::io(&path, error))?)
+    /// What the database is after `edit` and a `VACUUM`. That takes a temporary copy.
+    pub fn edited(&self, edit: impl FnOnce(&Connection) -> Result<()>) -> Result<Bytes> {
+        let directory = copy_to_directory(&self.data, None)?;
+        let path = directory.path().join(COPY_NAME);
+        let connection = Connection::open(&path)?;
+        distrust(&connection)?;
+        let journal_mode: String =
+            connection.query_row("PRAGMA journal_mode", [], |row| row.get(0))?;
+        // The copy is thrown away after any failure, so it needs no journal.
+        connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
+        edit(&connection)?;
+        connection.execute_batch("COMMIT; VACUUM")?;
+        connection.pragma_update(None, "journal_mode", journal_mode)?;
+        connection.close().map_err(|(_, error)| error)?;
+        Bytes::read(File::open(&path).map_err(|error| Error::io(&path, error))?)
+    }
 }
 
 /// A schema can hold programs, and none of them is to run.

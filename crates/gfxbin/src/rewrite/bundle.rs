@@ -22,6 +22,8 @@ pub(super) struct NewSet {
     pub contents: Option<Rope>,
     /// For an object bundle, the IDs of the entries that go.
     pub dropped_sections: Vec<String>,
+    /// For a set of a store, what is to become of each entry.
+    pub store_decisions: Vec<Decision>,
     /// For a bundle, the entries that it has afterwards.
     pub entries: Vec<EntrySummary>,
     pub was_compressed: bool,
@@ -50,6 +52,9 @@ pub(super) fn rewrite_set(
 
     let is_edited = !decisions.iter().all(Decision::is_keep);
     let mut new = NewSet::default();
+    if place == Place::Store {
+        new.store_decisions = decisions.clone();
+    }
     let mut kept = Vec::new();
     for (image, decision) in bundle.entries.iter().zip(decisions) {
         match decision {
@@ -62,7 +67,7 @@ pub(super) fn rewrite_set(
         }
     }
     new.entries = kept.iter().map(KeptEntry::summary).collect();
-    if matches!(place, Place::Sections | Place::Fixed(_)) {
+    if matches!(place, Place::Sections | Place::Store | Place::Fixed(_)) {
         return Ok(new);
     }
     if bundle.form == Form::OffloadBinary {

@@ -6,8 +6,9 @@ use super::bundle::{NewSet, rewrite_set};
 use super::check::Expected;
 use super::engine::{Engine, Level};
 use super::place::{places, span_in_file};
-use super::plan::{Fate, Plan};
+use super::plan::{Change, Fate, Plan};
 use super::source::Source;
+use super::stores::rewrite_store;
 use super::{FileOutcome, Place, Policy, SetOutcome, WholeFile};
 use crate::base::{Result, Span};
 use crate::format::Format;
@@ -57,7 +58,12 @@ impl<P: Policy> Engine<'_, P> {
             |(set, _)| set.pack_size().unwrap_or(0),
             |(set, place)| self.part(&set, place, file).map_err(|e| e.within(set.location())),
         )?;
-        let contents = assemble(&file.data, format, &parts)?;
+        let fate = if parts[0].place == Place::Store {
+            let decisions = parts.iter().flat_map(|part| part.new.store_decisions.clone());
+            rewrite_store(file, format, decisions.collect())?
+        } else {
+            assemble(&file.data, format, &parts)?.map_or(Fate::Keep, Fate::Replace)
+        };
 
         let mut entries = Vec::new();
         let mut sets = Vec::new();
@@ -65,13 +71,15 @@ impl<P: Policy> Engine<'_, P> {
             entries.extend(new.entries);
             sets.push(SetOutcome { note, was_compressed: new.was_compressed });
         }
-        let size_after = contents.as_ref().map_or(file.size(), Rope::len);
-        let outcome = FileOutcome { location: &file.location, size_after, is_removed: false, sets };
-        let reports = vec![self.policy.report(outcome)];
-        Ok(match contents {
-            Some(contents) => Plan::replaced(contents, Expected::Entries(entries), reports),
-            None => Plan::unchanged(reports),
-        })
+        let size_after = match &fate {
+            Fate::Keep => file.size(),
+            Fate::Drop => 0,
+            Fate::Replace(contents) => contents.len(),
+        };
+        let is_removed = fate.is_drop();
+        let outcome = FileOutcome { location: &file.location, size_after, is_removed, sets };
+        let plan = Plan { fate, reports: vec![self.policy.report(outcome)] };
+        plan.try_map(|contents| Ok(Change { contents, expected: Expected::Entries(entries) }))
     }
 
     fn part(&self, set: &ImageSet, place: Place, file: &Node) -> Result<Part<P::Note>> {

@@ -19,6 +19,7 @@ mod place;
 mod plan;
 mod policy;
 mod source;
+mod stores;
 #[cfg(test)]
 mod tests;
 

@@ -15,6 +15,8 @@ pub(crate) enum Place {
     Alone,
     /// In the sections of an object bundle.
     Sections,
+    /// In a kernel store or a kpack archive, which is written anew as a whole.
+    Store,
     /// Somewhere that cannot change.
     Fixed(Obstacle),
 }
@@ -28,8 +30,6 @@ pub(crate) enum Obstacle {
     Loose,
     /// It is in a linked OpenMP program, or in one OffloadBinary with an image that stays.
     OffloadBinary,
-    /// It is in a kpack archive.
-    Kpack,
     /// It is in a tar file or a compressed file.
     Packaged,
 }
@@ -51,7 +51,7 @@ impl Place {
         match (self, set.form()) {
             (Self::Fixed(_) | Self::Sections, _) | (_, Some(Form::OffloadBinary)) => false,
             (Self::Sequence(_), None) => false,
-            (Self::Alone, _) | (Self::Sequence(_), Some(_)) => true,
+            (Self::Alone | Self::Store, _) | (Self::Sequence(_), Some(_)) => true,
         }
     }
 }
@@ -61,7 +61,8 @@ pub(super) fn places(sets: &[ImageSet], file: &Node, format: FileFormat) -> Resu
     let whole = Span::new(0, file.size());
     let place = match format {
         FileFormat::Host => return places_in_host(sets, file),
-        FileFormat::Kpack => Place::Fixed(Obstacle::Kpack),
+        FileFormat::Aks2 | FileFormat::Sqlite => Place::Store,
+        FileFormat::Kpack if !sets.iter().any(has_container) => Place::Store,
         FileFormat::Bundles if is_sequence(sets.iter(), whole, file) => Place::Sequence(whole),
         FileFormat::TextBundle { .. } if sets.len() == 1 => Place::Alone,
         FileFormat::Image(Format::Elf) if sets.len() == 1 && fills(&sets[0], file) => Place::Alone,

@@ -40,7 +40,7 @@ impl Policy for Patching {
 }
 
 /// The output's bytes, and the files that were reported.
-fn patch(input: Vec<u8>, code: &[u8]) -> Result<(Vec<u8>, Vec<String>)> {
+pub(super) fn patch(input: Vec<u8>, code: &[u8]) -> Result<(Vec<u8>, Vec<String>)> {
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out");
     let outcome = rewrite(

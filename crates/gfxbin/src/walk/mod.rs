@@ -39,6 +39,7 @@ pub use results::Results;
 pub(crate) use results::WalkWork;
 pub(crate) use siblings::namesakes_on_disk;
 pub(crate) use sniff::FileFormat;
+pub(crate) use stores::write_ahead_log;
 pub use survey::{Moved, Survey, Unread};
 pub use uri::uri_bytes;
 pub(crate) use walker::Watcher;

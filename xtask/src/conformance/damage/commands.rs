@@ -10,7 +10,7 @@ use crate::context::Context;
 
 /// The commands themselves, with their printing and their files.
 pub fn processes(context: &Context) -> Result<String> {
-    let files = [seeds::slimmable(), seeds::kpacks(), seeds::code_objects()].concat();
+    let files = [seeds::slimmable(), seeds::code_objects()].concat();
     let rounds = if context.full { 16 } else { 1 };
     let cases = (0..files.len() * rounds).into_par_iter();
     let outcomes = cases.map(|case| {
@@ -37,7 +37,10 @@ fn run_every_command(context: &Context, input: &[u8]) -> Result<()> {
 
 /// What the commands call, on a cut at every length and a flipped bit in every byte.
 pub fn every_byte(context: &Context) -> Result<String> {
-    sweep(&["walker", "bundles", "kpack", "code-object"], if context.full { 1 } else { 251 })
+    sweep(
+        &["walker", "bundles", "kpack", "stores", "tensile", "code-object"],
+        if context.full { 1 } else { 251 },
+    )
 }
 
 /// The same for `slim`, in longer steps: its files are larger, and each result is written twice.

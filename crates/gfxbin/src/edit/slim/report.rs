@@ -89,8 +89,6 @@ pub enum Reason {
     Loose,
     /// It is in a linked OpenMP program, or shares an OffloadBinary with wanted code.
     OffloadBinary,
-    /// It is in a kpack archive.
-    Kpack,
     /// It is in a tar file or a compressed file.
     Packaged,
     /// Its target or a kept GPU is not fully known, so that GPU might load it.
@@ -103,7 +101,6 @@ impl From<Obstacle> for Reason {
             Obstacle::Embedded => Self::Embedded,
             Obstacle::Loose => Self::Loose,
             Obstacle::OffloadBinary => Self::OffloadBinary,
-            Obstacle::Kpack => Self::Kpack,
             Obstacle::Packaged => Self::Packaged,
         }
     }

@@ -3,10 +3,10 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use crate::base::{Error, Result, Span, limits};
-use crate::io::Bytes;
+use crate::base::{Error, ErrorKind, Result, Span, limits};
 use crate::io::codec::Codec;
 use crate::io::cursor::Cursor;
+use crate::io::{Bytes, Rope};
 
 pub(crate) const MAGIC: &[u8] = b"AKS2";
 const HEADER_SIZE: u64 = 16;
@@ -110,6 +110,46 @@ impl Aks2Header {
         }
         Ok(Aks2Entry { name: name.into(), launch, span })
     }
+}
+
+/// A variant for [`write()`].
+pub(crate) struct NewEntry<'a> {
+    pub name: &'a str,
+    pub launch: StoredLaunch,
+    pub code: Rope,
+}
+
+#[cfg(feature = "edit")]
+pub(crate) fn write(entries: Vec<NewEntry>) -> Result<Rope> {
+    let count = entries.len() as u64;
+    let mut directory = Vec::new();
+    let mut images = Rope::default();
+    for NewEntry { name, launch, code } in entries {
+        let StoredLaunch { lds, workgroup_size } = launch;
+        let name_size = name.len() as u64 + 1;
+        put_fields(&mut directory, [lds.into(), workgroup_size.into()])?;
+        put_fields(&mut directory, [images.len(), code.len(), name_size])?;
+        directory.extend(name.bytes().chain([0]));
+        images.append(code);
+    }
+    let directory_size = directory.len() as u64;
+    let mut contents = Rope::from(directory);
+    contents.append(images);
+
+    let mut header = MAGIC.to_vec();
+    put_fields(&mut header, [contents.len(), count, directory_size])?;
+    let mut archive = Rope::from(header);
+    archive.push(Codec::Xz.compress(&contents)?);
+    Ok(archive)
+}
+
+fn put_fields(out: &mut Vec<u8>, fields: impl IntoIterator<Item = u64>) -> Result<()> {
+    for field in fields {
+        let field = u32::try_from(field)
+            .map_err(|_| Error::new(ErrorKind::Limit, "an AOTriton archive holds under 4 GiB"))?;
+        out.extend(field.to_le_bytes());
+    }
+    Ok(())
 }
 
 fn xz_stream(file: &[u8]) -> &[u8] {

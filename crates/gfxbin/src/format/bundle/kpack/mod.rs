@@ -1,7 +1,11 @@
 //! kpack: archives that hold the code objects split out of ROCm's libraries, and the marker that
 //! is left in such a library.
 
+mod write;
+
 use std::sync::Arc;
+
+pub(crate) use write::{KeptCode, rewrite};
 
 use super::Entry;
 use crate::base::{Error, Result, Span};

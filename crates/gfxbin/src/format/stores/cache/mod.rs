@@ -1,5 +1,8 @@
 //! The kernel caches of MIOpen and rocFFT: SQLite databases with a code object in each row.
 
+#[cfg(feature = "edit")]
+mod edit;
+
 use std::sync::Arc;
 
 use md5::{Digest, Md5};

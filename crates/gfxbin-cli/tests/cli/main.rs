@@ -7,6 +7,7 @@ mod disasm;
 mod extract;
 mod harness;
 mod in_place;
+mod installs;
 mod kernels;
 mod ls;
 mod manual;

@@ -3,8 +3,8 @@
 use gfxbin::TargetId;
 use gfxbin::plumbing::EntryId;
 use gfxbin_testkit::{
-    Bundle, CodeObject, Compressed, FIXTURES, HOST, code_object, hip_id, kpack, msgpack, padded,
-    patched, zip,
+    Bundle, CodeObject, Compressed, FIXTURES, HOST, code_object, hip_id, msgpack, padded, patched,
+    zip,
 };
 use gfxbin_testkit::{Elf, Section};
 use serde_json::json;
@@ -144,7 +144,7 @@ fn every_bundle_needs_code_but_one_file_of_a_set_is_enough() {
         sandbox.with("set/b.co", code_object("gfx942", "k")).with("set/c-gfx1030.co", narrow);
     assert_eq!(sandbox.run("runs-on gfx942 set --json").ok().column("count"), ["3"]);
     sandbox.run("runs-on gfx1100 set").says(1, "");
-    sandbox.run("runs-on gfx942 set/a.co set/b.co").says(1, "");
+    sandbox.run("runs-on gfx942 set/a.co ./set/b.co").ok();
 }
 
 #[test]
@@ -267,6 +267,7 @@ fn the_loader_refuses_what_only_has_the_right_target() {
         (with_undefined_symbol(), "symbol k is undefined"),
         (with_untyped_kernel(), "no exported function"),
         (patched(good.clone(), 16, &[0]), "ELF type"),
+        (patched(good.clone(), 64, &[0]), "no segment to load"),
         (with_local_descriptor(), "local symbol"),
         (patched(good.clone(), good.len() - 2 * 64 + 4, &[1]), ".symtab was stripped"),
         (loadable("gfx1100").kernel("extra", json!({})).undescribed().build(), "not found"),
@@ -325,19 +326,4 @@ fn what_is_newer_than_the_table_is_no_no() {
     answers("gfx1400", bundle(&[]).entry(SPIRV_ID, SPIRV).binary(), 1, &["cannot tell"]);
     answers("gfx1201", bundle(&["gfx14-generic"]).binary(), 1, &["no: "]);
     answers("gfx1400", bundle(&["gfx1400"]).binary(), 0, &[]);
-}
-
-#[test]
-fn code_in_kpack_archives_is_judged_for_each_library() {
-    let marker = msgpack(&json!({"kernel_name": "liba.so", "kpack_search_paths": ["a.kpack"]}));
-    let library = Elf::host(&[(".rocm_kpack_ref", &marker)]).build();
-    let sandbox =
-        Sandbox::new().with("d/liba.so", library).with("d/k.co", code_object("gfx942", "k"));
-    let output = sandbox.run("runs-on gfx942 d").says(1, "kpack");
-    assert!(output.stdout.contains("cannot tell"), "{output:?}");
-
-    let archive = |gpu| kpack(false, &[("liba.so#0", gpu, &code_object(gpu, "k"))]);
-    let sandbox = sandbox.with("d/a_gfx1100.kpack", archive("gfx1100"));
-    sandbox.run("runs-on gfx942 d").says(1, "");
-    sandbox.with("d/a_gfx942.kpack", archive("gfx942")).run("runs-on gfx942 d").ok();
 }

@@ -168,6 +168,11 @@ impl Location {
         self.origin == Origin::File && self.steps.is_empty() && !self.is_inflated()
     }
 
+    /// Whether the innermost file is one of the file system.
+    pub(crate) fn is_on_disk(&self) -> bool {
+        self.origin == Origin::File && self.members().next().is_none()
+    }
+
     /// The names of the archive members that lead here, outermost first.
     pub fn members(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.steps.iter().filter_map(|step| match step {

@@ -37,7 +37,7 @@ impl GpuName {
     }
 
     /// `name`, if it is a GPU's and no more: `gfx942`, `gfx90a-xnack+`, `gfx11-generic`, `gfx110X`.
-    pub(super) fn exactly(name: &str) -> Option<Self> {
+    pub fn exactly(name: &str) -> Option<Self> {
         let gpu = Self::starting(name)?;
         let mut features = name[gpu.0.len()..].split([':', '-', '+', '_']);
         features.all(|feature| ["", "xnack", "sramecc"].contains(&feature)).then_some(gpu)

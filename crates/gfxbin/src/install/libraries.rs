@@ -49,7 +49,11 @@ impl RocmLibrary {
     /// that a wheel's tools add, `librocfft-5e17f420.so.0.1`.
     pub fn named(file_name: &str) -> Option<Self> {
         let name = file_name.to_ascii_lowercase();
-        let (stem, _) = name.split_once(".so").or(name.split_once(".dll"))?;
+        let (stem, version) = name.split_once(".so").or(name.split_once(".dll"))?;
+        // A file of debug information keeps the library's name before its own extension.
+        if !version.bytes().all(|byte| byte.is_ascii_hexdigit() || b".-".contains(&byte)) {
+            return None;
+        }
         let stem = stem.strip_prefix("lib").unwrap_or(stem);
         let is_version_or_hash = |suffix: &str| {
             let mut words = suffix.split(['-', '_']);

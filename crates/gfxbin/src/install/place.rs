@@ -57,6 +57,11 @@ impl Place {
         self.at(resolve(start, path))
     }
 
+    /// Where it is once every link on the disk is followed.
+    pub fn real(self) -> Self {
+        if self.archive.is_some() { self } else { self.at(real_path(&self.path)) }
+    }
+
     /// Another path of the same archive or disk.
     pub(super) fn at(&self, path: impl Into<PathBuf>) -> Self {
         Self { archive: self.archive.clone(), path: path.into() }
@@ -89,17 +94,17 @@ impl Places {
         let folder = file.parent().unwrap_or(file);
         let mut known = self.real_folders.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(folder) {
-            known.insert(folder.to_owned(), real_folder(folder));
+            known.insert(folder.to_owned(), real_path(folder));
         }
         Place { archive: None, path: known[folder].join(file.file_name().unwrap_or_default()) }
     }
 }
 
-fn real_folder(folder: &Path) -> PathBuf {
-    let folder = Path::new(".").join(folder);
-    folder.canonicalize().unwrap_or_else(|_| {
-        resolve(PathBuf::new(), &std::path::absolute(&folder).unwrap_or(folder))
-    })
+/// What is not there has no links.
+fn real_path(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    path.canonicalize()
+        .unwrap_or_else(|_| resolve(PathBuf::new(), &std::path::absolute(&path).unwrap_or(path)))
 }
 
 /// `start`, then `path`, with each `.` and `..` carried out.

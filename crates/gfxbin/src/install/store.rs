@@ -91,6 +91,13 @@ impl StoreFile {
         Self::in_known_layout(file).unwrap_or_else(|| layouts::any_folder(file))
     }
 
+    /// The kernel whose variants this archive of AOTriton holds.
+    pub fn aotriton_kernel(&self) -> Option<&str> {
+        let in_own_folder = || self.file.path().parent().map(super::place::name_of);
+        let kernel = self.file.name().strip_suffix(".zip").or_else(in_own_folder);
+        kernel.filter(|_| matches!(self.audience, Audience::Only(_)))
+    }
+
     /// What is in one of a store's archives, such as AOTriton's zip files, is part of that file.
     fn in_known_layout(file: &Place) -> Option<Self> {
         let outer = file.archive().and_then(Self::in_known_layout);

@@ -77,7 +77,8 @@ fn a_library_is_known_under_any_version_or_hash() {
         assert_eq!(RocmLibrary::named(name).unwrap().layout(), Some(Layout::Rocblas), "{name}");
     }
     assert_eq!(RocmLibrary::named("libhipblas.so.2").unwrap().layout(), None);
-    for name in ["librocblas.a", "librocblas_test.so", "librocksdb.so.8", "rocblas-bench"] {
+    for name in ["librocblas.so.4.debug", "librocblas_test.so", "librocksdb.so.8", "rocblas-bench"]
+    {
         assert_eq!(RocmLibrary::named(name), None, "{name}");
     }
 }

@@ -10,8 +10,8 @@ use crate::target::TargetId;
 
 /// What the runtime would do with one bundle on one GPU.
 ///
-/// Code that is stored one GPU to a file is chosen by the program, and not by the runtime. Such
-/// files in one directory or package, or such images in one library, get one answer together.
+/// Code that is stored one GPU to a file is chosen by the program, and not by the runtime. The
+/// files of one store, or such images in one library, get one answer together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -43,12 +43,22 @@ pub struct Answer {
     pub uri: Option<Uri>,
     /// Like `runs`, but it tells a no from a lack of evidence.
     pub verdict: Verdict,
+    /// The host file or the store that this is an answer of.
+    pub library: String,
+    /// It is false for a cache, whose library compiles what is missing.
+    pub required: bool,
+    /// Whether it is a gap that was [accepted](super::Support::allow).
+    pub allowed: bool,
+    /// The mangled names of a few kernels that lack the GPU.
+    pub kernels: Vec<String>,
     /// Whether the target and kernel filters keep any of its images.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) is_selected: bool,
 }
 
 impl Answer {
+    pub(super) const MOST_KERNELS: usize = 3;
+
     pub(super) fn new(set: &ImageSet, loader: &Loader, gpu: &TargetId) -> Result<Self> {
         let attempt = loader.attempt(gpu, &usual_mode(gpu))?;
         let runs = attempt.failure.is_none();
@@ -64,22 +74,54 @@ impl Answer {
         }
         caveats.extend(mode_caveat(loader, gpu, runs)?);
 
-        let mut available: Vec<_> = set.images().filter_map(Image::target).cloned().collect();
-        available.sort();
-        available.dedup();
         let entry = attempt.chosen.map(|chosen| &set.entries()[chosen.index]);
         Ok(Self {
-            id: entry.and_then(Image::id).map(str::to_owned),
+            id: entry.and_then(Image::id).filter(|_| set.store().is_none()).map(str::to_owned),
             target: entry.and_then(Image::target).cloned(),
             fit: attempt.chosen.map(|chosen| chosen.fit),
             caveats,
-            available,
+            available: loader.available().to_vec(),
             uri: entry.and_then(|entry| entry.location().uri()),
             ..Self::without_entry(set.location(), gpu, attempt.failure)
         })
     }
 
-    pub(super) fn without_entry(at: &Location, gpu: &TargetId, reason: Option<Reason>) -> Self {
+    pub(super) fn gap(at: &Location, gpu: &TargetId, reason: Reason) -> Self {
+        Self::without_entry(at, gpu, Some(reason))
+    }
+
+    /// This answer, turned into a gap.
+    pub(super) fn failing(self, reason: Reason) -> Self {
+        Self {
+            runs: false,
+            id: None,
+            target: None,
+            fit: None,
+            verdict: reason.verdict(),
+            reason: Some(reason),
+            caveats: Vec::new(),
+            uri: None,
+            ..self
+        }
+    }
+
+    /// This answer, for a store of which some other code loads.
+    pub(super) fn partly(self) -> Self {
+        Self { verdict: Verdict::of_all([self.verdict, Verdict::Yes]), ..self }
+    }
+
+    /// The first few distinct kernels of `answers`.
+    pub(super) fn some_kernels<'a>(answers: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
+        let mut kernels = Vec::new();
+        for kernel in answers.into_iter().flat_map(|answer| &answer.kernels) {
+            if kernels.len() < Self::MOST_KERNELS && !kernels.contains(kernel) {
+                kernels.push(kernel.clone());
+            }
+        }
+        kernels
+    }
+
+    fn without_entry(at: &Location, gpu: &TargetId, reason: Option<Reason>) -> Self {
         Self {
             file: at.file(),
             bundle: at.bundle(),
@@ -94,6 +136,10 @@ impl Answer {
             available: Vec::new(),
             count: 1,
             uri: None,
+            library: String::new(),
+            required: true,
+            allowed: false,
+            kernels: Vec::new(),
             is_selected: false,
         }
     }
@@ -108,8 +154,9 @@ fn is_worth_saying(ability: &Ability) -> bool {
 fn mode_caveat(loader: &Loader, gpu: &TargetId, runs: bool) -> Result<Option<Caveat>> {
     let mut agreeing = Vec::new();
     let mut differing = Vec::new();
+    let usual = usual_mode(gpu);
     for device in modes(gpu) {
-        match loader.attempt(gpu, &device)?.failure.is_none() == runs {
+        match device == usual || loader.attempt(gpu, &device)?.failure.is_none() == runs {
             true => agreeing.push(device),
             false => differing.push(device),
         }

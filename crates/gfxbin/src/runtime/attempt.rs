@@ -2,15 +2,20 @@
 
 use std::cell::OnceCell;
 
+use foldhash::HashSet;
+
 use super::choice::{Candidate, candidates};
 use super::modes::usual_mode;
 use super::reason::RefusalKind;
 use super::unknown::is_unnamed;
-use super::{Ability, Fit, Flaw, Obstacle, Reason, Refusal, Release, Verdict, might_load};
+use super::{
+    Ability, Fit, Flaw, Obstacle, Reason, Refusal, Release, Verdict, is_module, might_load,
+};
 use crate::base::{Error, ErrorKind, Result};
 use crate::code_object::CodeObject;
 use crate::format::Format;
 use crate::format::bundle::Form;
+use crate::format::stores::StoreKind;
 use crate::image::{Image, ImageSet};
 use crate::target::TargetId;
 
@@ -59,11 +64,23 @@ pub(super) struct Loader<'a> {
     release: Release,
     /// For each entry, why no device would load it. Several modes and GPUs ask for one entry.
     flaws: Vec<OnceCell<Option<RefusalKind>>>,
+    available: OnceCell<Vec<TargetId>>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(set: &'a ImageSet, release: Release) -> Self {
-        Self { set, release, flaws: vec![OnceCell::new(); set.entries().len()] }
+        let flaws = vec![OnceCell::new(); set.entries().len()];
+        Self { set, release, flaws, available: OnceCell::new() }
+    }
+
+    /// The targets that are there, oldest first.
+    pub fn available(&self) -> &[TargetId] {
+        self.available.get_or_init(|| {
+            let distinct = HashSet::from_iter(self.set.images().filter_map(Image::target));
+            let mut targets: Vec<_> = distinct.into_iter().cloned().collect();
+            targets.sort();
+            targets
+        })
     }
 
     /// Tries to load code on `device`, which is `gpu` with every feature set. It fails only if the
@@ -87,7 +104,11 @@ impl<'a> Loader<'a> {
         }
         let release = self.release;
         let unmet = needs.iter().map(|&ability| Reason::Needs { ability, release });
-        let failures = unmet.chain(self.refusal(chosen, device)).chain(self.doubt(chosen, device));
+        // Each of AOTriton's variants is needed. Of a cache's rows, one is taken to stand for all.
+        let is_each_needed = self.set.store() == Some(StoreKind::Aotriton);
+        let loaded = if is_each_needed { &candidates[..] } else { &[chosen] };
+        let refusal = loaded.iter().find_map(|&entry| self.refusal(entry, device));
+        let failures = unmet.chain(refusal).chain(self.doubt(chosen, device));
         // The first of the surest.
         let failures = failures.filter(|reason| reason.verdict() != Verdict::Yes);
         let failure = failures.min_by_key(|reason| reason.verdict() != Verdict::No);
@@ -96,7 +117,7 @@ impl<'a> Loader<'a> {
 
     /// Why the runtime chose nothing.
     fn miss(&self, gpu: &TargetId, device: &TargetId, passed_over: Option<&Candidate>) -> Reason {
-        let mut targets = self.set.images().filter_map(Image::target);
+        let mut targets = self.available().iter();
         if let Some(target) = targets.clone().find(|target| might_load(target, device)) {
             return Reason::UnknownProcessor { target: target.clone(), gpu: gpu.clone() };
         }
@@ -158,7 +179,7 @@ impl<'a> Loader<'a> {
             Ok(None) if chosen.fit == Fit::Spirv && is_spirv(entry) => return None,
             Ok(None) => RefusalKind::NoCodeObject,
             Ok(Some(object)) => target_refusal(&object, device).or_else(|| {
-                self.flaws[chosen.index].get_or_init(|| flaw(&object, self.is_module())).clone()
+                self.flaws[chosen.index].get_or_init(|| flaw(&object, is_module(entry))).clone()
             })?,
         };
         let target = entry.target().unwrap_or(device).clone();
@@ -170,12 +191,6 @@ impl<'a> Loader<'a> {
         let target = self.set.entries()[chosen.index].target()?.clone();
         let is_doubtful = chosen.fit == Fit::Spirv && device.processor().is_none();
         is_doubtful.then(|| Reason::UnknownProcessor { target, gpu: device.clone() })
-    }
-
-    /// Whether a program loads this file itself. A host file registers its kernels by name.
-    fn is_module(&self) -> bool {
-        self.set.location().section().is_none()
-            && matches!(self.set.form(), None | Some(Form::Binary | Form::Compressed(_)))
     }
 
     fn is_unlinked(&self, entry: &Image) -> bool {

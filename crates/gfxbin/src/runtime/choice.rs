@@ -21,11 +21,15 @@ pub enum Fit {
 impl Fit {
     /// How code for `target` suits `device`, which names every feature that it has.
     pub(crate) fn of(target: &TargetId, device: &TargetId) -> Option<Self> {
-        let generic = device.processor().and_then(|gpu| gpu.generic());
-        let generic = generic.map(|gpu| TargetId::new(gpu.name, device.sramecc(), device.xnack()));
+        let generic = || {
+            let generic = device.processor()?.generic()?;
+            Some(TargetId::new(generic.name, device.sramecc(), device.xnack()))
+        };
         if target.serves(device) {
             Some(Self::Exact)
-        } else if generic.is_some_and(|generic| target.serves(&generic)) {
+        } else if target.as_str().contains("-generic")
+            && generic().is_some_and(|generic| target.serves(&generic))
+        {
             Some(Self::Generic)
         } else {
             (target.as_str() == SPIRV_TARGET).then_some(Self::Spirv)
@@ -51,6 +55,10 @@ pub(super) fn candidates(set: &ImageSet, device: &TargetId, release: Release) ->
     for (index, (entry, row_end)) in entries.iter().zip(table_row_ends(entries)).enumerate() {
         let Some(target) = matcher.target_of(entry).filter(|_| !entry.is_host()) else { continue };
         let Some(fit) = Fit::of(&target, device) else { continue };
+        // A store's library looks its entries up by the processor's own name.
+        if set.store().is_some() && fit != Fit::Exact {
+            continue;
+        }
         let mut obstacle = matcher.obstacle(entry, row_end);
         if matcher == Matcher::Lookup && may_miss_generic(fit, device) {
             obstacle.get_or_insert(Obstacle::GenericLacksSramecc);

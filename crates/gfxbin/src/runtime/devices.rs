@@ -57,8 +57,21 @@ fn has_feature(gpu: &Processor, setting: &str) -> bool {
     }
 }
 
-/// The GPU that `text` names or, for `auto`, the GPUs in `topology`. There is at least one.
-pub fn named_gpus(text: &str, topology: &Path) -> Result<Vec<TargetId>> {
+/// The distinct GPUs that a list with commas names, where `auto` stands for those in `topology`.
+/// There is at least one.
+pub fn named_gpus(list: &str, topology: &Path) -> Result<Vec<TargetId>> {
+    let mut gpus = Vec::new();
+    for name in list.strip_suffix(',').unwrap_or(list).split(',') {
+        for gpu in gpus_of(name.trim(), topology)? {
+            if !gpus.contains(&gpu) {
+                gpus.push(gpu);
+            }
+        }
+    }
+    Ok(gpus)
+}
+
+fn gpus_of(text: &str, topology: &Path) -> Result<Vec<TargetId>> {
     if !text.eq_ignore_ascii_case("auto") {
         return Ok(vec![parse_gpu(text)?]);
     }

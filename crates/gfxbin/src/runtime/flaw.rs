@@ -4,13 +4,16 @@ use std::fmt;
 
 use foldhash::HashSet;
 use object::elf::{
-    ET_DYN, ET_EXEC, ET_REL, SHN_UNDEF, SHT_DYNSYM, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_NOTYPE,
+    ET_DYN, ET_EXEC, ET_REL, PT_LOAD, SHN_UNDEF, SHT_DYNSYM, SHT_SYMTAB, STB_LOCAL, STT_FUNC,
+    STT_NOTYPE,
 };
 
 use crate::base::Result;
 use crate::code_object::{CodeObject, Kernel, notes};
 use crate::format::elf::Symbol;
+use crate::image::Image;
 use crate::metadata::msgpack::{Token, TokenReader};
+use crate::target::EntryId;
 
 /// The code object versions that HIP loads.
 const VERSIONS: std::ops::RangeInclusive<u8> = 3..=6;
@@ -26,6 +29,8 @@ pub(crate) enum Flaw {
     Relocatable,
     /// It is not `ET_REL`, `ET_EXEC` or `ET_DYN`.
     FileType,
+    /// It is linked, and has no `PT_LOAD` segment.
+    NoSegments,
     /// It has no `NT_AMDGPU_METADATA` note.
     NoMetadata,
     /// Its metadata has no `amdhsa.version`.
@@ -63,6 +68,9 @@ impl Flaw {
         if !documents.any(|note| has_version(note.data).unwrap_or(false)) {
             return Ok(Some(Self::NoMetadataVersion));
         }
+        if let Some(flaw) = Self::of_segments(object)? {
+            return Ok(Some(flaw));
+        }
         if let Some(flaw) = Self::of_symbols(object)?.into_iter().next() {
             return Ok(Some(flaw));
         }
@@ -79,6 +87,12 @@ impl Flaw {
             }
             Some(_) => None,
         }))
+    }
+
+    /// The loader copies segments to the GPU, and not sections.
+    pub(crate) fn of_segments(object: &CodeObject) -> Result<Option<Self>> {
+        let is_loadable = object.elf().segments()?.iter().any(|segment| segment.kind == PT_LOAD);
+        Ok((!is_loadable).then_some(Self::NoSegments))
     }
 
     /// The flaws of a linked object's symbols as a whole. HIP defines no symbol of its own.
@@ -145,6 +159,14 @@ impl Flaw {
     }
 }
 
+/// Whether a program gives `image` to HIP itself, and asks for its kernels by their functions.
+/// A host file and a kpack archive register theirs, and OpenMP has a loader of its own.
+pub(crate) fn is_module(image: &Image) -> bool {
+    let is_hip_entry = |id| EntryId::parse(id).vendor == "amd";
+    image.location().section().is_none()
+        && (image.variant().is_some() || image.id().is_none_or(is_hip_entry))
+}
+
 fn exported_functions<'a>(object: &CodeObject<'a>) -> Result<HashSet<&'a [u8]>> {
     let sections = object.sections();
     let table = sections.iter().find(|section| section.kind == SHT_DYNSYM);
@@ -179,6 +201,7 @@ impl fmt::Display for Flaw {
             ),
             Self::Relocatable => f.write_str("it is relocatable, and HIP loads only linked code"),
             Self::FileType => f.write_str("its ELF type is not that of linked code"),
+            Self::NoSegments => f.write_str("it has no segment to load"),
             Self::NoMetadata => f.write_str("there is no metadata note"),
             Self::NoMetadataVersion => f.write_str("its metadata has no amdhsa.version"),
             Self::UndefinedSymbol(name) => write!(f, "the symbol {name} is undefined"),

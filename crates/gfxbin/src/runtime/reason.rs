@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::{Ability, Flaw, Obstacle, PLAIN_TABLE_LIMIT, Release};
 use crate::target::TargetId;
 
-/// An answer in one word. Of several, the greatest stands.
+/// An answer in one word, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "lowercase"))]
 pub enum Verdict {
@@ -16,8 +16,23 @@ pub enum Verdict {
     Yes,
     /// There is no evidence either way.
     Unknown,
+    /// Some of it loads, and some does not.
+    Partly,
     /// It does not load.
     No,
+}
+
+impl Verdict {
+    /// The verdict for the whole that has these parts. With none, nothing loads.
+    pub(super) fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
+        let parts = Vec::from_iter(parts);
+        match parts.iter().max() {
+            Some(Self::No) if parts.contains(&Self::Yes) || parts.contains(&Self::Partly) => {
+                Self::Partly
+            }
+            worst => worst.copied().unwrap_or(Self::No),
+        }
+    }
 }
 
 /// Why an answer is not yes.
@@ -42,8 +57,22 @@ pub enum Reason {
     UnknownProcessor { target: TargetId, gpu: TargetId },
     /// The code is an input to the linker, so no runtime is given it as it is.
     Unlinked,
-    /// The library's code is in these kpack `archives`, and the input has none with its key.
+    /// The library's code for the GPU was moved to one of these kpack `archives`, and none is there.
     MovedAway { archives: Vec<String> },
+    /// The kpack `archive` for the GPU has nothing under this bundle's `key`.
+    NoKey { archive: String, key: String },
+    /// The library keeps its kernels in this `folder` beside it, which is not there.
+    NoStore { folder: &'static str },
+    /// The store lacks this `file`, the master index for the GPU.
+    NoIndex { file: String },
+    /// The index `file` is damaged, or is a link.
+    UnreadIndex { file: String },
+    /// The master index `file` has no solutions for `gpu`.
+    NoSolutions { file: String, gpu: TargetId },
+    /// The index leads to these `files`, which are not there or hold no code.
+    MissingFiles { files: Vec<String> },
+    /// Of the AOTriton archives that `gpu` opens, `count` have nothing for it.
+    SomeArchives { gpu: TargetId, count: usize },
     /// The code is stored in a `format` that gfxbin does not read.
     Unread { format: &'static str },
 }
@@ -81,13 +110,28 @@ pub enum Caveat {
 }
 
 impl Reason {
+    /// Whether a library's own lookup fails, before any code is given to the runtime.
+    pub fn is_of_library(&self) -> bool {
+        matches!(
+            self,
+            Self::MovedAway { .. }
+                | Self::NoStore { .. }
+                | Self::NoIndex { .. }
+                | Self::UnreadIndex { .. }
+                | Self::NoSolutions { .. }
+                | Self::MissingFiles { .. }
+                | Self::SomeArchives { .. }
+                | Self::Unread { .. }
+        )
+    }
+
     /// It is [`Verdict::Yes`] only for an ability that the release has, which is then no reason.
     pub(super) fn verdict(&self) -> Verdict {
         match self {
             Self::Needs { ability, release } => ability.in_release(*release),
             Self::UnknownProcessor { .. }
             | Self::Unlinked
-            | Self::MovedAway { .. }
+            | Self::UnreadIndex { .. }
             | Self::Unread { .. } => Verdict::Unknown,
             _ => Verdict::No,
         }
@@ -120,11 +164,34 @@ impl fmt::Display for Reason {
                 write!(f, "it is not known whether {} loads {target}", gpu.processor_name())
             }
             Self::Unlinked => f.write_str("the code has yet to be linked"),
-            Self::MovedAway { archives } => write!(
-                f,
-                "its code was moved to kpack archives that are not in the input: {}",
-                archives.join(", ")
-            ),
+            Self::MovedAway { archives } => {
+                write!(
+                    f,
+                    "its code is in a kpack archive that is missing: {}",
+                    archives.join(" or ")
+                )
+            }
+            Self::NoKey { archive, key } => write!(f, "the kpack archive {archive} lacks {key}"),
+            Self::NoStore { folder } => {
+                write!(f, "its kernels are in a folder that is missing: {folder}")
+            }
+            Self::NoIndex { file } => write!(f, "the index {file} is missing"),
+            Self::UnreadIndex { file } => write!(f, "the index {file} could not be read"),
+            Self::NoSolutions { file, gpu } => {
+                write!(f, "the index {file} has no solutions for {}", gpu.processor_name())
+            }
+            Self::MissingFiles { files } => {
+                let first = files.first().map_or("", String::as_str);
+                match files.len().saturating_sub(1) {
+                    0 => write!(f, "the index leads to {first}, which is missing"),
+                    more => {
+                        write!(f, "the index leads to {first} and {more} more that are missing")
+                    }
+                }
+            }
+            Self::SomeArchives { gpu, count } => {
+                write!(f, "no code for {} in {count} of the archives", gpu.processor_name())
+            }
             Self::Unread { format } => write!(f, "gfxbin does not read {format}"),
         }
     }

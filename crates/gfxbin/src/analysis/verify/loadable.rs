@@ -5,7 +5,7 @@ use super::{Check, Severity};
 use crate::base::Result;
 use crate::code_object::{CodeObject, OsAbi};
 use crate::image::Image;
-use crate::runtime::Flaw;
+use crate::runtime::{Flaw, is_module};
 use crate::target::EntryId;
 
 pub(super) fn check(object: &CodeObject, log: &mut Log) -> Result<()> {
@@ -19,12 +19,14 @@ pub(super) fn check(object: &CodeObject, log: &mut Log) -> Result<()> {
     if object.os_abi() != OsAbi::Hsa || !object.is_linked() {
         return Ok(());
     }
+    if let Some(flaw) = log.readable(Flaw::of_segments(object))?.flatten() {
+        log.add(Check::Loader.error("segments"), flaw);
+    }
     for flaw in log.readable(Flaw::of_symbols(object))?.unwrap_or_default() {
         log.add(Check::Loader.error("symbols"), flaw);
     }
-    let is_module = log.image.location().section().is_none();
     // Metadata that cannot be read has its own finding.
-    if is_module
+    if is_module(log.image)
         && header_flaw.is_none()
         && let Ok(Some(flaw)) = Flaw::of_module(object)
     {

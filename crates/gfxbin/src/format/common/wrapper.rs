@@ -32,6 +32,8 @@ pub(crate) struct Wrapper {
     pub(in crate::format) pointer: Option<u64>,
     /// The file offset that the pointer leads to; `None` if it leads to no byte of the file.
     pub target: Option<u64>,
+    /// The index of its bundle in the kpack archives, if its code was moved there.
+    pub kpack_index: Option<u64>,
 }
 
 impl Wrapper {
@@ -74,7 +76,7 @@ pub fn parse(data: &[u8], section: Span, address: u64) -> Result<Vec<Wrapper>> {
             continue;
         }
         let stored_pointer = cursor.u64()?;
-        let _reserved = cursor.u64()?;
+        let reserved = cursor.u64()?;
         wrappers.push(Wrapper {
             offset,
             address: address.wrapping_add(offset - section.offset),
@@ -83,6 +85,7 @@ pub fn parse(data: &[u8], section: Span, address: u64) -> Result<Vec<Wrapper>> {
             stored_pointer,
             pointer: Some(stored_pointer),
             target: None,
+            kpack_index: (magic == KPACK_MAGIC).then_some(reserved),
         });
     }
     Ok(wrappers)

@@ -14,7 +14,7 @@ use crate::io::{Bytes, spool};
 use crate::metadata::Value;
 use crate::metadata::msgpack::{Token, TokenReader};
 
-const EXTENSIONS: [&str; 3] = [".dat.zlib", ".dat", ".yaml"];
+pub(crate) const EXTENSIONS: [&str; 3] = [".dat.zlib", ".dat", ".yaml"];
 /// The keys that lead to GPUs, shards and kinds of kernel. The rest is nearly all of the file.
 const TELLING_KEYS: [&str; 10] = [
     "library",
@@ -37,7 +37,7 @@ pub(crate) struct Index {
     /// The names of the solutions in this file itself.
     pub solutions: Vec<String>,
     shards: BTreeSet<Shard>,
-    has_assembly_kernels: bool,
+    pub has_assembly_kernels: bool,
     has_source_kernels: bool,
 }
 
@@ -56,6 +56,11 @@ pub(crate) struct CodeFile {
 }
 
 impl CodeFile {
+    /// The kernels that scale and add up results, which a lazy library loads as it starts.
+    pub fn helper_kernels(processor: &str) -> Self {
+        Self { stem: format!("Kernels.so-000-{processor}"), extension: ".hsaco" }
+    }
+
     /// The names that are tried, in order. One is enough.
     pub fn names(&self) -> [String; 3] {
         ["", "-xnack-", "-xnack+"].map(|mode| format!("{}{mode}{}", self.stem, self.extension))

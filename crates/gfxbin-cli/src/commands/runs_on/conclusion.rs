@@ -1,0 +1,86 @@
+//! The last line for a GPU: the verdict, and what it rests on.
+
+use std::io::{self, Write};
+
+use gfxbin::TargetId;
+use gfxbin::runtime::{LibraryAnswer, Support, Verdict};
+
+use super::libraries;
+use crate::render::style::{self, paint};
+use crate::render::text::printable;
+
+pub fn write(out: &mut impl Write, support: &Support, gpu: &TargetId) -> io::Result<()> {
+    let verdict = support.verdict_for(gpu);
+    let label = match verdict {
+        Verdict::Yes => paint(style::PLAIN, "yes:"),
+        Verdict::Unknown => paint(style::BAD, "cannot tell:"),
+        Verdict::Partly => paint(style::BAD, "partly:"),
+        Verdict::No => paint(style::BAD, "no:"),
+    };
+    let all: Vec<_> = support.libraries.iter().filter(|library| library.gpu == *gpu).collect();
+    let failing: Vec<_> = all.iter().copied().filter(|library| library.fails()).collect();
+    let grounds = match failing.is_empty() {
+        true => without_gaps(support, gpu, verdict, &all),
+        false => with_gaps(support, gpu, verdict, &all, &failing),
+    };
+    writeln!(out, "{label} {grounds}")
+}
+
+fn without_gaps(
+    support: &Support,
+    gpu: &TargetId,
+    verdict: Verdict,
+    all: &[&LibraryAnswer],
+) -> String {
+    let gpu = paint(style::TARGET, gpu);
+    let allowed = all.iter().filter(|library| library.allowed).count();
+    let lacks_cache =
+        all.iter().any(|library| !library.required && library.verdict != Verdict::Yes);
+    match verdict {
+        Verdict::Yes if allowed == all.len() => format!("every gap for {gpu} is allowed"),
+        Verdict::Yes if allowed > 0 => {
+            format!(
+                "there is code for {gpu} everywhere but in {} that may lack it",
+                libraries(allowed)
+            )
+        }
+        Verdict::Yes if lacks_cache => {
+            format!("there is code for {gpu}, but first calls will be slow")
+        }
+        Verdict::Yes => format!("there is code for {gpu} everywhere"),
+        Verdict::Unknown if !support.errors.is_empty() => {
+            "a part of the input could not be read".to_owned()
+        }
+        Verdict::Unknown if all.iter().all(|library| library.runtime) => {
+            format!("the runtime knows {gpu}, and there is no other GPU code")
+        }
+        Verdict::Unknown => format!("the only GPU code is in caches, which lack {gpu}"),
+        _ if all.is_empty() => "there is no GPU code".to_owned(),
+        _ => "the filter matches nothing".to_owned(),
+    }
+}
+
+fn with_gaps(
+    support: &Support,
+    gpu: &TargetId,
+    verdict: Verdict,
+    all: &[&LibraryAnswer],
+    failing: &[&LibraryAnswer],
+) -> String {
+    let rows: Vec<_> = support.answers.iter().filter(|answer| answer.gpu == *gpu).collect();
+    let gpu = paint(style::TARGET, gpu);
+    let share = match all {
+        [_] if rows.len() == 1 => "the code".to_owned(),
+        [_] => format!("{} of {} bundles", rows.iter().filter(|row| !row.runs).count(), rows.len()),
+        _ => format!("{} of {}", failing.len(), libraries(all.len())),
+    };
+    match verdict {
+        _ if let Some(fatal) = failing.iter().find(|library| library.fatal) => {
+            format!("{} cannot start on {gpu}", printable(&fatal.library))
+        }
+        Verdict::Unknown => format!("{share} may not load on {gpu}"),
+        Verdict::Partly if rows.len() == 1 => format!("some of the code would not load on {gpu}"),
+        Verdict::No if failing.len() == all.len() => format!("nothing would load on {gpu}"),
+        _ => format!("{share} would fail on {gpu}"),
+    }
+}

@@ -1,0 +1,214 @@
+//! What each library says of one GPU, in a few lines however many libraries there are.
+
+use std::hash::Hash;
+use std::io::{self, Write};
+
+use foldhash::HashMap;
+use gfxbin::TargetId;
+use gfxbin::runtime::{Answer, Caveat, Fit, Reason, Support, Verdict};
+
+use super::libraries;
+use crate::render::names;
+use crate::render::style::{self, paint};
+use crate::render::text::{list, plural, printable};
+
+/// Beyond this, libraries that say the same are shown as one.
+const MOST_LIBRARIES: usize = 8;
+const MOST_ANSWERS: usize = 4;
+const MOST_NAMES: usize = 4;
+const KERNEL_WIDTH: usize = 48;
+
+pub fn write(out: &mut impl Write, support: &Support, gpu: &TargetId, all: bool) -> io::Result<()> {
+    let answers = support.listed().filter(|answer| answer.gpu == *gpu);
+    let mut blocks = group_by(answers, |answer| &answer.library);
+    if all || blocks.len() <= MOST_LIBRARIES {
+        return blocks.iter().try_for_each(|block| write_block(out, block, all));
+    }
+    let alike = group_by(blocks, |block| first_gap(block).map(Kind::of));
+    blocks = alike.iter().map(|blocks| blocks.concat()).collect();
+    blocks.sort_by_key(|block| {
+        first_gap(block).map(|gap| !gap.required || gap.allowed).unwrap_or(true)
+    });
+    let hidden = blocks.split_off(blocks.len().min(MOST_LIBRARIES));
+    blocks.iter().try_for_each(|block| write_block(out, block, false))?;
+    if !hidden.is_empty() {
+        let count = library_names(&hidden.concat()).len();
+        writeln!(out, "and {}; --all lists them", libraries(count))?;
+    }
+    Ok(())
+}
+
+fn first_gap<'a>(block: &[&'a Answer]) -> Option<&'a Answer> {
+    block.iter().copied().find(|answer| !answer.runs)
+}
+
+/// What the gaps of libraries that are shown as one have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct Kind<'a> {
+    reason: &'a Option<Reason>,
+    available: &'a [TargetId],
+    required: bool,
+    allowed: bool,
+}
+
+impl<'a> Kind<'a> {
+    fn of(gap: &'a Answer) -> Self {
+        let Answer { reason, available, required, allowed, .. } = gap;
+        Self { reason, available, required: *required, allowed: *allowed }
+    }
+}
+
+/// What an answer says, whichever bundle it is for.
+#[derive(PartialEq, Eq, Hash)]
+struct Gist<'a> {
+    id: &'a Option<String>,
+    target: &'a Option<TargetId>,
+    caveats: &'a [Caveat],
+    gap: Option<Kind<'a>>,
+}
+
+impl<'a> Gist<'a> {
+    fn of(answer: &'a Answer) -> Self {
+        Self {
+            id: &answer.id,
+            target: &answer.target,
+            caveats: &answer.caveats,
+            gap: (!answer.runs).then(|| Kind::of(answer)),
+        }
+    }
+}
+
+/// Groups in the order of their first items.
+fn group_by<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    let mut indices = HashMap::default();
+    for item in items {
+        let index = *indices.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+fn write_block(out: &mut impl Write, block: &[&Answer], all: bool) -> io::Result<()> {
+    writeln!(out, "{}", paint(style::HEADING, printable(&heading(&library_names(block)))))?;
+    // A library has hundreds of bundles, and few different answers.
+    let mut groups = group_by(block.iter().copied(), |answer| Gist::of(answer));
+    let mut hidden = Vec::new();
+    if !all && groups.len() > MOST_ANSWERS {
+        groups.sort_by_key(|group| group[0].runs);
+        hidden = groups.split_off(MOST_ANSWERS).concat();
+    }
+    groups.iter().try_for_each(|group| write_group(out, group))?;
+    if !hidden.is_empty() {
+        let loaded = hidden.iter().filter(|answer| answer.runs).count();
+        writeln!(
+            out,
+            "       and {} more, of which {loaded} load; --all lists them",
+            hidden.len()
+        )?;
+    }
+    Ok(())
+}
+
+fn library_names<'a>(answers: &[&'a Answer]) -> Vec<&'a str> {
+    let mut names: Vec<_> = answers.iter().map(|answer| &*answer.library).collect();
+    names.dedup();
+    names
+}
+
+fn heading(names: &[&str]) -> String {
+    if let [name] = names {
+        return (*name).to_owned();
+    }
+    let folder = common_folder(names);
+    let mut shown: Vec<_> =
+        names.iter().take(MOST_NAMES).map(|name| name[folder.len()..].to_owned()).collect();
+    shown.extend(names.len().checked_sub(MOST_NAMES + 1).map(|more| format!("{} more", more + 1)));
+    let place = if folder.is_empty() { String::new() } else { format!(" in {folder}") };
+    format!("{}{place}: {}", libraries(names.len()), list(shown, "and"))
+}
+
+/// The longest start of all the `names` that ends a folder or a package.
+pub fn common_folder<'a>(names: &[&'a str]) -> &'a str {
+    let first = names.first().copied().unwrap_or_default();
+    let mut folders = first.rmatch_indices(['/', '\\', '!']).map(|(at, _)| &first[..=at]);
+    folders.find(|folder| names.iter().all(|name| name.starts_with(folder))).unwrap_or_default()
+}
+
+fn write_group(out: &mut impl Write, group: &[&Answer]) -> io::Result<()> {
+    let answer = group[0];
+    let mark = match answer.verdict {
+        Verdict::Yes => paint(style::PLAIN, "yes"),
+        _ if !answer.required => paint(style::PLAIN, "-  "),
+        Verdict::Unknown => paint(style::BAD, "?  "),
+        Verdict::Partly => paint(style::BAD, "gap"),
+        Verdict::No => paint(style::BAD, "no "),
+    };
+    writeln!(out, "  {mark}  {}", printable(&format!("{}{}", subject(group), outcome(answer))))?;
+    for detail in details(group) {
+        writeln!(out, "       {}", printable(&detail))?;
+    }
+    Ok(())
+}
+
+/// What the line is about, with its colon. A store's own rule is about the store.
+fn subject(group: &[&Answer]) -> String {
+    const NAMED_BUNDLES: usize = 6;
+    let answer = group[0];
+    let count: usize = group.iter().map(|answer| answer.count).sum();
+    let is_one_file = group.iter().all(|other| other.file == answer.file);
+    let numbers: Vec<_> = group.iter().filter_map(|answer| answer.bundle).collect();
+    let inner_file = answer.file.strip_prefix(&answer.library).filter(|_| is_one_file);
+    let inner_file = inner_file.map(|file| file.trim_start_matches(['/', '\\', '!']));
+    match numbers.len() {
+        _ if let Some(file) = inner_file.filter(|file| !file.is_empty()) => format!("{file}: "),
+        _ if answer.reason.as_ref().is_some_and(Reason::is_of_library) => String::new(),
+        0 => format!("{}: ", plural(count, "image")),
+        1 if count == 1 => format!("bundle {}: ", numbers[0]),
+        2..=NAMED_BUNDLES if !answer.runs && is_one_file => {
+            format!("bundles {}: ", list(numbers, "and"))
+        }
+        all if all == count => format!("{}: ", plural(count, "bundle")),
+        _ => format!("{count} bundles and images: "),
+    }
+}
+
+fn outcome(answer: &Answer) -> String {
+    if let Some(reason) = &answer.reason {
+        return reason.to_string();
+    }
+    let target = answer.target.as_ref().map(TargetId::as_str);
+    let chosen = answer.id.as_deref().or(target).unwrap_or_default();
+    match answer.fit {
+        Some(Fit::Generic) => format!("loads {chosen} (generic)"),
+        Some(Fit::Spirv) => format!("loads {chosen} (SPIR-V)"),
+        _ => format!("loads {chosen}"),
+    }
+}
+
+fn details(group: &[&Answer]) -> Vec<String> {
+    const MOST_KERNELS: usize = 3;
+    let answer = group[0];
+    let mut details = Vec::new();
+    if !answer.runs && !answer.available.is_empty() {
+        details.push(format!("there is code for {}", list(&answer.available, "and")));
+    }
+    let kernels = group_by(group.iter().flat_map(|answer| &answer.kernels), |&name| name);
+    let kernels = kernels.iter().take(MOST_KERNELS).map(|same| names::display(same[0]));
+    let kernels: Vec<_> = kernels.map(|name| names::fit(&name, KERNEL_WIDTH)).collect();
+    if !kernels.is_empty() {
+        details.push(format!("kernels such as {}", list(kernels, "and")));
+    }
+    details.extend(answer.caveats.iter().map(Caveat::to_string));
+    if !answer.runs && !answer.required {
+        details.push("it is only a cache: the first call compiles what is missing".to_owned());
+    }
+    details.extend(answer.allowed.then(|| "this gap is allowed".to_owned()));
+    details
+}

@@ -1,0 +1,153 @@
+//! `gfxbin runs-on`
+
+mod conclusion;
+mod listing;
+mod matrix;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
+use gfxbin::runtime::{self, Release, Support, SupportQuery};
+use gfxbin::{Survey, TargetId};
+
+use crate::args::{Inputs, RowFormat};
+use crate::render;
+use crate::render::hints::suggest_processor;
+use crate::render::rows::Rows;
+use crate::render::text::{list, printable};
+use crate::run::{self, Run, Status};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+The status is 0 only if there is GPU code and all that is required would load on each GPU; \
+otherwise it is 1. Each library answers by its own rule, and a cache is not required. Filters \
+choose what is listed, and never hide a gap. A feature that GPU leaves out is taken to be as it \
+usually is (sramecc+, xnack-), and the output says where the other setting changes the answer.
+
+Examples:
+  gfxbin runs-on MI300X torch-*.whl
+  gfxbin runs-on gfx942,gfx1100 /opt/rocm --allow hipsparselt
+  gfxbin runs-on gfx90a:xnack+ libfoo.so
+  gfxbin runs-on 'RX 7900 XTX' libfoo.so --rocm 6.3
+  gfxbin runs-on auto /opt/rocm/lib")]
+pub struct Args {
+    /// A target ID (gfx90a:xnack+), a product (MI300X, 'RX 7900 XTX'), or `auto` for this
+    /// machine's; several with commas between them
+    gpu: String,
+
+    /// Accept a gap in each library whose path contains this text; may be repeated
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    allow: Vec<String>,
+
+    /// List every library, however many there are
+    #[arg(long)]
+    all: bool,
+
+    /// Answer for this ROCm release, such as 6.3, instead of the current one
+    #[arg(long, value_name = "VERSION")]
+    rocm: Option<Release>,
+
+    /// Where `auto` finds the kernel driver's description of the machine
+    #[arg(long, value_name = "DIR", default_value = runtime::TOPOLOGY)]
+    topology: PathBuf,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    format: RowFormat,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let gpus = self.gpus()?;
+        let selection = &self.inputs.selection;
+        let query = SupportQuery {
+            gpus: gpus.clone(),
+            release: self.rocm.unwrap_or_default(),
+            filter: selection.kernels(),
+        };
+        let mut support = runtime::runs_on(&self.inputs.walk()?, query);
+        for text in &self.allow {
+            if !support.allow(text) {
+                run::note(format_args!(
+                    "--allow {text}: no library with a gap has that in its path"
+                ));
+            }
+        }
+        let mut run = Run::default();
+        support.errors.iter().for_each(|error| run.fail(error));
+        let printed = match Rows::new(self.format) {
+            Some(rows) => {
+                remarks(&support, &gpus).iter().for_each(run::note);
+                rows.write_all(support.listed()).map(drop)
+            }
+            None => print(&support, &gpus, self.all),
+        };
+
+        let has_gap = support.answers.iter().any(|answer| !answer.runs);
+        for gpu in gpus.iter().filter(|gpu| has_gap && gpu.processor().is_none()) {
+            let hint = hint(gpu.as_str(), &support.survey);
+            run::note(format_args!("{gpu} is no known processor{hint}"));
+        }
+        if has_gap && gpus.len() > 1 && !self.gpu.contains(',') {
+            run::note(
+                "HIP gives up on a bundle at the first GPU that has no code in it, so later GPUs \
+                 get none either; hide that one with HIP_VISIBLE_DEVICES",
+            );
+        }
+        // The answers have told of the code that is not where a walk finds it.
+        support.survey.moved.clear();
+        let status = run.finish(&support.survey, selection, support.has_selected())?;
+        run::settle(printed, if support.runs() { status } else { status.max(Status::No) })
+    }
+
+    fn gpus(&self) -> Result<Vec<TargetId>> {
+        runtime::named_gpus(&self.gpu, &self.topology).map_err(|error| {
+            anyhow::anyhow!("{error}{}", hint(&self.gpu.to_lowercase(), &Survey::default()))
+        })
+    }
+}
+
+fn hint(gpu: &str, survey: &Survey) -> String {
+    suggest_processor(gpu, survey).map(|hint| format!(" ({hint})")).unwrap_or_default()
+}
+
+/// `1 library`, `2 libraries`.
+fn libraries(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "library" } else { "libraries" })
+}
+
+/// What the verdict leaves out, and the ways around a gap.
+fn remarks(support: &Support, gpus: &[TargetId]) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if !support.needed.is_empty() {
+        remarks.push(format!("needed, and not in the input: {}", list(&support.needed, "and")));
+    }
+    for gpu in gpus {
+        remarks.extend(support.override_for(gpu).map(|other| {
+            format!(
+                "HSA_OVERRIDE_GFX_VERSION={other} would find the code for {}, which has the \
+                 instruction set of {}",
+                other.processor,
+                gpu.processor_name()
+            )
+        }));
+    }
+    remarks
+}
+
+fn print(support: &Support, gpus: &[TargetId], all: bool) -> Result<()> {
+    let mut out = render::stdout();
+    match gpus {
+        [gpu] => listing::write(&mut out, support, gpu, all)?,
+        _ => matrix::write(&mut out, support, gpus, all)?,
+    }
+    for remark in remarks(support, gpus) {
+        writeln!(out, "{}", printable(&remark))?;
+    }
+    gpus.iter().try_for_each(|gpu| conclusion::write(&mut out, support, gpu))?;
+    Ok(out.flush()?)
+}

@@ -29,6 +29,18 @@ pub const INFLATED_SIZE: Limit = Limit { what: "inflated bytes", max: 64 << 30 }
 pub const TOTAL_INFLATED: Limit = Limit { what: "bytes inflated from one file", max: 8 << 30 };
 /// How many times its own size a larger file may inflate to. Real packages stay under 20.
 pub const EXPANSION: u64 = 250;
+/// The entries of one tar or cpio archive, and the names in a container image's file system.
+pub const ARCHIVE_ENTRIES: Limit = Limit { what: "entries in an archive", max: 1 << 23 };
+/// All the headers of one such entry, with its extended attributes.
+pub const ENTRY_HEADERS: Limit = Limit { what: "bytes in an entry's headers", max: 16 << 20 };
+/// Its path, or the target of a link. Linux allows 4,096 bytes.
+pub const ENTRY_PATH: Limit = Limit { what: "bytes in a path", max: 16 << 10 };
+/// An index, a manifest or a configuration of a container image. Registries allow 4 MiB.
+pub const IMAGE_DOCUMENT: Limit = Limit { what: "bytes in an image's manifest", max: 16 << 20 };
+/// The manifests and indexes in one container image file or folder.
+pub const IMAGE_MANIFESTS: Limit = Limit { what: "manifests in an image", max: 4096 };
+/// The layers of one manifest. Docker allows 127.
+pub const IMAGE_LAYERS: Limit = Limit { what: "layers in a manifest", max: 1024 };
 /// How many times its own size the sections, the segments or the symbol names of an ELF file may
 /// add up to. They can overlap, and each is read on its own.
 pub const REUSE: u64 = 16;

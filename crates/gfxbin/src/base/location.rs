@@ -94,9 +94,11 @@ pub struct Location {
     span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Origin {
     File,
+    /// The path is that of a container image's folder, and the bytes are in this file of it.
+    Blob(Arc<Path>),
     Stdin,
     Memory,
 }
@@ -136,6 +138,12 @@ impl Location {
         let mut inflated = Self { span: Span::new(0, size), ..self.clone() };
         inflated.compressed.push(self.span);
         inflated
+    }
+
+    /// The same bytes of a layer, under the name of the `image` that has it.
+    pub(crate) fn shown_as(self, image: &Self) -> Self {
+        let origin = if self.path == image.path { self.origin } else { Origin::Blob(self.path) };
+        Self { path: image.path.clone(), origin, steps: image.steps.clone(), ..self }
     }
 
     /// The path of the outermost file, as it was given.
@@ -210,8 +218,9 @@ impl Location {
 
     /// A URI with an absolute path that leads back here. Bytes given in memory have none.
     pub fn uri(&self) -> Option<Uri> {
-        let path = match self.origin {
+        let path = match &self.origin {
             Origin::File => std::path::absolute(&self.path).ok()?,
+            Origin::Blob(file) => std::path::absolute(file).ok()?,
             Origin::Stdin => "/dev/stdin".into(),
             Origin::Memory => return None,
         };

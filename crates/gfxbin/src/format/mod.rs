@@ -8,6 +8,8 @@ pub(crate) mod archive;
 pub(crate) mod bundle;
 mod coff;
 mod common;
+#[cfg(feature = "packages")]
+pub(crate) mod container;
 pub mod elf;
 pub(crate) mod host;
 pub(crate) mod stores;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use names::KernelFilter;
 pub(crate) use payload::Payload;
 pub use set::{Bundle, ImageSet};
-pub(crate) use siblings::{SIDECAR_EXTENSION, Siblings};
+pub(crate) use siblings::{LARGEST_SIDECAR, SIDECAR_EXTENSION, Siblings};
 pub use variant::Variant;
 
 use crate::base::{Error, ErrorKind, Location, Result, Span, Step};

@@ -29,7 +29,7 @@ pub(crate) trait Siblings: fmt::Debug + Send + Sync {
 pub(crate) const SIDECAR_EXTENSION: &str = "json";
 
 /// Triton writes about a kilobyte. A file of more than this is some other data.
-const LARGEST_SIDECAR: u64 = 1 << 20;
+pub(crate) const LARGEST_SIDECAR: u64 = 1 << 20;
 
 pub(super) fn read_sidecar(siblings: &dyn Siblings) -> Option<Bytes> {
     let names = siblings.namesakes(SIDECAR_EXTENSION);

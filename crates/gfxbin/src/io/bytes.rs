@@ -51,6 +51,10 @@ impl Bytes {
         Self { range: 0..buffer.as_slice().len(), buffer: Arc::new(buffer) }
     }
 
+    pub(crate) fn empty() -> Self {
+        Self::from_owner([])
+    }
+
     /// Shares bytes that are already in memory, without copying them.
     pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         Self::new(Buffer::Memory(Box::new(owner)))

@@ -25,6 +25,8 @@ pub(super) enum Expected {
     Members { format: FileFormat, changed: HashSet<usize>, removed: HashSet<usize> },
     /// Anything that is not damaged.
     Readable,
+    /// Nothing more: its writer has read it back.
+    Checked,
 }
 
 /// What is compared of a bundle's entry.
@@ -48,6 +50,7 @@ impl Expected {
             Self::Members { format, changed, removed } => {
                 check_archive(before, &after, *format, changed, removed)
             }
+            Self::Checked => Ok(()),
             Self::Readable => after.walk().image_sets().try_for_each(|set| set.map(drop)),
         };
         outcome.map_err(|error| {

@@ -18,6 +18,11 @@ impl Allowance {
         Self { limit: Limit { max, ..limits::TOTAL_INFLATED }, used: 0.into() }
     }
 
+    /// The same limit with nothing spent, for another pass over the same file.
+    pub fn renewed(&self) -> Self {
+        Self { limit: self.limit, used: 0.into() }
+    }
+
     pub fn left(&self) -> u64 {
         self.limit.max.saturating_sub(self.used.load(Relaxed))
     }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use crate::base::limits;
+use crate::base::{ErrorKind, limits};
 use crate::format::bundle::{binary, compressed, offload_binary};
 use crate::format::elf::{self, Elf};
 use crate::io::Bytes;
@@ -60,6 +60,19 @@ fn search_window(data: &[u8], window: Range<usize>, offsets: &mut Vec<u64>) {
             }
         }
     }
+}
+
+/// Whether anything may start in `data`, which is only a piece of some file.
+pub(super) fn may_start_in(data: &[u8]) -> bool {
+    SIGNATURES.iter().any(|Signature { magic, is_likely }| {
+        // An OffloadBinary's header holds only if all that it describes follows.
+        let is_cut = |rest| {
+            magic.needle() == offload_binary::MAGIC
+                && offload_binary::OffloadHeader::parse(rest)
+                    .is_err_and(|error| error.kind() == ErrorKind::Truncated)
+        };
+        magic.find_iter(data).any(|hit| is_likely(&data[hit..]) || is_cut(&data[hit..]))
+    })
 }
 
 /// Whether a code object or a bundle seems to start at the first byte of `data`.

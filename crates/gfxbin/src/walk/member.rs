@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::node::{Discovery, Node};
 use super::sniff::FileFormat;
 use crate::base::{Error, ErrorKind, Result, Span, Step, limits};
-use crate::format::archive::{Member, Storage, ar, rpm, tar, zip};
+use crate::format::archive::{Member, Storage, ar, rpm, zip};
 use crate::image::Siblings;
 use crate::io::Bytes;
 
@@ -34,14 +34,12 @@ pub(crate) struct StoredMember<'a> {
 }
 
 /// The members of `file`, with an error in the place of each that cannot be listed. A format that
-/// is no archive has none.
+/// has no table of members has none.
 pub(crate) fn members_of(file: &Node, format: FileFormat) -> Vec<Result<ArchiveMember>> {
     let listed = match format {
         FileFormat::Ar => ar::members(&file.data),
         FileFormat::Zip => zip::members(&file.data),
-        FileFormat::Tar => tar::members(&file.data),
         FileFormat::Rpm => vec![rpm::payload(&file.data)],
-        FileFormat::Cpio => rpm::members(&file.data),
         _ => Vec::new(),
     };
     file.data.release();

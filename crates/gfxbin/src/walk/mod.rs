@@ -1,10 +1,12 @@
 //! Finding every image in anything. Only this layer tells a file's format and opens what is in it.
 //!
 //! [`walker`] recurses from a file to the files inside it. Each is a [`Node`], an archive's are
-//! opened by [`member`], and one that holds no other files is read into image sets by [`reader`].
+//! opened by [`member`] or streamed by [`solid`], and one that holds no other files is read into image sets by [`reader`].
 
 mod allowance;
 mod bundles;
+#[cfg(feature = "packages")]
+mod container;
 mod embedded;
 mod host;
 mod inflate;
@@ -18,6 +20,7 @@ mod reader;
 mod results;
 mod siblings;
 mod sniff;
+mod solid;
 mod stores;
 mod survey;
 mod thin;
@@ -30,6 +33,8 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+#[cfg(feature = "edit")]
+pub(crate) use container::{Container, FileSystem, ImageFiles};
 pub use input::Input;
 pub use into_inputs::IntoInputs;
 pub(crate) use member::{ArchiveMember, members_of};
@@ -39,6 +44,8 @@ pub use results::Results;
 pub(crate) use results::WalkWork;
 pub(crate) use siblings::namesakes_on_disk;
 pub(crate) use sniff::FileFormat;
+#[cfg(feature = "edit")]
+pub(crate) use solid::{Entries, Solid};
 pub(crate) use stores::write_ahead_log;
 pub use survey::{Moved, Survey, Unread};
 pub use uri::uri_bytes;

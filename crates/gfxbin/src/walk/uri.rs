@@ -79,14 +79,21 @@ impl<'a> OpenedUri<'a> {
         });
         let mut failure =
             self.file.locate(Error::invalid("there is no image where the URI points"));
+        let mut found = None;
         for result in Results::new(1, walker.file(self.file.clone()), Monitor::default()) {
             match result {
-                Ok(image) => return Ok(image),
+                Ok(image) => found = found.or(Some(image)),
+                // A stream's checksum comes at its end, and vouches for all that came before.
+                Err(error) if is_damaged_stream(&error) => return Err(error),
                 Err(error) => failure = error,
             }
         }
-        Err(failure)
+        found.ok_or(failure)
     }
+}
+
+fn is_damaged_stream(error: &Error) -> bool {
+    error.kind() != ErrorKind::Truncated && error.detail::<std::io::Error>().is_some()
 }
 
 fn entry_at<'a>(set: &'a ImageSet, spans: &[Span]) -> Option<&'a Image> {

@@ -4,13 +4,17 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(feature = "packages")]
+use super::container::{Container, take_image_folders};
 use super::member::{ArchiveMember, members_of};
 use super::node::{Discovery, Node};
 use super::reader::{ReadOptions, SetReader, Sighting};
 use super::results::{Event, WalkWork};
 use super::sniff::FileFormat;
+use super::solid::{Catalog, Solid};
 use super::uri::{self, UriTarget};
 use super::{Input, nested, thin};
+use crate::base::parallel::Meter;
 use crate::base::platform::FileId;
 use crate::base::{Location, Result, Span};
 use crate::image::ImageSet;
@@ -65,7 +69,7 @@ pub(super) enum Scope {
 
 impl Scope {
     /// Whether the stored bytes at `location` are to be opened.
-    fn includes(&self, location: &Location, is_compressed: bool) -> bool {
+    pub fn includes(&self, location: &Location, is_compressed: bool) -> bool {
         match self {
             Self::Everything => true,
             Self::ArchiveDepth(depth) => location.members().count() <= *depth,
@@ -114,7 +118,10 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     fn directory(self: &Arc<Self>, root: &Path, seen: &mut HashSet<FileId>) -> Steps<'a, T> {
         let discovery = Discovery::UnderDirectory(directory::canonical_or_given(root).into());
-        let files = directory::files(root, seen);
+        #[cfg_attr(not(feature = "packages"), expect(unused_mut, reason = "no image is taken out"))]
+        let mut files = directory::files(root, seen);
+        #[cfg(feature = "packages")]
+        let images = take_image_folders(&mut files);
         // A few files are still spread over all threads.
         let per_task = (files.len() / (FILES_PER_TASK * self.threads)).clamp(1, FILES_PER_TASK);
         let mut files = files.into_iter();
@@ -123,6 +130,11 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
             let batch = Vec::from_iter(files.by_ref().take(per_task));
             let discovery = discovery.clone();
             steps.push(self.later(0, move |walker| Ok(walker.files_on_disk(batch, &discovery))));
+        }
+        #[cfg(feature = "packages")]
+        for image in images {
+            let size = image.as_ref().map_or(0, |image| image.top.location.span().size);
+            steps.push(self.later(0, |walker| Ok(walker.container(image?))).weighing(size));
         }
         steps
     }
@@ -196,6 +208,11 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     /// Walks a file whose level has been counted.
     pub fn contents(self: &Arc<Self>, file: Node, format: FileFormat) -> Steps<'a, T> {
         if format.is_archive() {
+            if let Some(solid) = Solid::of(&file, format, self.threads) {
+                return vec![
+                    self.later(0, |walker| walker.solid_or_image(solid)).weighing(file.size()),
+                ];
+            }
             return self.archive(&file, format);
         }
         let mut steps = self.watch(|watcher| watcher.file(&file, format));
@@ -244,10 +261,22 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         if !self.scope.includes(&file.location, true) {
             return Ok(Vec::new());
         }
+        if let Some(solid) = Solid::of(file, FileFormat::Compressed(codec), self.threads) {
+            return self.solid_or_image(solid);
+        }
         let inflated = file.inflate_file(codec)?;
         let mut steps = self.file(inflated.node);
         steps.extend(inflated.failure.map(Err).map(WalkWork::ready));
         Ok(steps)
+    }
+
+    fn solid_or_image(self: &Arc<Self>, solid: Solid) -> Result<Steps<'a, T>> {
+        #[cfg(feature = "packages")]
+        if let Some(image) = Container::in_archive(&solid)? {
+            return Ok(self.container(image));
+        }
+        let catalog = Catalog::of_archive(&solid);
+        Ok(vec![self.solid(solid, catalog)])
     }
 
     /// A file that holds no other files.
@@ -293,14 +322,23 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     }
 
     /// Leaves `step`, which holds about `memory` bytes, for any thread to take.
-    fn later(
+    pub fn later(
         self: &Arc<Self>,
         memory: u64,
         step: impl FnOnce(&Arc<Self>) -> Result<Steps<'a, T>> + Send + 'a,
     ) -> WalkWork<'a, T> {
+        self.later_metered(memory, |walker, _| step(walker))
+    }
+
+    /// Like [`Walker::later`], for a step that tells of its own progress.
+    pub fn later_metered(
+        self: &Arc<Self>,
+        memory: u64,
+        step: impl FnOnce(&Arc<Self>, &mut Meter) -> Result<Steps<'a, T>> + Send + 'a,
+    ) -> WalkWork<'a, T> {
         let walker = self.clone();
-        WalkWork::task(memory, move || {
-            step(&walker).unwrap_or_else(|error| vec![WalkWork::ready(Err(error))])
+        WalkWork::metered(memory, move |meter| {
+            step(&walker, meter).unwrap_or_else(|error| vec![WalkWork::ready(Err(error))])
         })
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod ar;
 mod bitcode;
+mod entry;
 mod exports;
 pub(crate) mod rpm;
 #[cfg(feature = "packages")]
@@ -16,6 +17,7 @@ pub(crate) mod zip;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use entry::{Entry, EntryKind};
 #[cfg(not(feature = "packages"))]
 pub(crate) use without_packages::{tar, zip};
 

@@ -1,6 +1,8 @@
 //! RPM packages, and the cpio archive that each holds as its payload.
 
-use super::Member;
+use std::io::Read;
+
+use super::{Entry, EntryKind, Member};
 use crate::base::{Error, Result, Span};
 use crate::format::elf::until_nul;
 use crate::io::cursor::Cursor;
@@ -45,7 +47,7 @@ const CPIO_NEWC_WITH_CRC: &[u8] = b"070702";
 const CPIO_STRIPPED: &[u8] = b"07070X";
 const CPIO_FIELD_SIZE: usize = 8;
 const CPIO_FIELD_COUNT: usize = 13;
-const CPIO_ALIGN: u64 = 4;
+pub(crate) const CPIO_ALIGN: u64 = 4;
 const CPIO_TRAILER: &[u8] = b"TRAILER!!!";
 
 // The indexes of the fields that are used.
@@ -55,6 +57,7 @@ const C_NAMESIZE: usize = 11;
 
 const S_IFMT: u64 = 0o170_000;
 const S_IFREG: u64 = 0o100_000;
+const S_IFLNK: u64 = 0o120_000;
 
 /// Whether `data` starts like a cpio archive in the "new ASCII" form, or in RPM's own.
 pub(crate) fn is_cpio(data: &[u8]) -> bool {
@@ -68,50 +71,39 @@ pub(crate) fn is_cpio(data: &[u8]) -> bool {
     fields.is_some_and(|fields| fields.iter().all(u8::is_ascii_hexdigit))
 }
 
-/// The regular files of a cpio archive, up to the first damaged header.
-pub(crate) fn members(data: &[u8]) -> Vec<Result<Member>> {
-    let mut members = Vec::new();
-    let mut offset = 0;
-    loop {
-        let entry = match CpioEntry::parse(data, offset) {
-            Ok(entry) if entry.name == CPIO_TRAILER => return members,
-            Ok(entry) => entry,
-            Err(error) => {
-                members.push(Err(error));
-                return members;
-            }
-        };
+/// Reads one cpio header, and no byte more. Its contents count from where that leaves `input`.
+/// `None` is the end of the archive.
+pub(crate) fn read_entry(mut input: impl Read) -> Result<Option<Entry>> {
+    if read_bytes(&mut input, CPIO_MAGIC_SIZE as u64)? == CPIO_STRIPPED {
+        let cause = "this RPM payload does not name its files; unpack it with rpm2archive";
+        return Err(Error::unsupported(0, cause));
+    }
+    let fields = read_bytes(&mut input, (CPIO_FIELD_COUNT * CPIO_FIELD_SIZE) as u64)?;
+    let no_header = || Error::malformed(0, "expected a cpio header");
+    let mode = cpio_field(&fields, C_MODE).ok_or_else(no_header)?;
+    let size = cpio_field(&fields, C_FILESIZE).ok_or_else(no_header)?;
+    let name_size = cpio_field(&fields, C_NAMESIZE).ok_or_else(no_header)?;
+    let name = read_bytes(&mut input, name_size)?;
+    let path = until_nul(&name);
+    if path == CPIO_TRAILER {
+        return Ok(None);
+    }
+    let kind = match mode & S_IFMT {
         // Of several hard links, only the last has the contents.
-        if entry.mode & S_IFMT == S_IFREG && entry.contents.size > 0 {
-            let name = entry.name.strip_prefix(b"./").unwrap_or(entry.name);
-            members.push(Ok(Member::plain(name, entry.contents)));
-        }
-        offset = entry.contents.end().next_multiple_of(CPIO_ALIGN);
-    }
+        S_IFREG => EntryKind::File,
+        S_IFLNK => EntryKind::SymbolicLink(Box::default()),
+        _ => EntryKind::Other,
+    };
+    let header_size = (CPIO_MAGIC_SIZE + fields.len() + name.len()) as u64;
+    let padding = header_size.next_multiple_of(CPIO_ALIGN) - header_size;
+    Ok(Some(Entry { path: path.into(), kind, contents: Span::new(padding, size) }))
 }
 
-struct CpioEntry<'a> {
-    name: &'a [u8],
-    mode: u64,
-    contents: Span,
-}
-
-impl<'a> CpioEntry<'a> {
-    fn parse(data: &'a [u8], offset: u64) -> Result<Self> {
-        let mut cursor = Cursor::at(data, offset, "the cpio archive");
-        if cursor.bytes(CPIO_MAGIC_SIZE as u64)? == CPIO_STRIPPED {
-            let cause = "this RPM payload does not name its files; unpack it with rpm2archive";
-            return Err(Error::unsupported(offset, cause));
-        }
-        let fields = cursor.bytes((CPIO_FIELD_COUNT * CPIO_FIELD_SIZE) as u64)?;
-        let no_header = || Error::malformed(offset, "expected a cpio header");
-        let mode = cpio_field(fields, C_MODE).ok_or_else(no_header)?;
-        let size = cpio_field(fields, C_FILESIZE).ok_or_else(no_header)?;
-        let name_size = cpio_field(fields, C_NAMESIZE).ok_or_else(no_header)?;
-        let name = until_nul(cursor.bytes(name_size)?);
-        let contents = Span::new(cursor.position().next_multiple_of(CPIO_ALIGN), size);
-        Ok(Self { name, mode, contents })
-    }
+fn read_bytes(input: impl Read, len: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(len).read_to_end(&mut bytes)?;
+    Span::new(0, len).of(&bytes, "the cpio archive")?;
+    Ok(bytes)
 }
 
 fn cpio_field(fields: &[u8], index: usize) -> Option<u64> {

@@ -29,8 +29,13 @@ const EOCD_SIZE: usize = 22;
 
 /// Whether `data` ends as a zip file does. Python's zip apps start with a `#!` line instead.
 pub(crate) fn has_directory_at_end(data: &[u8]) -> bool {
-    data.last_chunk::<EOCD_SIZE>().is_some_and(|record| record.starts_with(EOCD_MAGIC))
+    may_end_with_directory(data)
         && ZipArchive::from_slice(data).is_ok_and(|archive| archive.entries_hint() > 0)
+}
+
+/// What the last bytes of a file can tell of that.
+pub(crate) fn may_end_with_directory(end: &[u8]) -> bool {
+    end.last_chunk::<EOCD_SIZE>().is_some_and(|record| record.starts_with(EOCD_MAGIC))
 }
 
 /// The regular files, in the order of the central directory.

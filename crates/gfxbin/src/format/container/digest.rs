@@ -1,0 +1,84 @@
+//! Digests, and the files that are named after them.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use sha2::{Digest as _, Sha256};
+
+use super::Blob;
+use crate::base::{Error, ErrorKind, Result};
+use crate::io::Bytes;
+
+pub(super) const SHA256_PREFIX: &str = "sha256:";
+const SHA256_DIGITS: usize = 64;
+
+/// Hashes what passes through it.
+pub(crate) struct Sha256Writer<W> {
+    out: W,
+    hash: Sha256,
+}
+
+impl<W: Write> Sha256Writer<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, hash: Sha256::new() }
+    }
+
+    /// The hash in hexadecimal.
+    pub fn finish(self) -> String {
+        self.hash.finalize().iter().fold(String::new(), |mut digits, byte| {
+            let _ = write!(digits, "{byte:02x}");
+            digits
+        })
+    }
+}
+
+impl<W: Write> Write for Sha256Writer<W> {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        let len = self.out.write(data)?;
+        self.hash.update(&data[..len]);
+        Ok(len)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+pub(super) fn sha256_of(data: &Bytes) -> Result<String> {
+    let mut hash = Sha256Writer::new(io::sink());
+    data.write_to(&mut hash)?;
+    Ok(hash.finish())
+}
+
+/// `blobs/ALGORITHM/HASH` for `ALGORITHM:HASH`. No digest leads out of that folder.
+pub(super) fn path_of(digest: &str) -> Option<String> {
+    let (algorithm, hash) = digest.split_once(':')?;
+    let is_word = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric());
+    (is_word(algorithm) && is_word(hash)).then(|| format!("blobs/{algorithm}/{hash}"))
+}
+
+/// The hash in a name such as `HASH`, `HASH.json`, `HASH.tar.gz` or `sha256:HASH`.
+pub(super) fn hash_in_name(path: &str) -> Option<&str> {
+    let name = path.rsplit('/').next()?;
+    let stem = name.strip_prefix(SHA256_PREFIX).unwrap_or(name).split('.').next()?;
+    (stem.len() == SHA256_DIGITS && stem.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then_some(stem)
+}
+
+/// Whether some tool would give this path to a layer or a manifest, or to what describes a layer.
+pub(crate) fn is_blob_path(path: &str) -> bool {
+    let Some((folder, name)) = path.rsplit_once('/') else { return hash_in_name(path).is_some() };
+    let is_legacy = matches!(name, "layer.tar" | "json" | "VERSION");
+    hash_in_name(if is_legacy { folder } else { name }).is_some()
+}
+
+/// Fails if `blob` is in an OCI layout's store under the digest of other contents.
+pub(crate) fn check_named_digest(blob: &Blob) -> Result<()> {
+    match blob.path.strip_prefix("blobs/sha256/") {
+        Some(named) if named != sha256_of(&blob.data)? => {
+            let error = Error::new(ErrorKind::Checksum, "the blob does not match its digest");
+            Err(error.within(&blob.location))
+        }
+        _ => Ok(()),
+    }
+}

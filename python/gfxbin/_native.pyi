@@ -127,6 +127,7 @@ def slim(
     *,
     keep: _Texts = None,
     drop: _Texts = None,
+    keep_files: bool = False,
     strip_debug: bool = False,
     compress: bool = False,
     in_place: bool = False,

@@ -171,6 +171,16 @@ def test_slim_writes_a_smaller_file(tmp_path):
         gfxbin.slim(DEMO, keep="gfx803", dry_run=True)
 
 
+def test_slim_removes_the_files_of_other_gpus(tmp_path):
+    for target in ["gfx90a", "gfx942"]:
+        (tmp_path / f"{target}.co").write_bytes(gfxbin.assemble(".long 1", target=target))
+    gfxbin.slim(tmp_path, keep="gfx942", keep_files=True, in_place=True)
+    assert len(list(tmp_path.iterdir())) == 2
+    report = gfxbin.slim(tmp_path, keep="gfx942", in_place=True)
+    assert [file["deleted"] for file in report["files"]] == [True, False]
+    assert list(tmp_path.iterdir()) == [tmp_path / "gfx942.co"]
+
+
 @pytest.mark.parametrize("compress", [False, True])
 def test_bundles_round_trip(compress):
     entries = gfxbin.unbundle(gfxbin.bundle({"gfx942": code_object()}, compress=compress))

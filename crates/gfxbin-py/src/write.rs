@@ -18,11 +18,12 @@ use crate::query::{self, Query, target_filter};
 
 /// Writes a smaller copy of `source` that still loads, and returns what was done to each file.
 ///
-/// Give exactly one of `output`, `in_place` and `dry_run`.
+/// Give exactly one of `output`, `in_place` and `dry_run`. The files that only other GPUs use are
+/// removed, unless `keep_files` is true.
 #[pyfunction]
 #[pyo3(signature = (
-    source, output = None, *, keep = None, drop = None, strip_debug = false, compress = false,
-    in_place = false, dry_run = false, threads = None
+    source, output = None, *, keep = None, drop = None, keep_files = false, strip_debug = false,
+    compress = false, in_place = false, dry_run = false, threads = None
 ))]
 #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn slim<'py>(
@@ -30,6 +31,7 @@ pub fn slim<'py>(
     output: Option<PathBuf>,
     keep: Option<&Bound<PyAny>>,
     drop: Option<&Bound<PyAny>>,
+    keep_files: bool,
     strip_debug: bool,
     compress: bool,
     in_place: bool,
@@ -48,6 +50,7 @@ pub fn slim<'py>(
     let options = SlimOptions {
         keep: target_filter(keep)?,
         drop: target_filter(drop)?,
+        keep_files,
         strip_debug,
         compress,
         threads: threads.and_then(NonZero::new),

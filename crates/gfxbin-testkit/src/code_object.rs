@@ -64,6 +64,7 @@ impl CodeObject {
             "gfx940" => 0x40 | ANY,
             "gfx941" => 0x4b | ANY,
             "gfx942" => 0x4c | ANY,
+            "gfx950" => 0x4f | ANY,
             "gfx1030" => 0x36,
             "gfx1100" => 0x41,
             "gfx1151" => 0x4a,

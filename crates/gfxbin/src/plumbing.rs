@@ -6,6 +6,7 @@ pub use crate::analysis::details::{ArgumentRow, KernelDetails, kernel_details};
 pub use crate::analysis::diff::code::{CodePair, code as code_pairs};
 pub use crate::analysis::metadata::map_metadata;
 pub use crate::analysis::occupancy::Misfit;
+pub use crate::analysis::size::{Census, DataFile};
 pub use crate::asm::diagnostic::Excerpt;
 pub use crate::base::number::split_llvm_radix;
 pub use crate::base::parallel::try_spawn;

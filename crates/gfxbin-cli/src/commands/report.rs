@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use askama::Template;
 use gfxbin::analysis::diff::{Diff, Inventory, Policy};
-use gfxbin::plumbing::{Content, Guard, Output};
+use gfxbin::plumbing::{Census, Content, Guard, Output};
 use gfxbin::{Error, Image, Survey, Walk};
 
 use crate::args::Inputs;
@@ -98,6 +98,8 @@ impl Args {
             let filter = filter.clone();
             move |image: &Image| PageImage::read(image, &filter, &names)
         };
+        let census = Census::of(walk);
+        let walk = &census.along(walk);
         let mut reading = Reading::default();
         if let Some(baseline) = baseline {
             let old = Inventory::read(baseline);
@@ -114,6 +116,9 @@ impl Args {
                 }
             }
             reading.survey = results.survey().clone();
+        }
+        if filter.texts().is_empty() && !reading.data.is_empty() {
+            census.data_files().into_iter().for_each(|file| reading.data.add_data_file(file));
         }
         reading.data.rank_targets();
         reading

@@ -143,7 +143,11 @@ fn percent(part: u64, whole: u64) -> String {
 fn write_summary(out: &mut impl Write, report: &SizeReport, is_unfiltered: bool) -> io::Result<()> {
     let SizeReport { bytes, stored, debug_bytes, duplicate_bytes, .. } = *report;
     let images = plural(report.images as usize, "image");
-    writeln!(out, "\n{} in {images}, stored as {}.", size(bytes), size(stored))?;
+    let data = match report.data_files as usize {
+        0 => String::new(),
+        files => format!(" and {} ({})", plural(files, "data file"), size(report.data_bytes)),
+    };
+    writeln!(out, "\n{} in {images}{data}, stored as {}.", size(bytes), size(stored))?;
     if report.duplicate_images > 0 {
         let copies = plural(report.duplicate_images as usize, "image");
         writeln!(out, "Identical to an earlier one: {copies}, {}.", size(duplicate_bytes))?;

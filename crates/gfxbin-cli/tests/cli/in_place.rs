@@ -116,8 +116,10 @@ fn a_library_that_loses_all_its_code_is_named() {
     let sandbox = Sandbox::new().with("d/both", bundle()).with("d/only", only).with("w", wheel);
     for input in ["d", "w"] {
         for (index, choice) in ["--drop gfx906", "--keep gfx942"].iter().enumerate() {
-            let output = sandbox.run(&format!("slim {input} {choice} -o {input}{index} --json"));
-            let output = output.says(0, "only: no GPU code is left; it had only gfx906");
+            let flags = format!("{choice} --keep-files -o {input}{index} --json");
+            let output = sandbox
+                .run(&format!("slim {input} {flags}"))
+                .says(0, "only: no GPU code is left; it had only gfx906");
             assert_eq!(output.column("emptied"), ["false", "true"]);
         }
     }

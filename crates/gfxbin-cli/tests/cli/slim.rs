@@ -92,7 +92,7 @@ fn a_directory_keeps_its_modes_and_links() {
     let time = fs::metadata(sandbox.path("in/run.sh")).unwrap().modified().unwrap();
 
     for (destination, root) in [("-o out/", "out"), ("--in-place", "in")] {
-        let words = "loose.hsaco: cannot remove 1 unwanted image";
+        let words = "loose.hsaco: cannot remove 1 file";
         sandbox.run(&format!("slim in --keep gfx942 {destination}")).says(0, words);
         let (path, names) = (sandbox.path(root), sandbox.names(root));
         let metadata = |name| fs::metadata(path.join(name)).unwrap();
@@ -103,6 +103,27 @@ fn a_directory_keeps_its_modes_and_links() {
         assert!(metadata("twin.so").len() < library.len() as u64);
         assert_eq!(metadata("run.sh").modified().unwrap(), time);
     }
+}
+
+#[test]
+fn a_dry_run_lists_what_would_go_in_a_few_lines() {
+    let mut sandbox = Sandbox::new()
+        .with("in/gfx906/a.co", code_object("gfx906", "k"))
+        .with("in/gfx906/table.csv", "a,b")
+        .with("in/gfx942/a.co", code_object("gfx942", "k"));
+    let few =
+        sandbox.run("slim in --keep gfx942 -n").says(0, "table.csv: cannot remove 1 file (3 B)");
+    assert!(few.stdout.lines().any(|line| line.contains("removed") && line.ends_with("a.co")));
+    let kept = sandbox.run("slim in --keep gfx942 --keep-files -n").ok();
+    assert!(kept.stdout.starts_with("Nothing to save"));
+
+    for number in 0..99 {
+        sandbox = sandbox.with(&format!("in/gfx906/{number}/b.co"), code_object("gfx906", "k"));
+    }
+    let many = sandbox.run("slim in --keep gfx942 -n").ok().stdout;
+    assert!(many.lines().count() == 3 && many.contains("(100 files)"), "{many}");
+    let deleted = sandbox.run("slim in --keep gfx942 -n --json").ok().column("deleted");
+    assert_eq!(deleted.iter().filter(|deleted| *deleted == "true").count(), 100);
 }
 
 #[test]

@@ -16,8 +16,13 @@ mod images;
 mod kernels;
 mod launch;
 pub(crate) mod metadata;
+#[cfg_attr(
+    not(feature = "edit"),
+    allow(dead_code, unused_imports, reason = "the rest is for `slim`")
+)]
+pub(crate) mod need;
 pub(crate) mod occupancy;
-mod size;
+pub(crate) mod size;
 pub mod verify;
 
 pub use descriptors::{DescriptorRow, descriptors};

@@ -44,7 +44,7 @@ impl GpuName {
     }
 
     /// Each GPU that is a word of `name`.
-    pub(super) fn all_in(name: &str) -> Vec<Self> {
+    pub fn all_in(name: &str) -> Vec<Self> {
         let mut gpus = Vec::new();
         for (start, _) in name.match_indices(PREFIX) {
             if !name[..start].ends_with(char::is_alphanumeric)

@@ -65,7 +65,9 @@ impl<P: Policy> Engine<'_, P> {
         let paths: Vec<PathBuf> = entries.iter().map(|entry| plain(&entry.path)).collect();
         let links = resolved_links(entries, &paths);
         let needed = self.needed_by_links(container, entries, &paths, &links);
-        self.review(entries, |index| paths[index].ancestors().any(|path| needed.contains(path)));
+        self.review(container, entries, |index| {
+            paths[index].ancestors().any(|path| needed.contains(path))
+        });
 
         // Each round removes the links to what has gone, which may leave more folders empty.
         for _ in 0..MOST_LINKS_IN_PATH {
@@ -113,6 +115,7 @@ impl<P: Policy> Engine<'_, P> {
     /// Lets the policy see all files together, and keeps those that it or a link needs after all.
     fn review<New>(
         &self,
+        container: &Location,
         entries: &mut [Entry<P::Report, New>],
         is_linked: impl Fn(usize) -> bool,
     ) {
@@ -129,7 +132,7 @@ impl<P: Policy> Engine<'_, P> {
                 reports: &mut entry.plan.reports,
             });
         }
-        self.policy.review(&mut proposals);
+        self.policy.review(container, &mut proposals);
 
         let standings: Vec<_> = proposals.iter().map(|proposal| proposal.standing).collect();
         for (entry, standing) in entries.iter_mut().zip(standings) {
@@ -223,7 +226,7 @@ fn plain(path: &Path) -> PathBuf {
 }
 
 /// The location of a name that is not opened.
-fn location_in(container: &Location, path: &Path) -> Location {
+pub(super) fn location_in(container: &Location, path: &Path) -> Location {
     if container.is_real_file() && container.path().is_dir() {
         return Location::of_file(&container.path().join(path), 0);
     }

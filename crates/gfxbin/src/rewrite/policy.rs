@@ -88,7 +88,7 @@ pub(crate) trait Policy: Sync {
 
     /// Asked for each directory or package that is to lose a file. A file whose standing is changed
     /// from `Goes` stays whole.
-    fn review(&self, _files: &mut [Proposal<Self::Report>]) {}
+    fn review(&self, _container: &Location, _files: &mut [Proposal<Self::Report>]) {}
 
     /// Asked once, when all is planned. An error refuses the whole result.
     fn approve(&self, _reports: &[Self::Report]) -> Result<()> {
@@ -105,6 +105,12 @@ pub(crate) trait Policy: Sync {
     /// written over although it has other kernels than the input.
     fn could_have_left(&self, _set: &ImageSet) -> bool {
         false
+    }
+}
+
+impl<Report> Proposal<'_, Report> {
+    pub fn location_in(&self, container: &Location) -> Location {
+        super::listing::location_in(container, self.path)
     }
 }
 

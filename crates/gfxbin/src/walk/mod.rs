@@ -16,6 +16,7 @@ mod member;
 mod nested;
 mod node;
 mod one_file;
+mod onlooker;
 mod reader;
 mod results;
 mod siblings;
@@ -38,8 +39,9 @@ pub(crate) use container::{Container, FileSystem, ImageFiles};
 pub use input::Input;
 pub use into_inputs::IntoInputs;
 pub(crate) use member::{ArchiveMember, members_of};
-pub(crate) use node::Node;
+pub(crate) use node::{Discovery, Node};
 pub(crate) use one_file::{file_bundles, image_sets_in};
+pub(crate) use onlooker::Onlooker;
 pub use results::Results;
 pub(crate) use results::WalkWork;
 pub(crate) use siblings::namesakes_on_disk;
@@ -81,6 +83,7 @@ pub struct Walk {
     threads: Option<NonZero<usize>>,
     options: ReadOptions,
     monitor: Monitor,
+    onlooker: Option<Arc<dyn Onlooker>>,
 }
 
 impl Walk {
@@ -92,6 +95,7 @@ impl Walk {
             threads: None,
             options: ReadOptions::default(),
             monitor: Monitor::default(),
+            onlooker: None,
         }
     }
 
@@ -115,6 +119,11 @@ impl Walk {
     /// Lets another thread see the progress, or stop the walk.
     pub fn monitor(self, monitor: Monitor) -> Self {
         Self { monitor, ..self }
+    }
+
+    /// Shows each file to `onlooker`, unless the walk is run with a watcher.
+    pub(crate) fn seen_by(self, onlooker: Arc<dyn Onlooker>) -> Self {
+        Self { onlooker: Some(onlooker), ..self }
     }
 
     /// Also makes the checks that reading does not need.
@@ -227,7 +236,7 @@ impl Walk {
     /// Like [`Walk::stream_images`], with what the quick `preface` says of a set before its images.
     pub(crate) fn stream_sets_and_images<T: Send + 'static>(
         &self,
-        preface: fn(&ImageSet) -> Option<T>,
+        preface: impl Fn(&ImageSet) -> Option<T> + Send + Sync + 'static,
         job: impl Fn(&Image) -> Result<T> + Send + Sync + 'static,
     ) -> Results<T> {
         let job = Arc::new(move |image: &Image| [job(image)]);
@@ -290,6 +299,7 @@ impl Walk {
         watcher: Option<Box<dyn Watcher<T> + 'a>>,
         consume: impl Fn(ImageSet) -> Vec<WalkWork<'a, T>> + Send + Sync + 'a,
     ) -> Vec<WalkWork<'a, T>> {
+        let watcher = watcher.or_else(|| Some(Box::new(self.onlooker.clone()?)));
         let filter = self.targets.clone();
         let threads = parallel::thread_count(self.threads);
         let walker = Walker::with(self.options, Scope::Everything, threads, watcher, move |set| {

@@ -1,4 +1,7 @@
-"""Writes `in.whl` around `lib.so`. The argument says how: `plain`, `zip64` or `streamed`."""
+"""Writes `in.whl` around `lib.so`. The argument says how: `plain`, `zip64` or `streamed`.
+
+It also has two files of a GPU that is never kept, with entries for their folders.
+"""
 
 import base64
 import hashlib
@@ -20,8 +23,10 @@ def digest(data):
 
 
 files = {
+    "demo/miopen/db/gfx803_64.HIP.fdb.txt": b"tuning",
     "demo/lib.so": Path("lib.so").read_bytes(),
     "demo/a,b.txt": b"text",
+    "demo/miopen/db/gfx803_36.HIP.fdb.txt": b"tuning",
     "demo-1.dist-info/METADATA": b"Metadata-Version: 2.1\nName: demo\nVersion: 1\n",
     "demo-1.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n",
 }
@@ -33,5 +38,7 @@ if kind == "zip64":
     zipfile.ZIP64_LIMIT = 16
 open_output = Pipe if kind == "streamed" else io.FileIO
 with open_output("in.whl", "w") as out, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as wheel:
+    for folder in ["demo/", "demo/miopen/", "demo/miopen/db/"]:
+        wheel.writestr(folder, b"")
     for name, data in files.items():
         wheel.writestr(name, data)

@@ -6,6 +6,7 @@ mod loading;
 mod other_hosts;
 mod packages;
 mod real_bundles;
+mod stores;
 mod wheels;
 mod workshop;
 
@@ -21,6 +22,8 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("slim/wheels", wheels::wheels),
     Check::new("slim/sizes", packages::sizes),
     Check::new("slim/packages", packages::packages),
+    Check::new("slim/aiter", stores::aiter),
+    Check::new("slim/hipengine", stores::hipengine),
 ];
 
 const STRIP_AND_COMPRESS: &str = "--strip-debug --compress";

@@ -117,7 +117,7 @@ fn commonest_gpu(path: &Path) -> Result<Option<String>> {
 }
 
 /// A hash of each image for `gpu`, in order.
-fn hashes(path: &Path, gpu: &str) -> Result<Vec<u64>> {
+pub(super) fn hashes(path: &Path, gpu: &str) -> Result<Vec<u64>> {
     let hashes = Walk::new([path]).targets(gpu.parse()?).stream_images(|image| {
         let mut hasher = DefaultHasher::new();
         hasher.write(&image.data()?);

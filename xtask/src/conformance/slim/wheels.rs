@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::workshop::{ALL_GPUS, Workshop};
 use crate::conformance::runtime::Sameness;
@@ -24,6 +24,8 @@ pub fn wheels(context: &Context) -> Result<String> {
         workshop.run(&format!("python3 make_wheel.py {kind}"))?;
         workshop.slim("in.whl", "", WHEEL)?;
         check_record(&workshop.path(WHEEL))?;
+        let listing = command("unzip", ["-t"]).arg(workshop.path(WHEEL)).text()?;
+        ensure!(!listing.contains("miopen"), "another GPU's files are left: {listing}");
         workshop
             .run(&format!("python3 -m pip install --no-index --no-deps --target {kind} {WHEEL}"))?;
         workshop.ensure_loads(&format!("{kind}/demo/lib.so"), &original, Sameness::EveryByte)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use gfxbin::analysis::{ImageRow, KernelRow, Limiter};
+use gfxbin::plumbing::DataFile;
 use gfxbin::{Image, KernelFilter, TargetId, Uri};
 use serde::Serialize;
 
@@ -42,6 +43,11 @@ pub struct Data {
     kernels: KernelColumns,
     #[serde(skip)]
     kernels_left_out: usize,
+    /// How many of the last `images` are really indexes and databases.
+    #[serde(skip)]
+    data_files: usize,
+    #[serde(skip)]
+    data_bytes: u64,
 }
 
 /// Values in order of first use, which the columns refer to by index.
@@ -119,22 +125,39 @@ impl Extend<PageImage> for Data {
 
 impl Data {
     fn add_image(&mut self, PageImage { row, kernels }: PageImage) {
-        let index = self.images.size.len() as u32;
-        let file = self.files.index(row.file, |file| printable(file).into());
-        let target = self.targets.index(row.target, |target| TargetEntry {
-            name: printable(&or_dash(target.as_ref())).into(),
-            rank: 0,
-        });
-        self.images.file.push(file);
-        self.images.target.push(target);
-        self.images.size.push(row.size);
-        self.images.uri.push(row.uri);
-
+        let index = self.add_row(row.file, row.target, row.size, row.uri);
         let room = kernels.len().min(MAX_KERNELS - self.kernels.image.len());
         self.kernels_left_out += kernels.len() - room;
         for kernel in &kernels[..room] {
             self.add_kernel(index, kernel);
         }
+    }
+
+    /// An index or a database counts under its GPU, like an image with no kernels.
+    pub fn add_data_file(&mut self, file: DataFile) {
+        self.add_row(file.file, Some(file.target), file.size, None);
+        self.data_files += 1;
+        self.data_bytes += file.size;
+    }
+
+    /// Returns its index in the images' columns.
+    fn add_row(
+        &mut self,
+        file: String,
+        target: Option<TargetId>,
+        size: u64,
+        uri: Option<Uri>,
+    ) -> u32 {
+        let file = self.files.index(file, |file| printable(file).into());
+        let target = self.targets.index(target, |target| TargetEntry {
+            name: printable(&or_dash(target.as_ref())).into(),
+            rank: 0,
+        });
+        self.images.file.push(file);
+        self.images.target.push(target);
+        self.images.size.push(size);
+        self.images.uri.push(uri);
+        self.images.size.len() as u32 - 1
     }
 
     fn add_kernel(&mut self, image: u32, PageKernel { name, row }: &PageKernel) {
@@ -181,14 +204,23 @@ impl Data {
         let spills = vgpr_spills.iter().zip(sgpr_spills);
         let spilling = spills.filter(|&(&vector, &scalar)| vector > 0 || scalar > 0).count();
         let kernels = vgpr_spills.len() + self.kernels_left_out;
-        vec![
-            Total { label: "GPU code", value: size(self.images.size.iter().sum()) },
+        let code_bytes = self.images.size.iter().sum::<u64>() - self.data_bytes;
+        let mut totals = vec![
+            Total { label: "GPU code", value: size(code_bytes) },
             Total { label: "Files", value: self.files.values.len().to_string() },
             Total { label: "GPU targets", value: self.targets.values.len().to_string() },
-            Total { label: "Images", value: self.images.size.len().to_string() },
+            Total {
+                label: "Images",
+                value: (self.images.size.len() - self.data_files).to_string(),
+            },
             Total { label: "Kernels", value: kernels.to_string() },
             Total { label: "Kernels that spill", value: spilling.to_string() },
-        ]
+        ];
+        if self.data_files > 0 {
+            totals
+                .insert(1, Total { label: "Indexes and databases", value: size(self.data_bytes) });
+        }
+        totals
     }
 
     /// What the page leaves out.

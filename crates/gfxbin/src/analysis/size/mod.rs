@@ -1,13 +1,19 @@
-//! Where the bytes of the device images go.
+//! Where the bytes of the device images go, and those of the indexes and databases beside them.
 
+mod census;
 mod measure;
 mod owners;
 mod report;
+mod savings;
 
+use std::sync::Arc;
+
+pub use census::{Census, DataFile};
 pub use report::{SizeReport, SizeRow};
 
-use self::measure::{BundleSize, ImageSize, Measure};
+use self::measure::ImageSize;
 use self::report::Totals;
+use self::savings::{Choices, CodeSize, Savings};
 use crate::image::KernelFilter;
 use crate::walk::Walk;
 
@@ -42,7 +48,13 @@ impl From<KernelFilter> for SizeQuery {
     }
 }
 
-/// Adds up the bytes of the walk's images.
+/// What a worker thread has measured.
+enum Measure {
+    Image(ImageSize),
+    Set(CodeSize),
+}
+
+/// Adds up the bytes of the walk's images, and of the files that a store has for one GPU.
 ///
 /// ```
 /// use gfxbin::analysis::{SizeKey, SizeQuery, size};
@@ -57,18 +69,32 @@ impl From<KernelFilter> for SizeQuery {
 /// ```
 pub fn size(walk: &Walk, query: impl Into<SizeQuery>) -> SizeReport {
     let query = query.into();
-    let mut measures = walk.stream_sets_and_images(
-        |set| Some(BundleSize::of(set).map(Measure::Bundle)),
-        move |image| Ok(ImageSize::of(image, &query)?.map(Measure::Image)),
+    let census = Census::of(walk);
+    let choices = Arc::new(Choices::default());
+    let mut measures = census.along(walk).stream_sets_and_images(
+        {
+            let census = census.clone();
+            let choices = choices.clone();
+            move |set| Some(Some(Measure::Set(CodeSize::of(set, &choices, &census.namer))))
+        },
+        {
+            let query = query.clone();
+            move |image| Ok(ImageSize::of(image, &query)?.map(Measure::Image))
+        },
     );
     let mut totals = Totals::default();
+    let mut savings = Savings::default();
     for measure in &mut measures {
         match measure {
-            Ok(Some(Measure::Bundle(bundle))) => totals.add_bundle(bundle),
+            Ok(Some(Measure::Set(code))) => savings.add(code),
             Ok(Some(Measure::Image(image))) => totals.add_image(image),
             Ok(None) => {}
             Err(error) => totals.add_error(error),
         }
     }
-    totals.into_report(measures.survey().clone())
+    // They belong to no kernel.
+    if query.filter.texts().is_empty() {
+        census.data_files().into_iter().for_each(|file| totals.add_data(file, query.by));
+    }
+    totals.into_report(savings.by_gpu(&choices, &census), measures.survey().clone())
 }

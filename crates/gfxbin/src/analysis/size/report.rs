@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::measure::{BundleSize, ImageSize};
+use super::measure::ImageSize;
+use super::{DataFile, SizeKey};
 use crate::base::Error;
 use crate::image::proportion;
 use crate::target::TargetId;
@@ -21,7 +22,7 @@ pub struct SizeRow {
     pub bytes: u64,
     /// The same in a plain bundle; in a compressed one, their proportional share of it.
     pub stored: u64,
-    /// How many images, sections or kernels were added up.
+    /// How many images, data files, sections or kernels were added up.
     pub count: u64,
 }
 
@@ -33,9 +34,13 @@ pub struct SizeReport {
     pub rows: Vec<SizeRow>,
     /// The number of images.
     pub images: u64,
-    /// Their size, uncompressed.
+    /// The number of indexes and databases that hold no code, and that a store has for one GPU.
+    pub data_files: u64,
+    /// The size of those.
+    pub data_bytes: u64,
+    /// The size of the images, uncompressed, and of the data files.
     pub bytes: u64,
-    /// Their size as their bundles store them.
+    /// The same, with the images as their bundles store them.
     pub stored: u64,
     /// How many images are byte for byte the same as an earlier one.
     pub duplicate_images: u64,
@@ -43,7 +48,8 @@ pub struct SizeReport {
     pub duplicate_bytes: u64,
     /// The uncompressed size of the device debug information.
     pub debug_bytes: u64,
-    /// For each processor that has code, about how many stored bytes go if only it is kept.
+    /// For each processor that has code, how many stored bytes `slim` removes if only it is kept.
+    /// Whole files count exactly, and entries of a bundle or a store by their share of it.
     pub savings: BTreeMap<TargetId, u64>,
     /// The parts that could not be read, and so are not counted.
     pub errors: Vec<Error>,
@@ -58,10 +64,6 @@ pub(super) struct Totals {
     /// A row gets its label from its key at the end.
     rows: HashMap<String, SizeRow>,
     digests: HashSet<u128>,
-    /// The stored bytes of all bundles from which entries can be removed.
-    removable: u64,
-    /// How many of those bytes each GPU could load.
-    needed: BTreeMap<TargetId, u64>,
 }
 
 impl Totals {
@@ -69,13 +71,22 @@ impl Totals {
         self.report.errors.push(error);
     }
 
-    pub fn add_bundle(&mut self, bundle: BundleSize) {
-        self.removable += bundle.stored;
-        for need in bundle.needs {
-            if need.stored > 0 {
-                *self.needed.entry(need.gpu).or_default() += need.stored;
-            }
-        }
+    pub fn add_data(&mut self, file: DataFile, by: SizeKey) {
+        let report = &mut self.report;
+        report.data_files += 1;
+        report.data_bytes += file.size;
+        report.bytes += file.size;
+        report.stored += file.size;
+
+        let label = match by {
+            SizeKey::Target => file.target.to_string(),
+            SizeKey::File => file.file,
+            _ => "[indexes and databases]".to_owned(),
+        };
+        let row = self.rows.entry(label).or_default();
+        row.bytes += file.size;
+        row.stored += file.size;
+        row.count += 1;
     }
 
     pub fn add_image(&mut self, image: ImageSize) {
@@ -103,11 +114,10 @@ impl Totals {
         }
     }
 
-    pub fn into_report(self, survey: Survey) -> SizeReport {
+    pub fn into_report(self, savings: BTreeMap<TargetId, u64>, survey: Survey) -> SizeReport {
         let mut rows: Vec<_> =
             self.rows.into_iter().map(|(label, row)| SizeRow { label, ..row }).collect();
         rows.sort_unstable_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.label.cmp(&b.label)));
-        let savings = self.needed.into_iter().map(|(gpu, needed)| (gpu, self.removable - needed));
-        SizeReport { rows, savings: savings.collect(), survey, ..self.report }
+        SizeReport { rows, savings, survey, ..self.report }
     }
 }

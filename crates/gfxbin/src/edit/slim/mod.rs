@@ -2,9 +2,9 @@
 //!
 //! The result is written beside its destination, read back and checked, and only then renamed.
 
-mod choice;
+mod approval;
 mod debug;
-mod doubt;
+mod files;
 mod policy;
 mod report;
 
@@ -28,6 +28,8 @@ pub struct SlimOptions {
     /// Removes the entries for these targets, even if `keep` covers them. A glob spares a generic
     /// target that also serves GPUs which are not dropped.
     pub drop: TargetFilter,
+    /// Changes only bundles. Every file stays, and so do the entries of stores and databases.
+    pub keep_files: bool,
     /// Removes the DWARF sections of the code objects that are kept. Their symbols stay.
     pub strip_debug: bool,
     /// Compresses plain binary bundles, which then need ROCm 6.2 or later.
@@ -42,8 +44,11 @@ pub struct SlimOptions {
     pub monitor: Monitor,
 }
 
-/// Slims a library, executable, bundle, object, archive, wheel or directory. After an error,
-/// nothing has been written or replaced.
+/// Slims a library, executable, bundle, object, archive, store, package, container image or
+/// directory. After an error, nothing has been written, replaced or removed.
+///
+/// A file that only other GPUs use goes whole: a loose code object, or an index or database that its
+/// library opens for no kept GPU. So do the links to it, and the folders that are left empty.
 ///
 /// The error is of the kind [`NoMatch`](crate::ErrorKind::NoMatch) if the input has GPU code, but
 /// none for a GPU that is to be kept, and [`Unsupported`](crate::ErrorKind::Unsupported) for a
@@ -72,7 +77,8 @@ pub fn slim(
         threads: options.threads,
         monitor: options.monitor.clone(),
     };
-    let outcome = rewrite(&input.into(), mode, &Slimming::new(options)?, &rewriting)?;
+    let input = input.into();
+    let outcome = rewrite(&input, mode, &Slimming::new(&input, options)?, &rewriting)?;
     Ok(SlimReport {
         size_before: outcome.size_before,
         size_after: outcome.size_after,

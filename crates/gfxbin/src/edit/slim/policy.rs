@@ -1,17 +1,22 @@
 //! Slimming as a policy of the rewrite engine.
 
-use super::choice::{Choice, Need};
-use super::{FileReport, Reason, SlimOptions, debug};
-use crate::base::{Error, Result};
+use super::{FileReport, Reason, SlimOptions, approval, debug};
+use crate::analysis::need::{Choice, Namer, Need, library_of};
+use crate::base::{Error, Location, Result};
 use crate::format::bundle::Form;
 use crate::image::{Image, ImageSet};
-use crate::rewrite::{Decision, FileOutcome, Place, Policy, SetDecision, check_no_overlap};
+use crate::install::Store;
+use crate::rewrite::{
+    ChangedFile, Decision, FileOutcome, Place, Policy, Proposal, SetDecision, WholeFile,
+    check_no_overlap,
+};
 use crate::target::TargetId;
-use crate::walk::Node;
+use crate::walk::{Input, Node};
 
 pub(super) struct Slimming<'a> {
     options: &'a SlimOptions,
-    choice: Choice,
+    pub choice: Choice,
+    pub namer: Namer,
 }
 
 /// What the report needs to know of one bundle or bare image.
@@ -25,6 +30,8 @@ pub(super) struct SetNote {
     /// The number of a bundle that can be rewritten. Only those are reported to lack a GPU.
     bundle: Option<usize>,
     is_offload_binary: bool,
+    is_store: bool,
+    library: Option<Store>,
 }
 
 struct EntryNote {
@@ -43,8 +50,9 @@ enum Fate {
 }
 
 impl<'a> Slimming<'a> {
-    pub fn new(options: &'a SlimOptions) -> Result<Self> {
-        Ok(Self { options, choice: Choice::new(&options.keep, &options.drop)? })
+    pub fn new(input: &Input, options: &'a SlimOptions) -> Result<Self> {
+        let choice = Choice::new(&options.keep, &options.drop)?;
+        Ok(Self { options, choice, namer: Namer::new(std::slice::from_ref(input)) })
     }
 
     /// Reports the bundles that lack a GPU. A file's OffloadBinaries stand together for one bundle.
@@ -69,10 +77,18 @@ impl Policy for Slimming<'_> {
     type Note = SetNote;
     type Report = FileReport;
 
+    fn decide_whole(&self, file: &Node, sets: &[ImageSet]) -> Option<WholeFile<FileReport>> {
+        if self.options.keep_files { None } else { self.judge_file(&file.location, sets) }
+    }
+
     fn decide_set(&self, set: &ImageSet, place: Place) -> Result<SetDecision<SetNote>> {
         let verdict = self.choice.judge(set);
         let any_stays = verdict.needs.iter().any(|need| *need != Need::Unwanted);
-        let obstacle = place.obstacle_to_dropping(set, any_stays).map(Reason::from);
+        let is_store = set.store().is_some() || set.form() == Some(Form::Kpack);
+        let obstacle = match place.obstacle_to_dropping(set, any_stays) {
+            None if is_store && self.options.keep_files => Some(Reason::Loose),
+            obstacle => obstacle.map(Reason::from),
+        };
 
         let mut decisions = Vec::new();
         let mut entries = Vec::new();
@@ -92,7 +108,8 @@ impl Policy for Slimming<'_> {
             debug_bytes = strip_kept_entries(set, &mut decisions)?;
         }
 
-        let is_rewritable_bundle = set.form().is_some() && !matches!(place, Place::Fixed(_));
+        let is_rewritable_bundle =
+            set.form().is_some() && !is_store && !matches!(place, Place::Fixed(_));
         let note = SetNote {
             entries,
             images: set.images().count(),
@@ -100,6 +117,8 @@ impl Policy for Slimming<'_> {
             serves: verdict.serves,
             bundle: is_rewritable_bundle.then(|| set.location().bundle().unwrap_or(0)),
             is_offload_binary: set.form() == Some(Form::OffloadBinary),
+            is_store,
+            library: library_of(set, &self.namer),
         };
         Ok(SetDecision { entries: decisions, note })
     }
@@ -107,13 +126,16 @@ impl Policy for Slimming<'_> {
     fn report(&self, file: FileOutcome<SetNote>) -> FileReport {
         let mut report = FileReport::new(file.location);
         report.size_after = file.size_after;
+        report.deleted = file.is_removed;
+        report.is_store = file.sets.iter().any(|set| set.note.is_store);
+        report.library = file.sets.first().and_then(|set| set.note.library.clone());
         report.bundles_compressed = file.sets.iter().filter(|set| set.was_compressed).count();
         let notes: Vec<_> = file.sets.into_iter().map(|set| set.note).collect();
         for note in &notes {
             note.add_to(&mut report);
         }
         let images: usize = notes.iter().map(|note| note.images).sum();
-        report.emptied = images > 0 && images == report.images_removed;
+        report.emptied = !report.deleted && images > 0 && images == report.images_removed;
         self.note_missing_code(&notes, &mut report);
         report
     }
@@ -126,8 +148,30 @@ impl Policy for Slimming<'_> {
         Some(FileReport { skipped: Some(error.to_string()), ..FileReport::new(&file.location) })
     }
 
+    fn needs_link(&self, link: &Location, target: &Location) -> bool {
+        self.is_link_needed(link, target)
+    }
+
+    fn review(&self, container: &Location, files: &mut [Proposal<FileReport>]) {
+        self.spare_needed(container, files);
+    }
+
     fn approve(&self, reports: &[FileReport]) -> Result<()> {
-        self.choice.check_outcome(reports)
+        approval::check_code_is_left(&self.choice, reports)
+    }
+
+    fn confirm(
+        &self,
+        input: &Input,
+        files: &[FileReport],
+        changes: Vec<ChangedFile>,
+    ) -> Result<()> {
+        // The runtime chooses from each bundle alone, and the engine has read back all that it could
+        // choose. What a library finds among files and stores, only the whole can tell.
+        if !files.iter().any(|file| file.deleted || (file.is_store && file.images_removed > 0)) {
+            return Ok(());
+        }
+        approval::check_answers(&self.choice, self.options, input, changes)
     }
 
     fn could_have_left(&self, set: &ImageSet) -> bool {

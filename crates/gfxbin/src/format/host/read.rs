@@ -44,7 +44,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    fn of_name(name: &[u8]) -> Option<Self> {
+    pub fn of_name(name: &[u8]) -> Option<Self> {
         match name {
             b".hip_fatbin" | PE_HIP_FATBIN => Some(Self::Bundles),
             b".llvm.offloading" | PE_LLVM_OFFLOADING => Some(Self::Bundles),

@@ -1,15 +1,13 @@
 //! Planning each file of a directory, and writing those that are needed beside their destination.
 
-use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::io_error_at;
 use super::stage::Written;
 use super::tree::DirectoryTree;
 use crate::base::Result;
-use crate::base::platform::{FileId, file_id};
+use crate::base::platform::FileId;
 use crate::io::FileState;
 use crate::rewrite::Policy;
 use crate::rewrite::engine::{Engine, LARGEST_TASK, Level};
@@ -37,7 +35,7 @@ pub(super) struct TreeFile<'t, Report> {
 
 /// What the first look at a name gives.
 struct Opened<'t, Report> {
-    id: FileId,
+    id: Option<FileId>,
     file: TreeFile<'t, Report>,
 }
 
@@ -78,8 +76,7 @@ impl<P: Policy> Engine<'_, P> {
         path: &'t Path,
         copy: Option<&Path>,
     ) -> Result<Opened<'t, P::Report>> {
-        let original = root.join(path);
-        let source = Source::open(&original, 1)?;
+        let source = Source::open(&root.join(path), 1)?;
         let mut file = TreeFile {
             path,
             hard_links: Vec::new(),
@@ -91,7 +88,7 @@ impl<P: Policy> Engine<'_, P> {
         if file.size < LARGE_FILE {
             self.stage_file(&mut file, &source, copy)?;
         }
-        Ok(Opened { id: file_id(&original).map_err(io_error_at(&original))?, file })
+        Ok(Opened { id: source.state.as_ref().map(FileState::id), file })
     }
 
     fn stage_file(
@@ -124,12 +121,10 @@ fn join_hard_links<R>(batches: Vec<Vec<Opened<R>>>) -> Vec<TreeFile<R>> {
     let mut files: Vec<TreeFile<R>> = Vec::with_capacity(count);
     let mut indices = HashMap::<FileId, usize>::with_capacity_and_hasher(count, Default::default());
     for Opened { id, file } in batches.into_iter().flatten() {
-        match indices.entry(id) {
-            Entry::Occupied(first) => files[*first.get()].hard_links.push(file.path),
-            Entry::Vacant(slot) => {
-                slot.insert(files.len());
-                files.push(file);
-            }
+        let index = id.map_or(files.len(), |id| *indices.entry(id).or_insert(files.len()));
+        match files.get_mut(index) {
+            Some(first) => first.hard_links.push(file.path),
+            None => files.push(file),
         }
     }
     files

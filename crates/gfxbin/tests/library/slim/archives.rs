@@ -32,7 +32,7 @@ fn an_index_that_cannot_be_made_again_is_refused() {
     refusal(&keep("gfx906"), &archive, "index would lose symbols");
 }
 
-fn members(zip: &[u8]) -> Vec<Vec<u8>> {
+pub(super) fn members(zip: &[u8]) -> Vec<Vec<u8>> {
     let archive = rawzip::ZipArchive::from_slice(zip).unwrap();
     let read = |record: rawzip::ZipFileHeaderRecord| {
         let (entry, mut data) = (archive.get_entry(record.wayfinder()).unwrap(), Vec::new());

@@ -2,6 +2,7 @@
 
 mod archives;
 mod bundles;
+mod files;
 mod hosts;
 
 use std::fs;

@@ -12,8 +12,14 @@ use crate::target::{SPIRV_TARGET, TargetId};
 /// Whether too little is known of `entry` or of `gpu` to remove the one and keep the other.
 /// `has_own_code` says that the bundle has an entry for that very GPU, which needs no fallback.
 pub(super) fn exists(entry: &Image, gpu: &TargetId, has_own_code: bool) -> bool {
-    let has_amd_triple = entry.id().is_none_or(|id| id.contains("-amd"));
-    let Some(target) = entry.target().filter(|_| has_amd_triple) else { return true };
+    // A store names its entries in its own way, and a kpack archive by their targets alone.
+    let has_triple = |id: &&str| entry.variant().is_none() && !id.starts_with("gfx");
+    let is_for_amd = entry.id().filter(has_triple).is_none_or(|id| id.contains("-amd"));
+    entry.target().filter(|_| is_for_amd).is_none_or(|target| about(target, gpu, has_own_code))
+}
+
+/// The same for a target, wherever it is named.
+pub(super) fn about(target: &TargetId, gpu: &TargetId, has_own_code: bool) -> bool {
     if settings_conflict(target, gpu) {
         return false;
     }

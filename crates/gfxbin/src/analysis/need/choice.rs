@@ -1,16 +1,15 @@
-//! Which entries of a bundle are wanted.
-
-use std::collections::BTreeSet;
+//! Which entries of a bundle are wanted, and which names.
 
 use gfxbin_isa::Processor;
 
-use super::{FileReport, doubt};
-use crate::base::{Error, ErrorKind, Result};
+use super::{Naming, doubt};
+use crate::base::Result;
 use crate::image::{Image, ImageSet};
+use crate::install::GpuName;
 use crate::runtime::{could_load, might_load, modes};
-use crate::target::{TargetFilter, TargetId};
+use crate::target::{SPIRV_TARGET, TargetFilter, TargetId};
 
-pub(super) struct Choice {
+pub(crate) struct Choice {
     keep: Vec<KeepPattern>,
     drop: Vec<DropPattern>,
 }
@@ -34,7 +33,7 @@ struct DropPattern {
 
 /// How much an entry is needed, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Need {
+pub(crate) enum Need {
     Unwanted,
     /// A kept GPU might load it, for all that is known.
     Doubtful,
@@ -42,7 +41,7 @@ pub(super) enum Need {
 }
 
 /// What the choice says of one bundle or bare image.
-pub(super) struct Verdict {
+pub(crate) struct Verdict {
     /// For each entry.
     pub needs: Vec<Need>,
     /// For each GPU to keep, whether an entry that stays is for it.
@@ -56,13 +55,23 @@ impl KeepPattern {
         let is_known_glob = TargetFilter::is_glob(&name)
             && Processor::all().iter().any(|gpu| !matching_modes(gpu, &filter).is_empty());
         let gpus: Vec<_> = if is_known_glob {
-            let real_gpus = Processor::all().iter().filter(|gpu| !gpu.is_generic());
-            real_gpus.flat_map(|gpu| matching_modes(gpu, &filter)).collect()
+            real_gpus().flat_map(|gpu| matching_modes(gpu, &filter)).collect()
         } else {
             vec![TargetId::from_stored(&name)]
         };
         let is_known = gpus.iter().any(|gpu| gpu.processor().is_some());
         Ok(Self { name, filter, gpus, is_known })
+    }
+
+    /// Whether these GPUs may use what is named after `name`, or too little is known to say no.
+    fn may_use(&self, name: &GpuName) -> bool {
+        let Some(target) = name.target() else {
+            return !self.is_known || self.gpus.iter().any(|gpu| name.may_serve(gpu));
+        };
+        let may_be_used_by = |gpu| {
+            name.may_serve(gpu) || might_load(&target, gpu) || doubt::about(&target, gpu, false)
+        };
+        self.filter.matches(Some(&target)) || self.gpus.iter().any(may_be_used_by)
     }
 
     /// Raises the need of each entry of `set` that these GPUs load or might load, and returns
@@ -96,7 +105,7 @@ impl KeepPattern {
 }
 
 fn matching_modes(gpu: &Processor, filter: &TargetFilter) -> Vec<TargetId> {
-    let mut modes = modes(&TargetId::from_stored(gpu.name));
+    let mut modes = modes(&target_of(gpu));
     modes.retain(|mode| filter.matches(Some(mode)));
     modes
 }
@@ -122,7 +131,39 @@ impl Choice {
         self.keep.iter().map(|pattern| pattern.name.as_str())
     }
 
+    /// The GPUs to keep, but for those of which some code is dropped on purpose.
+    pub fn gpus_that_lose_nothing(&self) -> Vec<TargetId> {
+        let mut gpus = Vec::from_iter(self.keep.iter().flat_map(|pattern| pattern.gpus.clone()));
+        gpus.retain(|gpu| {
+            let generic = gpu.processor().and_then(Processor::generic).map(target_of);
+            let mut loadable = modes(gpu);
+            loadable.extend(generic.iter().flat_map(modes));
+            loadable.push(TargetId::from_stored(SPIRV_TARGET));
+            !loadable.iter().any(|target| self.drops_target(target))
+        });
+        gpus.sort();
+        gpus.dedup();
+        gpus
+    }
+
+    /// A GPU to keep that is not in the table of processors.
+    pub fn unknown_name(&self) -> Option<&str> {
+        self.keep.iter().find(|pattern| !pattern.is_known).map(|pattern| pattern.name.as_str())
+    }
+
+    /// Whether `entry` goes if no kept GPU needs it.
+    pub fn can_refuse(entry: &Image) -> bool {
+        is_for_amd(entry)
+    }
+
+    pub fn drops_any(&self) -> bool {
+        !self.drop.is_empty()
+    }
+
     pub fn judge(&self, set: &ImageSet) -> Verdict {
+        if !self.drops_any() {
+            return self.judge_by_keep(set);
+        }
         // The runtime will choose among what is left, so a dropped entry hides no fallback.
         let mut left = set.clone();
         match &mut left {
@@ -154,7 +195,10 @@ impl Choice {
     }
 
     fn drops(&self, entry: &Image) -> bool {
-        let Some(target) = entry.target().filter(|_| !entry.is_host()) else { return false };
+        !entry.is_host() && entry.target().is_some_and(|target| self.drops_target(target))
+    }
+
+    fn drops_target(&self, target: &TargetId) -> bool {
         let is_generic = target.processor_name().contains("generic");
         let mut matching = self.drop.iter().filter(|drop| drop.filter.matches(Some(target)));
         matching.any(|drop| !is_generic || drop.means_generics || self.drops_all_users(target))
@@ -164,33 +208,45 @@ impl Choice {
     fn drops_all_users(&self, generic: &TargetId) -> bool {
         let Some(generic) = generic.processor() else { return false };
         let users = Processor::all().iter().filter(|gpu| gpu.generic() == Some(generic));
-        let mut users = users.map(|gpu| TargetId::from_stored(gpu.name));
+        let mut users = users.map(target_of);
         users.all(|gpu| self.drop.iter().any(|drop| drop.filter.matches(Some(&gpu))))
     }
 
-    /// Refuses an outcome in which the input's GPU code is of no use to a GPU that was asked for.
-    pub fn check_outcome(&self, files: &[FileReport]) -> Result<()> {
-        let held: BTreeSet<_> =
-            files.iter().flat_map(|file| file.kept.union(&file.removed)).collect();
-        if held.is_empty() {
-            return Ok(());
-        }
-        let mut missing = Vec::new();
-        for (gpu, name) in self.kept_names().enumerate() {
-            if !files.iter().any(|file| file.served.contains(&gpu)) {
-                missing.push(name);
-            }
-        }
-        let fault = match &missing[..] {
-            [] if files.iter().any(|file| !file.kept.is_empty()) => return Ok(()),
-            [] => "no GPU code would be left".to_owned(),
-            _ if self.drop.is_empty() => format!("no code for {}", missing.join(" or ")),
-            _ => format!("no code for {} would be left", missing.join(" or ")),
-        };
-        let held: Vec<_> = held.into_iter().map(TargetId::as_str).collect();
-        let cause = format_args!("{fault}; the input has {}", held.join(", "));
-        Err(Error::new(ErrorKind::NoMatch, cause))
+    /// Whether a GPU that is not dropped may use what is named after `name`.
+    pub fn needs_name(&self, name: &GpuName) -> bool {
+        !self.drops_name(name) && (self.keep.is_empty() || self.keeps_name(name))
     }
+
+    /// Whether a GPU that was asked for may use what is named after `name`.
+    pub(super) fn keeps_name(&self, name: &GpuName) -> bool {
+        self.keep.iter().any(|pattern| pattern.may_use(name))
+    }
+
+    /// A name stands for every mode of its processors, so all of that must be dropped.
+    fn drops_name(&self, name: &GpuName) -> bool {
+        let named: Vec<_> = match name.target() {
+            _ if self.drop.is_empty() => return false,
+            Some(target) => vec![target],
+            None => real_gpus().map(target_of).filter(|gpu| name.may_serve(gpu)).collect(),
+        };
+        !named.is_empty() && named.iter().flat_map(modes).all(|mode| self.drops_target(&mode))
+    }
+
+    /// Whether all of a file is for targets that were named to be dropped.
+    pub fn drops_file(&self, naming: &Naming, sets: &[ImageSet]) -> bool {
+        match naming {
+            Naming::Only(name) if sets.is_empty() => self.drops_name(name),
+            _ => self.drops_any() && sets.iter().flat_map(ImageSet::images).all(|i| self.drops(i)),
+        }
+    }
+}
+
+fn real_gpus() -> impl Iterator<Item = &'static Processor> {
+    Processor::all().iter().filter(|gpu| !gpu.is_generic())
+}
+
+fn target_of(gpu: &Processor) -> TargetId {
+    TargetId::from_stored(gpu.name)
 }
 
 /// Whether `set` has code for the processor of `gpu` itself, in each of its modes.

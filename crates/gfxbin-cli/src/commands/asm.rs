@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet, Title};
 use anyhow::{Result, bail, ensure};
 use gfxbin::asm;
-use gfxbin::asm::{Diagnostic, Options};
+use gfxbin::asm::{Definition, Diagnostic, Observer, Options};
 use gfxbin::code_object::OsAbi;
 use gfxbin::edit::Rope;
 use gfxbin::plumbing::{Content, Excerpt, Guard};
@@ -21,9 +21,10 @@ use crate::run::Status;
 Examples:
   gfxbin asm kernel.s --target gfx942 -o kernel.o
   gfxbin asm kernel.s --shared -o kernel.hsaco
+  gfxbin asm conv.s --target gfx90a -I include --defsym batch_size=64 -o conv.o
   gfxbin descriptor kernel.hsaco | gfxbin asm - -o descriptors.o
 
-The syntax is llvm-mc's, without instructions and macros: give machine code with .long or .incbin.")]
+The syntax is llvm-mc's: instructions, macros, conditionals and the directives that compilers print.")]
 pub struct Args {
     /// The assembler source, or `-` for standard input
     source: PathBuf,
@@ -44,9 +45,29 @@ pub struct Args {
     #[arg(long)]
     shared: bool,
 
-    /// Look here for .incbin's files, after the working directory and before the source's own
+    /// Look here for included files, after the working directory and before the source's own
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     include: Vec<PathBuf>,
+
+    /// Set a variable before the first line. Repeats
+    #[arg(long, value_name = "NAME=VALUE")]
+    defsym: Vec<Definition>,
+
+    /// The work-items in a wave [default: 32 from gfx10 on, 64 before]
+    #[arg(long, value_name = "N")]
+    wavefront_size: Option<WavefrontSize>,
+
+    /// The HSA code object version, unless the source states one [default: 6]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(4..=6))]
+    code_object_version: Option<u8>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum WavefrontSize {
+    #[value(name = "32")]
+    Wave32 = 32,
+    #[value(name = "64")]
+    Wave64 = 64,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -93,27 +114,16 @@ impl Args {
         Guard::new().reading([source]).check(&self.output, Content::CodeObject)
     }
 
-    /// Refuses a file for `.incbin` that the output would replace.
-    fn check_include(&self, path: &Path) -> gfxbin::Result<()> {
-        if is_stream(&self.output) {
-            return Ok(());
-        }
-        Guard::new().reading([path]).check_not_read(&self.output)
-    }
-
-    fn assemble(&self, bytes: &[u8]) -> Result<Vec<u8>> {
+    fn assemble(&self, source: &[u8]) -> Result<Vec<u8>> {
         let name =
             if is_stream(&self.source) { "<stdin>".into() } else { self.source.to_string_lossy() };
-        let source = utf8_text(bytes, &name)?;
-        match asm::assemble_with_check(source, &self.options(), |path| self.check_include(path)) {
-            Ok(object) => Ok(object),
-            Err(error) => {
-                let diagnostics = error.diagnostics();
-                // Nothing can be done about a closed stderr.
-                let _ = diagnostics.iter().try_for_each(|diagnostic| print(diagnostic, &name));
-                bail!("{name}: {}; nothing was written", plural(diagnostics.len(), "error"));
+        let mut console = Console { source_name: &name, output: &self.output };
+        asm::assemble_with(source, &self.options(), &mut console).or_else(|error| {
+            for diagnostic in error.diagnostics() {
+                console.show(Level::ERROR, diagnostic);
             }
-        }
+            bail!("{name}: {}; nothing was written", plural(error.diagnostics().len(), "error"))
+        })
     }
 
     fn options(&self) -> Options {
@@ -124,6 +134,10 @@ impl Args {
             os_abi: self.os.map(OsAbi::from),
             shared: self.shared,
             include_directories,
+            definitions: self.defsym.clone(),
+            wavefront_size: self.wavefront_size.map(|size| size as u32),
+            code_object_version: self.code_object_version,
+            ..Options::default()
         }
     }
 
@@ -142,22 +156,54 @@ fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn utf8_text<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
-    str::from_utf8(bytes).or_else(|error| {
-        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-        bail!("{name}:{line}: the source is not UTF-8 text; save it in that encoding")
-    })
+/// Shows what the assembler has to say. Nothing can be done about a closed stream.
+struct Console<'a> {
+    source_name: &'a str,
+    output: &'a Path,
 }
 
-fn print(diagnostic: &Diagnostic, file: &str) -> io::Result<()> {
-    let mut group = Group::with_title(Level::ERROR.primary_title(printable(&diagnostic.message)));
-    if let Some(excerpt) = Excerpt::of(diagnostic) {
-        group = group.element(snippet(excerpt).path(printable(file)));
+impl Observer for Console<'_> {
+    /// Refuses a file that the output would replace.
+    fn check_include(&mut self, path: &Path) -> gfxbin::Result<()> {
+        if is_stream(self.output) {
+            return Ok(());
+        }
+        Guard::new().reading([path]).check_not_read(self.output)
     }
-    if let Some(help) = &diagnostic.help {
-        group = group.element(Level::HELP.message(help));
+
+    fn print(&mut self, text: &str) {
+        let _ = match is_stream(self.output) {
+            true => writeln!(io::stderr(), "{}", printable(text)),
+            false => writeln!(io::stdout(), "{}", printable(text)),
+        };
     }
-    writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&[group]))
+
+    fn warning(&mut self, warning: Diagnostic) {
+        self.show(Level::WARNING, &warning);
+    }
+}
+
+impl Console<'_> {
+    fn show(&self, level: Level, diagnostic: &Diagnostic) {
+        let mut groups =
+            vec![self.group(level.primary_title(printable(&diagnostic.message)), diagnostic)];
+        for note in &diagnostic.notes {
+            groups.push(self.group(Level::NOTE.secondary_title(printable(&note.message)), note));
+        }
+        let _ = writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&groups));
+    }
+
+    fn group<'a>(&self, title: Title<'a>, diagnostic: &'a Diagnostic) -> Group<'a> {
+        let mut group = Group::with_title(title);
+        if let Some(excerpt) = Excerpt::of(diagnostic) {
+            let file = diagnostic.file().map_or(self.source_name.into(), Path::to_string_lossy);
+            group = group.element(snippet(excerpt).path(printable(&file).into_owned()));
+        }
+        if let Some(help) = &diagnostic.help {
+            group = group.element(Level::HELP.message(printable(help)));
+        }
+        group
+    }
 }
 
 fn snippet<'a>(excerpt: &Excerpt) -> Snippet<'a, Annotation<'a>> {

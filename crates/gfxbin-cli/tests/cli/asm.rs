@@ -25,7 +25,7 @@ fn an_error_shows_its_line_and_nothing_is_written() {
     sandbox.run("asm k.s -o k.o").says(2, "no GPU is named");
     sandbox.run("asm k.s -t gfx1030:xnack+ -o k.o").says(2, "has no setting xnack+");
     sandbox.run("asm k.s -t gfx906 -o k.s").says(2, "would replace an input");
-    sandbox.run("asm libdemo.so -t gfx906 -o k.o").says(2, "not UTF-8");
+    sandbox.run("asm libdemo.so -t gfx906 -o k.o").says(2, "a binary file");
 }
 
 #[test]

@@ -1,10 +1,19 @@
-//! The errors that a caller gets, each with its line and column.
+//! The errors that a caller gets, each with its place in a file and the expansions that led there.
 
 use std::fmt;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use super::problem::{Problem, ProblemDetails, SourceRange};
+use super::sources::{Entry, Origin, Sources, Text};
+use super::text::legible;
 use crate::base::{Error, ErrorKind};
+
+/// The most bytes of a line that an excerpt keeps on each side of its place.
+const EXCERPT_CONTEXT: usize = 4096;
+
+/// Of a longer chain of expansions, this many are shown at each end.
+const CHAIN_ENDS: usize = 6;
 
 /// Everything that is wrong with a source. It prints one [`Diagnostic`] a line.
 ///
@@ -15,17 +24,8 @@ pub struct AssemblyError {
 }
 
 impl AssemblyError {
-    /// Sorts the problems and finds their lines, in one pass over the source.
-    pub(super) fn new(source: &str, mut problems: Vec<Problem>) -> Self {
-        problems.sort_by_key(|problem| problem.0.span.as_ref().map_or(usize::MAX, |at| at.start));
-        let mut lines = LineCounter::new(source);
-        let mut diagnostics = Vec::new();
-        for problem in problems {
-            let ProblemDetails { span, message, help } = *problem.0;
-            let excerpt = span.map(|span| lines.excerpt(span));
-            diagnostics.push(Diagnostic { message, help, excerpt });
-        }
-        Self { diagnostics }
+    pub(super) fn new(sources: &Sources, problems: Vec<Problem>) -> Self {
+        Self { diagnostics: sources.diagnostics(problems) }
     }
 
     /// The errors in source order, then those of the whole source. There is at least one.
@@ -39,6 +39,9 @@ impl fmt::Display for AssemblyError {
         let mut separator = "";
         for diagnostic in &self.diagnostics {
             write!(f, "{separator}{diagnostic}")?;
+            for note in &diagnostic.notes {
+                write!(f, "\n  {note}")?;
+            }
             separator = "\n";
         }
         Ok(())
@@ -53,18 +56,30 @@ impl From<AssemblyError> for Error {
     }
 }
 
-/// One error in assembler source. It prints as `line:column: message`.
+/// An error, a warning or a note. It prints as `line:column: message`, after its file if it has one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     /// What is wrong. It may quote the source.
     pub message: String,
     /// What to do about it.
     pub help: Option<String>,
+    /// What the line expands to, and the macros, repetitions and files around it, innermost first.
+    pub notes: Vec<Diagnostic>,
     excerpt: Option<Excerpt>,
 }
 
 impl Diagnostic {
-    /// The line, from 1; `None` for an error of the whole source.
+    fn note(message: String, excerpt: Option<Excerpt>) -> Self {
+        Self { message, help: None, notes: Vec::new(), excerpt }
+    }
+
+    /// The included file that it is in; `None` for the source itself.
+    pub fn file(&self) -> Option<&Path> {
+        self.excerpt.as_ref()?.file.as_deref()
+    }
+
+    /// The line, from 1; `None` for an error of the whole source. For an error in an expansion, it
+    /// is the line of the macro's body.
     pub fn line(&self) -> Option<usize> {
         self.excerpt.as_ref().map(|excerpt| excerpt.line)
     }
@@ -77,6 +92,9 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = self.file() {
+            write!(f, "{}:", file.display())?;
+        }
         if let Some(Excerpt { line, column, .. }) = &self.excerpt {
             write!(f, "{line}:{column}: ")?;
         }
@@ -89,6 +107,7 @@ impl std::error::Error for Diagnostic {}
 /// The piece of source that is shown with a [`Diagnostic`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Excerpt {
+    file: Option<PathBuf>,
     /// The line, from 1.
     pub line: usize,
     column: usize,
@@ -105,50 +124,143 @@ impl Excerpt {
     }
 }
 
-/// The most bytes of a line that an excerpt keeps on each side of its place.
-const EXCERPT_CONTEXT: usize = 4096;
-
-/// Turns offsets, which must come in rising order, into lines and columns.
-struct LineCounter<'s> {
-    source: &'s str,
-    offset: usize,
-    line: usize,
-    line_start: usize,
-    column: usize,
+/// Some bytes of one line.
+struct Mark<'t> {
+    text: &'t Text<'t>,
+    line_index: usize,
+    line: &'t str,
+    columns: Range<usize>,
 }
 
-impl<'s> LineCounter<'s> {
-    fn new(source: &'s str) -> Self {
-        Self { source, offset: 0, line: 1, line_start: 0, column: 1 }
+impl<'t> Mark<'t> {
+    fn new(text: &'t Text, line_index: usize, columns: Range<usize>) -> Self {
+        let line = &text.content[text.line(line_index)];
+        let start = line.floor_char_boundary(columns.start);
+        let end = line.floor_char_boundary(columns.end).max(start);
+        Self { text, line_index, line, columns: start..end }
     }
 
-    fn advance_to(&mut self, offset: usize) {
-        let passed = &self.source.as_bytes()[self.offset..offset];
-        for newline in memchr::memchr_iter(b'\n', passed) {
-            self.line += 1;
-            self.line_start = self.offset + newline + 1;
-            self.column = 1;
-        }
-        let uncounted = self.offset.max(self.line_start);
-        self.column += self.source[uncounted..offset].chars().count();
-        self.offset = offset;
+    /// The columns of `written` that the marked ones were expanded from. Whatever lies between the
+    /// start and the end that the two lines share counts as one piece.
+    fn columns_in(&self, written: &str) -> Range<usize> {
+        let expanded = self.line.as_bytes();
+        let written = written.as_bytes();
+        let prefix = common_length(expanded.iter(), written.iter());
+        let suffix = common_length(expanded[prefix..].iter().rev(), written[prefix..].iter().rev());
+        let suffix_start = expanded.len() - suffix;
+        let Range { start, end } = self.columns;
+        let from_end = |column: usize| written.len() - (expanded.len() - column.max(suffix_start));
+        let start = if start > prefix && start >= suffix_start {
+            from_end(start)
+        } else {
+            start.min(prefix)
+        };
+        start..if end <= prefix { end } else { from_end(end) }
     }
 
-    fn excerpt(&mut self, span: SourceRange) -> Excerpt {
-        let source = self.source;
-        let start = source.floor_char_boundary(span.start);
-        self.advance_to(start);
-
-        let earliest = start.saturating_sub(EXCERPT_CONTEXT).max(self.line_start);
-        let text_start = source.floor_char_boundary(earliest);
-        let text_end = source.floor_char_boundary(start + EXCERPT_CONTEXT);
-        let text = source[text_start..text_end].split('\n').next().unwrap_or_default();
-        let marked_end = text.floor_char_boundary(span.end.max(start) - text_start);
+    fn excerpt(&self) -> Excerpt {
+        let Range { start, end } = self.columns;
+        let first = self.line.floor_char_boundary(start.saturating_sub(EXCERPT_CONTEXT));
+        let last = self.line.floor_char_boundary(start + EXCERPT_CONTEXT);
+        let before = legible(&self.line[first..start]);
+        let marked = legible(&self.line[start..end.min(last)]);
+        let after = legible(&self.line[end.min(last)..last]);
         Excerpt {
-            line: self.line,
-            column: self.column,
-            text: text.to_owned(),
-            marked: start - text_start..marked_end,
+            file: match &self.text.entry {
+                Some(Entry { origin: Origin::File(path), .. }) => Some(path.to_path_buf()),
+                _ => None,
+            },
+            line: self.line_index + 1,
+            column: self.line[..start].chars().count() + 1,
+            marked: before.len()..before.len() + marked.len(),
+            text: before + &marked + &after,
         }
+    }
+}
+
+fn common_length<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).count()
+}
+
+impl Sources<'_> {
+    /// The problems in the order in which their lines were read.
+    pub(super) fn diagnostics(&self, mut problems: Vec<Problem>) -> Vec<Diagnostic> {
+        problems.sort_by_cached_key(|problem| match &problem.0.span {
+            Some(span) => self.path_to(span.start),
+            None => vec![usize::MAX],
+        });
+        problems.into_iter().map(|problem| self.diagnostic(*problem.0)).collect()
+    }
+
+    /// The statements that led to an address, from the innermost on.
+    fn chain(&self, address: usize) -> impl Iterator<Item = &Entry> {
+        let entry_of = |address| self.text_at(address)?.entry.as_ref();
+        std::iter::successors(entry_of(address), move |entry| entry_of(entry.statement.start))
+    }
+
+    /// Addresses that sort as their lines were read.
+    fn path_to(&self, address: usize) -> Vec<usize> {
+        let mut path = vec![address];
+        path.extend(self.chain(address).map(|entry| entry.statement.start));
+        path.reverse();
+        path
+    }
+
+    fn diagnostic(&self, ProblemDetails { span, message, help }: ProblemDetails) -> Diagnostic {
+        let mut diagnostic = Diagnostic { help, ..Diagnostic::note(legible(&message), None) };
+        let Some(span) = span else { return diagnostic };
+        let Some(read) = self.mark(&span) else { return diagnostic };
+        let expanded = read.excerpt().text;
+        let written = self.as_written(read).excerpt();
+        if expanded != written.text {
+            let message = format!("the line expands to `{}`", expanded.trim());
+            diagnostic.notes.push(Diagnostic::note(message, None));
+        }
+        diagnostic.excerpt = Some(written);
+        diagnostic.notes.extend(self.chain_notes(span.start));
+        diagnostic
+    }
+
+    fn chain_notes(&self, address: usize) -> Vec<Diagnostic> {
+        let chain: Vec<&Entry> = self.chain(address).collect();
+        let left_out = chain.len().saturating_sub(2 * CHAIN_ENDS);
+        if left_out <= 1 {
+            return chain.iter().map(|entry| self.entry_note(entry)).collect();
+        }
+        let ends = chain[..CHAIN_ENDS].iter().chain(&chain[CHAIN_ENDS + left_out..]);
+        let mut notes: Vec<_> = ends.map(|entry| self.entry_note(entry)).collect();
+        notes.insert(CHAIN_ENDS, Diagnostic::note(format!("in {left_out} more levels"), None));
+        notes
+    }
+
+    fn entry_note(&self, entry: &Entry) -> Diagnostic {
+        let message = match &entry.origin {
+            Origin::File(_) => "in the file that is included here".to_owned(),
+            Origin::Macro { name, .. } => format!("in the macro `{name}`, called here"),
+            Origin::Repetition { index, .. } => format!("in round {} of this block", index + 1),
+        };
+        let mark = self.mark(&entry.statement);
+        Diagnostic::note(message, mark.map(|mark| self.as_written(mark).excerpt()))
+    }
+
+    fn mark(&self, span: &SourceRange) -> Option<Mark<'_>> {
+        let text = self.text_at(span.start)?;
+        let line_index = text.line_of(span.start);
+        let line_start = text.start + text.line(line_index).start;
+        let columns = span.start - line_start..span.end.saturating_sub(line_start);
+        Some(Mark::new(text, line_index, columns))
+    }
+
+    /// Follows a mark in an expansion back to the file in which its body stands.
+    fn as_written<'t>(&'t self, mut mark: Mark<'t>) -> Mark<'t> {
+        while let Some(entry) = &mark.text.entry
+            && let Origin::Macro { body, .. } | Origin::Repetition { body, .. } = entry.origin
+            && let Some(text) = self.text_at(body)
+        {
+            let line_index = text.line_of(body) + mark.line_index;
+            let columns = mark.columns_in(&text.content[text.line(line_index)]);
+            mark = Mark::new(text, line_index, columns);
+        }
+        mark
     }
 }

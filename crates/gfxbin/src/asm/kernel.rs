@@ -5,6 +5,7 @@ use object::elf;
 use super::assembler::Assembler;
 use super::expression::Expression;
 use super::problem::{At, Problem, Result, SourceRange};
+use super::scanner::Scanner;
 use super::sections::ONLY_ZEROS;
 use crate::code_object::builder::contents::{Place, SectionId, SymbolId};
 use crate::code_object::descriptor::{DirectiveError, Directives, Field};
@@ -50,26 +51,25 @@ impl KernelBlock {
 }
 
 impl Assembler<'_> {
-    pub fn kernel(&mut self) -> Result {
+    pub fn kernel(&mut self, scanner: &mut Scanner) -> Result {
         let opening = self.directive.clone();
-        let start = self.scanner.position();
-        let name = self.scanner.name();
-        let mut block =
-            KernelBlock { name: self.scanner.since(start), room: None, lines: Vec::new() };
+        let start = scanner.position();
+        let name = scanner.name();
+        let mut block = KernelBlock { name: scanner.since(start), room: None, lines: Vec::new() };
         let result = name.and_then(|name| self.make_room(name, &mut block));
-        self.recover(result);
+        self.recover(scanner, result);
         loop {
-            if !self.has_statement() {
+            if !self.has_statement(scanner) {
                 return Err(Problem::new(opening, format_args!("{END_KERNEL} is missing")));
             }
-            let start = self.scanner.position();
-            let word = self.scanner.word();
-            self.directive = self.scanner.since(start);
+            let start = scanner.position();
+            let word = scanner.word();
+            self.directive = scanner.since(start);
             if word == END_KERNEL {
                 break;
             }
-            let result = self.kernel_directive(word, &mut block);
-            self.recover(result);
+            let result = self.kernel_directive(word, &mut block, scanner);
+            self.recover(scanner, result);
         }
         if block.has_forward_reference() {
             self.deferred.kernels.push(block);
@@ -86,11 +86,17 @@ impl Assembler<'_> {
         let offset = self.builder.add_descriptor(self.section, name).at(&block.name)?;
         block.room = Some(DescriptorRoom { section: self.section, offset });
         let code = self.builder.contents.symbol(name);
+        self.sources.keep();
         self.deferred.entries.push(KernelEntry { code, name: block.name.clone() });
         Ok(())
     }
 
-    fn kernel_directive(&mut self, word: &str, block: &mut KernelBlock) -> Result {
+    fn kernel_directive(
+        &mut self,
+        word: &str,
+        block: &mut KernelBlock,
+        scanner: &mut Scanner,
+    ) -> Result {
         let Some(name) = word.strip_prefix(".amdhsa_") else {
             return Err(self.error(format_args!("expected an .amdhsa_ directive or {END_KERNEL}")));
         };
@@ -103,7 +109,7 @@ impl Assembler<'_> {
         // The line counts even if its value is bad, so that it is not called missing as well.
         let directive = self.directive.clone();
         let line = block.lines.push_mut(DirectiveLine { field, directive, value: None });
-        line.value = Some(self.expression()?);
+        line.value = Some(self.expression(scanner)?);
         Ok(())
     }
 
@@ -113,7 +119,7 @@ impl Assembler<'_> {
             let Some(value) = &line.value else { continue };
             match self.directive_value(line.field, value) {
                 Ok(number) => directives.set(line.field, number),
-                Err(problem) => self.problems.push(problem),
+                Err(problem) => self.report(problem),
             }
         }
         match directives.encode(self.builder.processor(), self.builder.target().xnack()) {
@@ -152,7 +158,7 @@ impl Assembler<'_> {
             Some(DirectiveLine { value: Some(value), .. }) if is_supported => &value.span,
             Some(line) => &line.directive,
         };
-        self.problems.push(Problem::new(span.clone(), error));
+        self.report(Problem::new(span.clone(), error));
     }
 
     pub fn finish_kernels(&mut self) {

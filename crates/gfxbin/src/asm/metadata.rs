@@ -1,7 +1,6 @@
 //! The directives that hold HSA and PAL metadata.
 
 use std::borrow::Cow;
-use std::thread::{self, Scope, ScopedJoinHandle};
 
 use super::assembler::Assembler;
 use super::problem::{At, Problem, Result, SourceRange};
@@ -13,53 +12,22 @@ use crate::metadata::yaml::{self, Dialect, Position};
 
 pub(super) const END_HSA_METADATA: &str = ".end_amdgpu_metadata";
 
-/// From this many bytes on, a second thread pays.
-const LONG_SOURCE: usize = 64 << 10;
-
 /// How many violations get their own line and column. Finding one reads the whole document again.
 const MOST_LOCATED: usize = 16;
 
-/// A valid block of HSA metadata that was encoded before the pass came to it.
-pub(super) struct EarlyNote {
-    /// Where its YAML starts in the source.
-    start: usize,
-    bytes: Vec<u8>,
-}
-
-pub(super) type ReadAhead<'s> = ScopedJoinHandle<'s, Option<EarlyNote>>;
-
-/// Starts on the metadata of a long source, where the YAML takes longer than all the rest.
-pub(super) fn read_ahead<'s>(scope: &'s Scope<'s, '_>, source: &'s str) -> Option<ReadAhead<'s>> {
-    if source.len() <= LONG_SOURCE {
-        return None;
-    }
-    thread::Builder::new().spawn_scoped(scope, || first_note(source)).ok()
-}
-
-/// The note of what looks like the first metadata block, if that is valid.
-fn first_note(source: &str) -> Option<EarlyNote> {
-    let directive = memchr::memmem::find(source.as_bytes(), b".amdgpu_metadata")?;
-    let mut scanner = Scanner::new(&source[directive..]);
-    scanner.word();
-    let span = scanner.block(END_HSA_METADATA)?;
-    let block = YamlBlock::new(directive + span.start, scanner.text(span));
-    let encoded = EncodedMetadata::new(block.parse().ok()?).ok()?;
-    encoded.violations.is_empty().then_some(EarlyNote { start: block.start, bytes: encoded.bytes })
-}
-
-impl<'s> Assembler<'s> {
+impl Assembler<'_> {
     /// `.amd_amdgpu_pal_metadata REGISTER, VALUE, ...`
-    pub fn pal_registers(&mut self) -> Result {
+    pub fn pal_registers(&mut self, scanner: &mut Scanner) -> Result {
         self.builder.pal.is_legacy = true;
-        if self.scanner.is_at_line_end() {
-            return Err(self.scanner.expected("a register and its value"));
+        if scanner.is_at_line_end() {
+            return Err(scanner.expected("a register and its value"));
         }
-        self.comma_separated(Self::pal_register)
+        self.comma_separated(scanner, Self::pal_register)
     }
 
-    fn pal_register(&mut self) -> Result {
-        let number = self.integer()?;
-        let Some(bits) = self.further_integer()? else {
+    fn pal_register(&mut self, scanner: &mut Scanner) -> Result {
+        let number = self.integer(scanner)?;
+        let Some(bits) = self.further_integer(scanner)? else {
             let message = "this register has no value: they come in pairs";
             return Err(Problem::new(number.span, message));
         };
@@ -68,21 +36,14 @@ impl<'s> Assembler<'s> {
     }
 
     /// As in LLVM, a document replaces all PAL metadata before it.
-    pub fn pal_metadata(&mut self) -> Result {
-        let block = self.yaml_block(".end_amdgpu_pal_metadata")?;
+    pub fn pal_metadata(&mut self, scanner: &mut Scanner) -> Result {
+        let block = self.yaml_block(".end_amdgpu_pal_metadata", scanner)?;
         self.builder.pal = Default::default();
         self.builder.pal.set_document(block.parse()?).at(&self.directive)
     }
 
-    pub fn hsa_metadata(&mut self) -> Result {
-        let block = self.yaml_block(END_HSA_METADATA)?;
-        if let Some(thread) = self.read_ahead.take()
-            && let Ok(Some(note)) = thread.join()
-            && note.start == block.start
-        {
-            return self.builder.add_note(notes::METADATA, &note.bytes).at(&self.directive);
-        }
-
+    pub fn hsa_metadata(&mut self, scanner: &mut Scanner) -> Result {
+        let block = self.yaml_block(END_HSA_METADATA, scanner)?;
         let encoded = EncodedMetadata::new(block.parse()?).at(&self.directive)?;
         self.builder.add_note(notes::METADATA, &encoded.bytes).at(&self.directive)?;
         for (index, violation) in encoded.violations.iter().enumerate() {
@@ -92,25 +53,25 @@ impl<'s> Assembler<'s> {
             {
                 span = block.word_at(position);
             }
-            self.problems.push(Problem::new(span, format_args!("invalid metadata: {violation}")));
+            self.report(Problem::new(span, format_args!("invalid metadata: {violation}")));
         }
         Ok(())
     }
 
-    fn yaml_block(&mut self, end: &str) -> Result<YamlBlock<'s>> {
+    fn yaml_block<'t>(&self, end: &str, scanner: &mut Scanner<'t>) -> Result<YamlBlock<'t>> {
         // The block is passed even if something stands after its opening directive.
-        let line_end = self.scanner.end_statement();
-        let Some(span) = self.scanner.block(end) else {
+        let line_end = scanner.end_statement();
+        let Some(span) = scanner.block(end) else {
             return Err(self.error(format_args!("{end} is missing")));
         };
         line_end?;
-        Ok(YamlBlock::new(span.start, self.scanner.text(span)))
+        Ok(YamlBlock::new(span.start, scanner.text(span)))
     }
 }
 
 /// The YAML between two directives.
 struct YamlBlock<'s> {
-    /// The offset of `source` in the whole source.
+    /// The address of `source`.
     start: usize,
     source: &'s str,
     /// The same lines without the assembler's comments.

@@ -1,4 +1,4 @@
-//! An assembler for directives and data, in the syntax of `llvm-mc`. It knows no instructions.
+//! An assembler for AMD GPUs, in the syntax of `llvm-mc`.
 //!
 //! ```
 //! use gfxbin::asm::{Options, assemble};
@@ -12,76 +12,70 @@
 //! assert_eq!(error.diagnostics()[0].line(), Some(2));
 //! # Ok::<(), gfxbin::Error>(())
 //! ```
+//!
+//! A source is read once, from top to bottom, and each statement puts its bytes in their final
+//! place. A macro's expansion, a repetition and an included file are texts of their own, which the
+//! same loop reads by recursion. What names a later symbol is filled in at the end.
 
 mod amdgpu;
 mod assembler;
+mod conditions;
 mod data;
 pub(crate) mod diagnostic;
-mod evaluate;
+mod directives;
+mod dwarf;
 mod expression;
+mod files;
 mod fixup;
+mod instruction;
 mod kernel;
+mod layout;
+mod linking;
+mod macros;
 mod metadata;
+mod options;
+mod predefined;
 mod problem;
 mod scanner;
 mod sections;
+mod sources;
+mod statement;
 mod symbols;
-
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
-use std::thread;
+mod target;
+mod text;
+mod variables;
 
 use assembler::Assembler;
 pub use diagnostic::{AssemblyError, Diagnostic};
-
-use crate::base::Result;
-use crate::code_object::OsAbi;
-use crate::target::TargetId;
-
-/// What is not in the source.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The GPU. If the source names one too, they must agree.
-    pub target: Option<TargetId>,
-    /// The runtime. The default is what the source names, or else HSA.
-    pub os_abi: Option<OsAbi>,
-    /// Whether to make a shared object, instead of a relocatable one.
-    pub shared: bool,
-    /// Where `.incbin` looks, after the working directory.
-    pub include_directories: Vec<PathBuf>,
-}
+use layout::Assumptions;
+pub use options::{Definition, Observer, Options};
+use problem::Problem;
+use sources::Sources;
 
 /// The code object that `source` describes, or all its errors.
 ///
-/// `.incbin` reads any file that the process can. [`assemble_with_check`] can restrict that.
+/// `.include` and `.incbin` read any file that the process can, and warnings are dropped.
+/// [`assemble_with`] can change both.
 pub fn assemble(source: &str, options: &Options) -> Result<Vec<u8>, AssemblyError> {
-    assemble_with_check(source, options, |_| Ok(()))
+    assemble_with(source.as_bytes(), options, &mut ())
 }
 
-/// Like [`assemble`], but asks `check_include` before it reads a file that the source names.
-///
-/// An error of the check becomes a diagnostic at that name.
-pub fn assemble_with_check(
-    source: &str,
+/// Like [`assemble`], for a source as it was saved, and with an [`Observer`] of the run.
+pub fn assemble_with(
+    source: &[u8],
     options: &Options,
-    mut check_include: impl FnMut(&Path) -> Result<()>,
+    observer: &mut dyn Observer,
 ) -> Result<Vec<u8>, AssemblyError> {
-    let source = normalise(source);
-    let result = thread::scope(|scope| {
-        let read_ahead = metadata::read_ahead(scope, &source);
-        let builder = amdgpu::new_builder(&source, options).map_err(|problem| vec![problem])?;
-        let mut assembler = Assembler::new(&source, builder, options, &mut check_include);
-        assembler.read_ahead = read_ahead;
-        assembler.run()
-    });
-    result.map_err(|problems| AssemblyError::new(&source, problems))
-}
-
-/// The source with no byte order mark, and with `\n` as its only line ending.
-fn normalise(source: &str) -> Cow<'_, str> {
-    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-    if !source.contains('\r') {
-        return source.into();
+    let source = text::decode(source)
+        .map_err(|error| AssemblyError::new(&Sources::new(""), vec![Problem::new(None, error)]))?;
+    let mut assumptions = Assumptions::default();
+    loop {
+        let mut assembler = Assembler::new(&source, options, assumptions, observer)
+            .map_err(|problem| AssemblyError::new(&Sources::new(&source), vec![problem]))?;
+        assembler.read(&source);
+        match assembler.revised_assumptions() {
+            Some(revised) => assumptions = revised,
+            None => return assembler.into_object(),
+        }
     }
-    source.replace("\r\n", "\n").replace('\r', "\n").into()
 }

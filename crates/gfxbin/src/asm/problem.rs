@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-/// Some bytes of the source.
+/// Some bytes of a file or an expansion, by their [addresses](super::sources).
 pub(super) type SourceRange = Range<usize>;
 
 pub(super) type Result<T = ()> = std::result::Result<T, Problem>;

@@ -1,122 +1,87 @@
-//! Labels, variables, and the directives that describe symbols.
+//! Labels, and the directives that describe symbols.
 
 use foldhash::HashMap;
 use object::elf::{self, SymbolBind, SymbolVisibility};
 
 use super::assembler::Assembler;
-use super::expression::{Expression, SymbolReference};
+use super::expression::Expression;
 use super::problem::{At, Problem, Result};
-use crate::code_object::OsAbi;
+use super::scanner::Scanner;
+use super::variables::LabelAlias;
 use crate::code_object::builder::contents::{InputSymbol, Place, SymbolId};
 
-/// A symbol, and the expression for its value or its size.
-pub(super) struct Assignment {
+pub(super) struct SymbolSize {
     symbol: SymbolId,
     value: Expression,
 }
 
-/// Whether a variable that has a value may get another.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Redefinition {
-    Allowed,
-    Refused,
-}
+/// The labels such as `1:`, which may be defined many times.
+pub(super) type NumericLabels = HashMap<i64, NumericLabel>;
 
-/// A step of the depth-first search that defines variables in order. Chains of them can be too long
-/// for recursion.
-enum VariableStep<'a> {
-    Visit(SymbolId),
-    Define(&'a Assignment),
+#[derive(Default)]
+pub(super) struct NumericLabel {
+    /// What `1b` names.
+    backward: Option<SymbolId>,
+    /// What `1f` has named since then.
+    forward: Option<SymbolId>,
 }
 
 impl Assembler<'_> {
-    /// The register counts stay 0 until they are set, since no instruction is read.
-    pub fn predefine_symbols(&mut self) {
-        if self.builder.os_abi() != OsAbi::Hsa {
-            return;
-        }
-        let [major, minor, stepping] = self.builder.processor().version;
-        for (name, value) in [
-            (".amdgcn.gfx_generation_number", major),
-            (".amdgcn.gfx_generation_minor", minor),
-            (".amdgcn.gfx_generation_stepping", stepping),
-            (".amdgcn.next_free_vgpr", 0),
-            (".amdgcn.next_free_sgpr", 0),
-        ] {
-            let id = self.builder.contents.symbol(name);
-            let symbol = &mut self.builder.contents.symbols[id];
-            symbol.place = Place::Absolute(value.into());
-            symbol.is_temporary = true;
-            self.variables.insert(id);
-        }
-    }
-
     pub fn label(&mut self, name: &str) -> Result {
-        let id = self.builder.contents.symbol(name);
-        if self.variables.contains(&id) {
-            return Err(self.error(format_args!("symbol `{name}` is already defined")));
-        }
         let here = self.here();
-        self.builder.contents.define(name, here).at(&self.directive)?;
+        let contents = &mut self.builder.contents;
+        let id = contents.undefined_symbol(name).at(&self.directive)?;
+        if self.variables.contains(id) {
+            return Err(self.already_defined(name));
+        }
+        contents.symbols[id].place = here;
         Ok(())
     }
 
-    /// `.set NAME, VALUE` and its relatives.
-    pub fn set_variable(&mut self, redefinition: Redefinition) -> Result {
-        let name = self.scanner.name()?;
-        self.scanner.expect(",")?;
-        self.assign(name, redefinition)
+    #[cold]
+    pub fn already_defined(&self, name: &str) -> Problem {
+        self.error(format_args!("symbol `{name}` is already defined"))
     }
 
-    pub fn assign(&mut self, name: &str, redefinition: Redefinition) -> Result {
-        let value = self.expression()?;
-        if name == "." {
-            return Err(self.error("`.` cannot be set").help("pad with .zero or .p2align"));
+    pub fn numeric_label(&mut self, scanner: &mut Scanner) -> Result {
+        let not_a_label = scanner.expected("an instruction, a directive or a label");
+        let Some(number) = scanner.number().ok().filter(|_| scanner.eat(":")) else {
+            return Err(not_a_label);
+        };
+        let here = self.here();
+        let contents = &mut self.builder.contents;
+        let label = self.numeric_labels.entry(number).or_default();
+        let id = label.forward.take().unwrap_or_else(|| contents.unnamed_symbol(here));
+        contents.symbols[id].place = here;
+        label.backward = Some(id);
+        Ok(())
+    }
+
+    /// Takes a `1b` or a `1f`.
+    pub fn numeric_label_reference(&mut self, scanner: &mut Scanner) -> Result<Option<SymbolId>> {
+        let mut after = scanner.clone();
+        let word = after.word();
+        let Some(Ok(number)) = word.strip_suffix(['b', 'f']).map(str::parse) else {
+            return Ok(None);
+        };
+        let span = after.since(scanner.position());
+        *scanner = after;
+        let label = self.numeric_labels.entry(number).or_default();
+        if word.ends_with('b') {
+            let missing = || Problem::new(span, format_args!("no `{number}:` comes before this"));
+            return label.backward.map(Some).ok_or_else(missing);
         }
         let contents = &mut self.builder.contents;
-        let symbol = match contents.find_symbol(name).filter(|id| self.variables.contains(id)) {
-            Some(old) if redefinition == Redefinition::Allowed => contents.renew(old),
-            _ => contents.undefined_symbol(name).at(&self.directive)?,
-        };
-        contents.symbols[symbol].is_temporary = name.starts_with(".L");
-        self.variables.insert(symbol);
-
-        let assignment = Assignment { symbol, value };
-        if self.define_variable(&assignment).is_err() {
-            self.deferred.variables.push(assignment);
-        }
-        Ok(())
-    }
-
-    fn define_variable(&mut self, assignment: &Assignment) -> Result {
-        let sum = self.evaluate(&assignment.value)?;
-        let symbols = &mut self.builder.contents.symbols;
-        if let Some(number) = sum.number() {
-            symbols[assignment.symbol].place = Place::Absolute(number);
-            return Ok(());
-        }
-        if sum.minus.is_none()
-            && let Some(SymbolReference { id: label, specifier: None }) = sum.plus
-            && let InputSymbol { place, kind, size, .. } = symbols[label]
-            && let Place::In(section, offset) = place
-        {
-            let alias = &mut symbols[assignment.symbol];
-            alias.place = Place::In(section, offset.wrapping_add_signed(sum.constant));
-            // Another name for a function is a function too.
-            if alias.kind == elf::STT_NOTYPE {
-                alias.kind = kind;
-            }
-            if alias.size == 0 {
-                alias.size = size;
-            }
-            return Ok(());
-        }
-        Err(self.not_a_number(sum, &assignment.value.span))
+        Ok(Some(*label.forward.get_or_insert_with(|| {
+            let id = contents.unnamed_symbol(Place::Undefined);
+            contents.symbols[id].name = word.into();
+            id
+        })))
     }
 
     /// Reads a symbol's name. That makes an LDS symbol part of the object.
-    fn named_symbol(&mut self) -> Result<SymbolId> {
-        let id = self.builder.contents.symbol(self.scanner.name()?);
+    pub fn named_symbol(&mut self, scanner: &mut Scanner) -> Result<SymbolId> {
+        let id = self.builder.contents.symbol(scanner.name()?);
         let symbol = &mut self.builder.contents.symbols[id];
         if matches!(symbol.place, Place::Lds { .. }) {
             symbol.is_temporary = false;
@@ -124,12 +89,12 @@ impl Assembler<'_> {
         Ok(id)
     }
 
-    pub fn set_binding(&mut self, binding: SymbolBind) -> Result {
-        self.comma_separated(|this| this.bind_symbol(binding))
+    pub fn set_binding(&mut self, binding: SymbolBind, scanner: &mut Scanner) -> Result {
+        self.comma_separated(scanner, |this, scanner| this.bind_symbol(binding, scanner))
     }
 
-    fn bind_symbol(&mut self, binding: SymbolBind) -> Result {
-        let id = self.named_symbol()?;
+    fn bind_symbol(&mut self, binding: SymbolBind, scanner: &mut Scanner) -> Result {
+        let id = self.named_symbol(scanner)?;
         let symbol = &mut self.builder.contents.symbols[id];
         let old = symbol.binding.replace(binding);
         if binding != elf::STB_WEAK && old.is_some_and(|old| old != binding) {
@@ -139,25 +104,35 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    pub fn set_visibility(&mut self, visibility: SymbolVisibility) -> Result {
-        self.comma_separated(|this| {
-            let id = this.named_symbol()?;
+    pub fn set_visibility(
+        &mut self,
+        visibility: SymbolVisibility,
+        scanner: &mut Scanner,
+    ) -> Result {
+        self.comma_separated(scanner, |this, scanner| {
+            let id = this.named_symbol(scanner)?;
             this.builder.contents.symbols[id].visibility = visibility;
             Ok(())
         })
     }
 
-    pub fn set_type(&mut self) -> Result {
-        let id = self.named_symbol()?;
-        self.scanner.eat(",");
-        let start = self.scanner.position();
-        let kind = match self.scanner.type_name()? {
+    pub fn set_type(&mut self, scanner: &mut Scanner) -> Result {
+        let id = self.named_symbol(scanner)?;
+        scanner.eat(",");
+        let start = scanner.position();
+        let kind = match scanner.type_name()? {
             "function" | "STT_FUNC" => elf::STT_FUNC,
-            "object" | "STT_OBJECT" => elf::STT_OBJECT,
+            "object" | "STT_OBJECT" | "common" | "STT_COMMON" => elf::STT_OBJECT,
+            "tls_object" | "STT_TLS" => elf::STT_TLS,
+            "gnu_indirect_function" | "STT_GNU_IFUNC" => elf::STT_GNU_IFUNC,
+            "gnu_unique_object" => {
+                self.builder.contents.symbols[id].binding = Some(elf::STB_GNU_UNIQUE);
+                elf::STT_OBJECT
+            }
             "notype" | "STT_NOTYPE" => elf::STT_NOTYPE,
             _ => {
                 let message = "expected @function, @object or @notype";
-                return Err(Problem::new(self.scanner.since(start), message));
+                return Err(Problem::new(scanner.since(start), message));
             }
         };
         // The numbers rise as the types say more, and a type is never taken back.
@@ -168,51 +143,32 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    pub fn set_size(&mut self) -> Result {
-        let symbol = self.named_symbol()?;
-        self.scanner.expect(",")?;
-        let value = self.expression()?;
-        self.deferred.sizes.push(Assignment { symbol, value });
-        Ok(())
-    }
-
-    fn define_size(&mut self, size: &Assignment) -> Result {
-        self.builder.contents.symbols[size.symbol].size = self.absolute(&size.value)? as u64;
+    pub fn set_size(&mut self, scanner: &mut Scanner) -> Result {
+        let symbol = self.named_symbol(scanner)?;
+        scanner.expect(",")?;
+        let value = self.expression(scanner)?;
+        self.deferred.sizes.push(SymbolSize { symbol, value });
         Ok(())
     }
 
     pub fn finish_symbols(&mut self) {
-        let sizes = std::mem::take(&mut self.deferred.sizes);
-        // An alias takes its label's size, and a size may name a variable: so sizes are tried
-        // before the variables, and fail only after them.
-        for size in &sizes {
-            let _ = self.define_size(size);
-        }
         self.finish_variables();
-        for size in &sizes {
-            let result = self.define_size(size);
-            self.record(result);
+        for size in std::mem::take(&mut self.deferred.sizes) {
+            match self.absolute(&size.value) {
+                Ok(bytes) => self.builder.contents.symbols[size.symbol].size = bytes as u64,
+                Err(problem) => self.report(problem),
+            }
         }
-    }
-
-    /// Defines the variables that had to wait, each after those that it names.
-    fn finish_variables(&mut self) {
-        let variables = std::mem::take(&mut self.deferred.variables);
-        let mut unvisited: HashMap<SymbolId, &Assignment> =
-            variables.iter().map(|variable| (variable.symbol, variable)).collect();
-        let mut steps: Vec<_> =
-            variables.iter().rev().map(|variable| VariableStep::Visit(variable.symbol)).collect();
-        while let Some(step) = steps.pop() {
-            match step {
-                VariableStep::Visit(symbol) => {
-                    let Some(variable) = unvisited.remove(&symbol) else { continue };
-                    steps.push(VariableStep::Define(variable));
-                    steps.extend(variable.value.symbols().into_iter().map(VariableStep::Visit));
-                }
-                VariableStep::Define(variable) => {
-                    let result = self.define_variable(variable);
-                    self.record(result);
-                }
+        // Another name for a function is a function too.
+        let symbols = &mut self.builder.contents.symbols;
+        for &LabelAlias { alias, label } in &self.variables.label_aliases {
+            let InputSymbol { kind, size, .. } = symbols[label];
+            let alias = &mut symbols[alias];
+            if alias.kind == elf::STT_NOTYPE {
+                alias.kind = kind;
+            }
+            if alias.size == 0 {
+                alias.size = size;
             }
         }
     }

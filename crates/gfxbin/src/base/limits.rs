@@ -74,7 +74,21 @@ pub const DEMANGLED_LENGTH: Limit = Limit { what: "bytes in a demangled name", m
 pub const BUILT_SIZE: Limit = Limit { what: "bytes in a new code object", max: 2 << 30 };
 /// Its sections. More would need ELF's extended numbering, which no GPU loader reads.
 pub const BUILT_SECTIONS: Limit = Limit { what: "sections in a new code object", max: 0xfefe };
-/// Operators inside each other in assembler source, and symbols that are defined by each other.
+/// Brackets and operators inside each other in assembler source.
 pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in an expression", max: 256 };
+/// Macros, repetitions and included files inside each other. LLVM stops at 20 macros.
+pub const EXPANSION_DEPTH: Limit =
+    Limit { what: "levels of macros, repetitions and included files", max: 100 };
+/// The statements that are read in all of them, for one source.
+pub const EXPANDED_STATEMENTS: Limit = Limit { what: "expanded statements", max: 50_000_000 };
+/// Their text, with comments and the branches that are not taken.
+pub const EXPANDED_SIZE: Limit = Limit { what: "bytes of expanded source", max: 2 << 30 };
+/// What arguments add to one expansion of a macro.
+pub const ARGUMENT_SIZE: Limit =
+    Limit { what: "bytes of arguments in one expansion", max: 16 << 20 };
+/// The parameters of one macro.
+pub const MACRO_PARAMETERS: Limit = Limit { what: "parameters of a macro", max: 1024 };
+/// How often a source is read, if sizes in it depend on later labels.
+pub const LAYOUT_PASSES: Limit = Limit { what: "passes over the source", max: 64 };
 /// The errors that are reported for one source. It is not read further.
 pub const DIAGNOSTICS: Limit = Limit { what: "errors in one source", max: 1000 };

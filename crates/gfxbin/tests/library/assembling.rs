@@ -1,6 +1,7 @@
 use std::fs;
+use std::path::Path;
 
-use gfxbin::asm::{AssemblyError, Options, assemble, assemble_with_check};
+use gfxbin::asm::{AssemblyError, Observer, Options, assemble, assemble_with};
 use gfxbin::code_object::builder::{
     Argument, CodeObjectBuilder, Function, KernelBuilder, RelocationKind,
 };
@@ -133,10 +134,14 @@ fn the_caller_can_refuse_an_included_file() {
     let options = Options { include_directories, ..gfx906(false) };
     let source = ".incbin \"shader.s\"";
     assert!(assemble(source, &options).is_ok());
-    let result = assemble_with_check(source, &options, |path| {
-        assert!(path.ends_with("asm/shader.s"));
-        Err(Error::new(ErrorKind::InvalidArgument, "not this one"))
-    });
+    struct Refusing;
+    impl Observer for Refusing {
+        fn check_include(&mut self, path: &Path) -> gfxbin::Result<()> {
+            assert!(path.ends_with("asm/shader.s"));
+            Err(Error::new(ErrorKind::InvalidArgument, "not this one"))
+        }
+    }
+    let result = assemble_with(source.as_bytes(), &options, &mut Refusing);
     assert_eq!(result.unwrap_err().to_string(), "1:9: not this one");
 }
 
@@ -154,7 +159,7 @@ fn a_shared_object_refuses_what_it_cannot_resolve() {
 fn sizes_and_depths_have_limits() {
     assert!(errors(".zero 1 << 40", false)[0].contains("the limit is"));
     assert!(errors(&format!(".long {}1", "(".repeat(100_000)), false)[0].contains("the limit is"));
-    assert!(errors(".set a, b\n.set b, a", false)[0].contains("is not defined"));
+    assert!(errors(".set a, b\n.set b, a", false)[0].contains("is defined by itself"));
     assert_eq!(errors(&"nop\n".repeat(5000), false).last().unwrap(), "stopped after 1000 errors");
     let chain: String = (0..50_000).map(|n| format!("s{n} = s{} + 1\n", n + 1)).collect();
     let long = format!("{chain}.long s0{}\ns50000 = 0", " + s9".repeat(50_000));

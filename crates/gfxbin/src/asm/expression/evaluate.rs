@@ -1,13 +1,13 @@
 //! The value of an expression, given the symbols that are defined so far.
 
-use super::assembler::Assembler;
-use super::expression::{Expression, Node, Operator, SymbolReference};
-use super::problem::{Problem, Result, SourceRange};
+use super::{Expression, Node, Operator, SymbolReference};
+use crate::asm::assembler::Assembler;
+use crate::asm::problem::{Problem, Result, SourceRange};
 use crate::code_object::builder::contents::{Place, SymbolId};
 
 /// `plus - minus + constant`: as much as a relocation can stand for.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Sum {
+pub(in crate::asm) struct Sum {
     pub plus: Option<SymbolReference>,
     pub minus: Option<SymbolId>,
     pub constant: i64,
@@ -53,8 +53,12 @@ impl Assembler<'_> {
     }
 
     /// The value, which must be a plain number.
+    #[inline]
     pub fn absolute(&self, expression: &Expression) -> Result<i64> {
-        self.number(self.evaluate(expression)?, &expression.span)
+        match expression.folded() {
+            Some(number) => Ok(number),
+            None => self.number(self.evaluate(expression)?, &expression.span),
+        }
     }
 
     fn number(&self, sum: Sum, span: &SourceRange) -> Result<i64> {
@@ -64,16 +68,14 @@ impl Assembler<'_> {
     pub fn not_a_number(&self, sum: Sum, span: &SourceRange) -> Problem {
         let plus = sum.plus.map(|symbol| symbol.id);
         for id in plus.into_iter().chain(sum.minus) {
-            let symbol = &self.builder.contents.symbols[id];
-            if symbol.place == Place::Undefined {
-                let message = format_args!("`{}` is not defined", symbol.name);
-                return Problem::new(span.clone(), message);
+            if self.place_of(id) == Place::Undefined {
+                return self.undefined(id, span);
             }
         }
         Problem::new(span.clone(), "expected a number, but this depends on an address")
     }
 
-    fn place_of(&self, id: SymbolId) -> Place {
+    pub fn place_of(&self, id: SymbolId) -> Place {
         self.builder.contents.symbols[id].place
     }
 
@@ -82,8 +84,17 @@ impl Assembler<'_> {
             Node::Number(number) => Ok(Sum::of(*number)),
             Node::Symbol(symbol) => Ok(match self.place_of(symbol.id) {
                 Place::Absolute(value) if symbol.specifier.is_none() => Sum::of(value),
+                Place::Undefined if let Some(sum) = self.variables.alias(symbol.id) => {
+                    let specify = |plus| SymbolReference { specifier: symbol.specifier, ..plus };
+                    Sum { plus: sum.plus.map(specify), ..sum }
+                }
                 _ => Sum { plus: Some(*symbol), ..Sum::default() },
             }),
+            Node::Call(function, arguments) => {
+                let number = |argument| self.number(self.evaluate_node(argument, span)?, span);
+                let values = arguments.iter().map(number).collect::<Result<Vec<_>>>()?;
+                quotient((function.apply)(self.builder.processor(), &values), span)
+            }
             Node::Chain(first, rest) => {
                 let mut left = self.evaluate_node(first, span)?;
                 for (operator, operand) in rest {
@@ -99,11 +110,9 @@ impl Assembler<'_> {
         let sum = match operator {
             Operator::Add => left.checked_add(right),
             Operator::Subtract => right.negated().and_then(|right| left.checked_add(right)),
-            Operator::Numeric(apply) => {
-                return match apply(self.number(left, span)?, self.number(right, span)?) {
-                    Some(value) => Ok(Sum::of(value)),
-                    None => Err(Problem::new(span.clone(), "division by zero")),
-                };
+            _ => {
+                let value = operator.fold(self.number(left, span)?, self.number(right, span)?);
+                return quotient(value, span);
             }
         };
         match sum {
@@ -124,4 +133,8 @@ impl Assembler<'_> {
         }
         sum
     }
+}
+
+fn quotient(value: Option<i64>, span: &SourceRange) -> Result<Sum> {
+    value.map(Sum::of).ok_or_else(|| Problem::new(span.clone(), "division by zero"))
 }

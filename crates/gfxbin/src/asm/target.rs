@@ -1,0 +1,89 @@
+//! The GPU and the runtime that a source is for.
+
+use super::Options;
+use super::assembler::Assembler;
+use super::problem::{At, Problem, Result, SourceRange};
+use super::scanner::Scanner;
+use crate::code_object::builder::CodeObjectBuilder;
+use crate::code_object::{OsAbi, notes};
+use crate::target::TargetId;
+
+const DIRECTIVES: [&str; 2] = [".amdgcn_target", ".amd_amdgpu_isa"];
+
+/// The operand of `.amdgcn_target`: a triple and a target ID, in quotes.
+struct IsaName {
+    os_abi: OsAbi,
+    target: TargetId,
+    span: SourceRange,
+}
+
+impl IsaName {
+    fn read(scanner: &mut Scanner) -> Result<Self> {
+        let start = scanner.position();
+        let text = scanner.quoted()?;
+        let span = scanner.since(start);
+        for os_abi in [OsAbi::Hsa, OsAbi::Pal, OsAbi::Mesa, OsAbi::Other] {
+            if let Some(target) = after_triple(text, os_abi) {
+                return Ok(Self { os_abi, target: target.parse().at(&span)?, span });
+            }
+        }
+        let message = "expected a triple and a target ID, as in \"amdgcn-amd-amdhsa--gfx942\"";
+        Err(Problem::new(span, message))
+    }
+
+    /// The first in `source`, wherever it stands.
+    fn find(source: &str) -> Option<Result<Self>> {
+        let mut candidates = memchr::memmem::find_iter(source.as_bytes(), ".amd");
+        candidates
+            .find(|&start| DIRECTIVES.iter().any(|name| source[start..].starts_with(name)))?;
+        let mut scanner = Scanner::new(source, 0);
+        while scanner.next_directive() {
+            if DIRECTIVES.contains(&scanner.word()) {
+                return Some(Self::read(&mut scanner));
+            }
+            scanner.skip_line();
+        }
+        None
+    }
+}
+
+fn after_triple(text: &str, os_abi: OsAbi) -> Option<&str> {
+    let rest = text.strip_prefix("amdgcn-amd-")?.strip_prefix(os_abi.triple_name())?;
+    // From release 23 on, LLVM spells out the empty environment.
+    rest.strip_prefix("--").or(rest.strip_prefix("-unknown-"))
+}
+
+/// The builder for the target that the options or the source name.
+pub(super) fn new_builder(source: &str, options: &Options) -> Result<CodeObjectBuilder> {
+    let in_source = IsaName::find(source);
+    if let Some(target) = &options.target {
+        // The pass reports a bad name when it comes to it.
+        let os_in_source = in_source.and_then(Result::ok).map(|name| name.os_abi);
+        let os_abi = options.os_abi.or(os_in_source).unwrap_or(OsAbi::Hsa);
+        let builder = CodeObjectBuilder::for_os(target.clone(), os_abi);
+        return builder.map_err(|error| Problem::new(None, error));
+    }
+    let Some(name) = in_source.transpose()? else {
+        let help = "give a target, or start with .amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"";
+        return Err(Problem::new(None, "no GPU is named").help(help));
+    };
+    CodeObjectBuilder::for_os(name.target, options.os_abi.unwrap_or(name.os_abi)).at(&name.span)
+}
+
+impl Assembler<'_> {
+    pub fn check_target(&mut self, scanner: &mut Scanner) -> Result {
+        let IsaName { os_abi, target, span } = IsaName::read(scanner)?;
+        let expected = self.builder.isa_name();
+        if format!("amdgcn-amd-{}--{target}", os_abi.triple_name()) == expected {
+            return Ok(());
+        }
+        let stated = scanner.text(span.clone());
+        Err(Problem::new(span, format_args!("{stated} does not match the target, {expected}")))
+    }
+
+    pub fn isa_name_note(&mut self, scanner: &mut Scanner) -> Result {
+        self.check_target(scanner)?;
+        let name = self.builder.isa_name();
+        self.builder.add_note(notes::HSA_ISA_NAME, name.as_bytes()).at(&self.directive)
+    }
+}

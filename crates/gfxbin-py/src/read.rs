@@ -43,7 +43,8 @@ impl ImageWithData {
         if !filter.matches_image(image)? {
             return Ok(None);
         }
-        Ok(Some(Self { row: ImageRow::read(image)?, data: image.data()? }))
+        let data = image.data()?;
+        Ok(Some(Self { row: ImageRow::with_data(image, &data), data }))
     }
 
     fn into_dict(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
@@ -119,7 +120,8 @@ impl DisassemblyRow {
         if listing.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Self { image: ImageRow::read(image)?, text: listing.to_string() }))
+        let image = ImageRow::with_data(image, &image.data()?);
+        Ok(Some(Self { image, text: listing.to_string() }))
     }
 }
 

@@ -66,10 +66,12 @@ fn each_entry_has_its_name_its_gpu_and_an_address() {
         assert!(sandbox.run(&format!("extract {uri} -o -")).ok().bytes == code("gfx1100"));
         assert_eq!(sandbox.run(&format!("kernels {uri} --json")).ok().column("variant"), [name]);
     }
-    for command in ["ls -l", "kernels", "show --all", "disasm"] {
+    for command in ["ls -l", "kernels", "show --all", "disasm", "metadata"] {
         assert!(sandbox.run(&format!("{command} d")).ok().stdout.contains(LARGE), "{command}");
     }
     sandbox.run("verify d").ok();
+    sandbox.run("report d -o page.html").ok();
+    assert!(String::from_utf8(sandbox.read("page.html")).unwrap().contains("bf16__P__64"));
 }
 
 #[test]

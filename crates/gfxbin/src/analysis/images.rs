@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::base::{Result, Uri};
+use crate::base::Uri;
 use crate::format::Format;
 use crate::image::{Image, KernelFilter, Variant};
 use crate::target::TargetId;
@@ -33,10 +33,10 @@ pub struct ImageRow {
 }
 
 impl ImageRow {
-    /// The row of an image that is being read anyway, so that its format is always known.
+    /// The row of an image whose `data` has been read anyway, so that its format is always known.
     #[doc(hidden)]
-    pub fn read(image: &Image) -> Result<Self> {
-        Ok(Self { format: Some(Format::of(&image.data()?)), ..image.into() })
+    pub fn with_data(image: &Image, data: &[u8]) -> Self {
+        Self { format: Some(Format::of(data)), ..image.into() }
     }
 }
 

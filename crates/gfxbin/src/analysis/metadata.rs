@@ -95,16 +95,20 @@ fn describe<'a>(
 
     let location = image.location();
     let lds_variables = object.lds_variables()?.into_iter().map(describe_lds_variable);
-    Ok(Value::map([
+    let mut pairs = vec![
         ("file", location.file().into()),
         ("target", or_nil(image.target().map(ToString::to_string))),
         ("uri", or_nil(location.uri().map(|uri| uri.to_string()))),
+    ];
+    pairs.extend(image.variant().map(|variant| ("variant", variant.name().to_owned().into())));
+    pairs.extend([
         ("header", describe_header(object)),
         ("notes", Value::List(notes)),
         ("lds_variables", Value::List(lds_variables.collect())),
         ("violations", Value::List(violations)),
         ("metadata", metadata),
-    ]))
+    ]);
+    Ok(Value::map(pairs))
 }
 
 fn schema_violations(note: &Note) -> Result<Vec<Value<'static>>> {

@@ -23,7 +23,8 @@ use crate::target::{EntryId, TargetId};
 /// The code for one GPU: an entry of a bundle, or a code object on its own.
 ///
 /// Clones are cheap and share the bytes. An image in a compressed bundle inflates it at the first
-/// call of [`Image::data`], and that buffer is freed with the last of the bundle's images.
+/// call of [`Image::data`], and that buffer is freed with the last of the bundle's images. The
+/// row of a database is read at each call, so that its bytes live only as long as the caller's.
 #[derive(Clone, Debug)]
 pub struct Image {
     location: Location,
@@ -159,6 +160,11 @@ impl Image {
 
     /// The bytes. It fails if they are in a compressed bundle that is damaged.
     pub fn data(&self) -> Result<Bytes> {
+        if let Payload::Packed(pack) = &self.payload
+            && let Some(data) = pack.inflate_unless_shared()
+        {
+            return data;
+        }
         let (buffer, span) = self.buffer()?;
         buffer.slice(span, "the entry")
     }

@@ -20,6 +20,7 @@ pub(crate) struct Pack {
     /// Where it starts among the offsets of its images. The rows of a database are packs of their
     /// own, and are addressed as if they followed each other.
     pub start: u64,
+    is_shared: bool,
     inflate: Box<dyn Fn() -> Result<Bytes> + Send + Sync>,
     inflated: OnceLock<Result<Bytes>>,
 }
@@ -30,26 +31,42 @@ impl Payload {
         inflated_size: u64,
         inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
     ) -> Self {
-        Self::packed_at(stored_size, Span::new(0, inflated_size), inflate)
+        Self::Packed(Arc::new(Pack::new(stored_size, inflated_size, inflate)))
     }
 
-    /// A pack that inflates to only the bytes of `span`.
-    pub fn packed_at(
+    /// The pack of a single image, which is the bytes of `span`.
+    pub fn packed_alone(
         stored_size: u64,
         span: Span,
         inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
     ) -> Self {
-        Self::Packed(Arc::new(Pack {
-            stored_size,
-            inflated_size: span.size,
-            start: span.offset,
-            inflate: Box::new(inflate),
-            inflated: OnceLock::new(),
-        }))
+        let pack = Pack::new(stored_size, span.size, inflate);
+        Self::Packed(Arc::new(Pack { start: span.offset, is_shared: false, ..pack }))
     }
 }
 
 impl Pack {
+    fn new(
+        stored_size: u64,
+        inflated_size: u64,
+        inflate: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            stored_size,
+            inflated_size,
+            start: 0,
+            is_shared: true,
+            inflate: Box::new(inflate),
+            inflated: OnceLock::new(),
+        }
+    }
+
+    /// The bytes of a single image's pack, which does not keep them unless it has them already.
+    /// Whoever holds all the rows of a database would otherwise come to hold all their code.
+    pub fn inflate_unless_shared(&self) -> Option<Result<Bytes>> {
+        (!self.is_shared).then(|| self.inflated.get().cloned().unwrap_or_else(&self.inflate))
+    }
+
     pub fn inflated(&self) -> Result<&Bytes> {
         self.inflated.get_or_init(&self.inflate).as_ref().map_err(Error::clone)
     }

@@ -10,9 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, ffi};
-use tempfile::TempDir;
 
 use super::Bytes;
+use super::staged::StagedDirectory;
 use crate::base::{Error, ErrorKind, Result};
 
 const COPY_NAME: &str = "copy";
@@ -25,7 +25,7 @@ pub(crate) struct Database {
     /// The first field, so that it is closed before what it reads is dropped.
     connection: Mutex<Connection>,
     data: Bytes,
-    _copy: Option<TempDir>,
+    _copy: Option<StagedDirectory>,
     bytes_read: AtomicU64,
 }
 
@@ -121,19 +121,22 @@ fn distrust(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA cell_size_check = ON")
 }
 
-fn copy_to_directory(data: &Bytes, log: Option<&Bytes>) -> Result<TempDir> {
-    let copy = tempfile::tempdir().and_then(|directory| {
-        write_file(&directory.path().join(COPY_NAME), data)?;
+fn copy_to_directory(data: &Bytes, log: Option<&Bytes>) -> Result<StagedDirectory> {
+    let copy = StagedDirectory::create(&std::env::temp_dir()).and_then(|directory| {
+        write_file(directory.path(), COPY_NAME, data)?;
         if let Some(log) = log {
-            write_file(&directory.path().join(COPY_LOG_NAME), log)?;
+            write_file(directory.path(), COPY_LOG_NAME, log)?;
         }
         Ok(directory)
     });
     copy.map_err(no_room_for_copy)
 }
 
-fn write_file(path: &Path, contents: &Bytes) -> io::Result<()> {
-    contents.write_to(&mut File::create_new(path)?)
+/// As any temporary file, it is only for its owner to read.
+fn write_file(directory: &Path, name: &str, contents: &Bytes) -> io::Result<()> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(name).rand_bytes(0).disable_cleanup(true);
+    contents.write_to(builder.tempfile_in(directory)?.as_file_mut())
 }
 
 fn no_room_for_copy(error: io::Error) -> Error {

@@ -122,7 +122,7 @@ impl StagedImage {
             file: stage(&data, directory).map_err(|error| Error::io(directory, error))?,
             stem: names::stem(image),
             content: Content::of(&data),
-            row: ImageRow::read(image)?,
+            row: ImageRow::with_data(image, &data),
         })
     }
 }

@@ -13,6 +13,8 @@ const MAGIC: &[u8] = b"SQLite format 3\0";
 const LOG_MAGICS: [&[u8]; 2] = [b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83"];
 const JOURNAL_MAGIC: &[u8] = b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
 const MAX_PAGE_SIZE: usize = 64 << 10;
+const READ_VERSION_OFFSET: usize = 19;
+const WAL_VERSION: u8 = 2;
 const CHANGE_COUNTER_OFFSET: u64 = 24;
 const VERSION_VALID_FOR_OFFSET: u64 = 92;
 /// A column of MIOpen's table, and one of rocFFT's.
@@ -20,6 +22,10 @@ const TELLING_COLUMNS: [&str; 2] = ["kernel_blob", "generator_sum"];
 
 pub(crate) fn is_database(data: &[u8]) -> bool {
     data.starts_with(MAGIC)
+}
+
+pub(crate) fn is_in_wal_mode(database: &[u8]) -> bool {
+    database.get(READ_VERSION_OFFSET) == Some(&WAL_VERSION)
 }
 
 /// Whether `data` is a write-ahead log or a rollback journal: loose pages of a database.

@@ -47,7 +47,7 @@ fn row_image(
     let database = file.location.clone();
     let cache = cache.clone();
     let read = move || cache.code(&row).map_err(|error| error.within(&database));
-    let payload = Payload::packed_at(stored_size, span, read);
+    let payload = Payload::packed_alone(stored_size, span, read);
     let mut image = Image::of_variant(location, variant, target, payload);
     if let Some(code) = code {
         image.take_target_from(&code);

@@ -82,7 +82,7 @@ fn list_aks2(file: &Node) -> Result<Listed> {
 
 /// The changes to the database `file` that are not yet in it.
 pub(crate) fn write_ahead_log(file: &Node) -> Option<Bytes> {
-    let siblings = file.siblings.as_deref()?;
+    let siblings = file.siblings.as_deref().filter(|_| sqlite::is_in_wal_mode(&file.data))?;
     let mut name = siblings.own_name().as_os_str().to_owned();
     name.push(sqlite::LOG_SUFFIX);
     siblings.open(name.as_ref(), file.allowance.left()).filter(|log| sqlite::is_journal(log))

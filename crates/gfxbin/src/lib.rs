@@ -93,4 +93,4 @@ pub use image::names::demangle;
 pub use image::{Bundle, Image, ImageSet, KernelFilter, Variant};
 pub use io::Bytes;
 pub use target::{TargetFilter, TargetId};
-pub use walk::{Input, IntoInputs, Moved, Results, Survey, Unread, Walk};
+pub use walk::{Input, IntoInputs, Moved, Results, Survey, Walk};

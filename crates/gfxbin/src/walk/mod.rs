@@ -49,7 +49,7 @@ pub(crate) use sniff::FileFormat;
 #[cfg(feature = "edit")]
 pub(crate) use solid::{Entries, Solid};
 pub(crate) use stores::write_ahead_log;
-pub use survey::{Moved, Survey, Unread};
+pub use survey::{Moved, Survey};
 pub use uri::uri_bytes;
 pub(crate) use walker::Watcher;
 

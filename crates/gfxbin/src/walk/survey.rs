@@ -1,4 +1,4 @@
-//! What a walk has passed, and the GPU code that it knows of but does not read.
+//! What a walk has passed, and the GPU code that it knows to be elsewhere.
 
 use std::collections::BTreeSet;
 use std::ops::AddAssign;
@@ -20,8 +20,6 @@ pub struct Survey {
     pub empty_inputs: Vec<String>,
     /// The libraries whose GPU code is elsewhere.
     pub moved: Vec<Moved>,
-    /// The files whose GPU code is in a form that is not read, so that nothing is known of it.
-    pub unread: Vec<Unread>,
 }
 
 /// Adds what another walk passed.
@@ -32,7 +30,6 @@ impl AddAssign for Survey {
         self.targets.extend(other.targets);
         self.empty_inputs.extend(other.empty_inputs);
         self.moved.extend(other.moved);
-        self.unread.extend(other.unread);
     }
 }
 
@@ -46,14 +43,4 @@ pub struct Moved {
     pub key: String,
     /// The archives, relative to the library. `@GFXARCH@` stands for a target ID.
     pub archives: Vec<String>,
-}
-
-/// A file that holds GPU code in a form that is recognised, but not read.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Unread {
-    /// The file.
-    pub location: Location,
-    /// The name of its format, such as `AOTriton archive`.
-    pub format: &'static str,
 }

@@ -95,8 +95,21 @@ pub fn containers() -> Vec<Vec<u8>> {
         zip(true, &members),
         Elf::host(&[(".rodata", &code_object("gfx1100", "k"))]).build(),
         library.clone(),
+        Elf::needing(&["libc.so.6", "librocblas.so.4"]).build(),
+        install(),
     ];
     [built, fixtures(["new-driver.o", "unit.dll", "linked/rdc.so"])].concat()
+}
+
+/// rocBLAS, with a store for the GPU that the properties ask about.
+fn install() -> Vec<u8> {
+    let master = msgpack(&tensile_master(&[("gfx906", &["TensileLibrary_S_gfx906"])]));
+    tar(&[
+        ("librocblas.so", &Elf::needing(&[]).build()),
+        ("rocblas/library/TensileLibrary_lazy_gfx906.dat", &master),
+        ("rocblas/library/TensileLibrary_S_gfx906.dat", &msgpack(&tensile_shard(&[("k", false)]))),
+        ("rocblas/library/TensileLibrary_S_gfx906.co", &code_object("gfx906", "k")),
+    ])
 }
 
 /// Each kind of file that `slim` rewrites.

@@ -100,7 +100,12 @@ def disassemble(
 ) -> Rows[_Listing]: ...
 def verify(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
 def runs_on(
-    gpu: str, source: _Source, *, rocm: str | None = None, **options: Unpack[_Options]
+    gpu: str | Iterable[str],
+    source: _Source,
+    *,
+    rocm: str | None = None,
+    allow: _Texts = None,
+    **options: Unpack[_Options],
 ) -> Support: ...
 def size(
     source: _Source,

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class Support(dict[str, Any]):
-    """What `runs_on` returns: "runs", "verdict" and "bundles"."""
+    """What `runs_on` returns: "runs", "verdict", "libraries", "bundles", "needed", "overrides"."""
 
     def __bool__(self) -> bool:
         return bool(self["runs"])

@@ -95,6 +95,14 @@ def test_answers():
     assert gfxbin.demangle("_Z1fPf") == "f(float*)"
 
 
+def test_each_library_answers_for_each_gpu():
+    support = gfxbin.runs_on(["MI300X", "gfx1101"], DEMO)
+    assert (bool(support), support["verdict"]) == (False, "partly")
+    assert [row["verdict"] for row in support["libraries"]] == ["yes", "no"]
+    assert support["overrides"] == {"gfx1101": "11.0.0"}
+    assert gfxbin.runs_on("MI300X,gfx1101", DEMO, allow="libdemo")
+
+
 def test_a_gate_is_true_only_on_evidence():
     assert gfxbin.runs_on("MI300X", DEMO)
     assert not gfxbin.runs_on("gfx1030", DEMO)

@@ -8,7 +8,7 @@ use gfxbin::disasm::{self, Listing};
 use gfxbin::runtime::{self, SupportQuery};
 use gfxbin::{Bytes, ErrorKind, Image, KernelFilter, Walk};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 use pythonize::pythonize;
 use serde::Serialize;
 
@@ -133,31 +133,49 @@ pub fn verify(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult<Rows
     Ok(rows.into_gate())
 }
 
-/// Whether the HIP runtime would load all the code on `gpu`, a target ID, a product or "auto".
+/// Whether all that is required would load on `gpu`: a target ID, a product, "auto", or several.
 ///
-/// The result is true only if it would. It has "runs", "verdict", and under "bundles" a row for each
-/// with the entry that loads or the reason. `rocm` is a release, such as "6.3".
+/// The result is true only if it would. It has "runs" and "verdict"; for each GPU a row under
+/// "libraries" for each library, and under "bundles" for each bundle or store; the ROCm libraries
+/// that are "needed" and not there; and the "overrides" of the GPU's version that would find code.
+/// `rocm` is a release, such as "6.3". A gap in a library whose path contains a text in `allow` is
+/// accepted.
 #[pyfunction]
-#[pyo3(signature = (gpu, source, *, rocm = None, **options))]
+#[pyo3(signature = (gpu, source, *, rocm = None, allow = None, **options))]
 pub fn runs_on<'py>(
-    gpu: &str,
+    gpu: &Bound<'py, PyAny>,
     source: &Bound<'py, PyAny>,
     rocm: Option<&str>,
+    allow: Option<&Bound<PyAny>>,
     options: Option<&Options>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = source.py();
     let query = Query::new(options)?;
-    let gpus = runtime::named_gpus(gpu, runtime::TOPOLOGY.as_ref()).or_raise(py)?;
+    let allowed = texts(allow)?;
+    let gpus = runtime::named_gpus(&texts(Some(gpu))?.join(","), runtime::TOPOLOGY.as_ref())
+        .or_raise(py)?;
     let release = rocm.map(str::parse).transpose().or_raise(py)?.unwrap_or_default();
     let walk = query.walk(source)?;
-    let support_query = SupportQuery { gpus, release, filter: query.kernels.clone() };
-    let support = wait(py, &query.monitor, move || runtime::runs_on(&walk, support_query))?;
+    let support_query = SupportQuery { gpus: gpus.clone(), release, filter: query.kernels.clone() };
+    let mut support = wait(py, &query.monitor, move || runtime::runs_on(&walk, support_query))?;
     query.handle_all(py, &support.errors)?;
+    for text in &allowed {
+        support.allow(text);
+    }
+    let overrides = PyDict::new(py);
+    for gpu in &gpus {
+        if let Some(other) = support.override_for(gpu) {
+            overrides.set_item(gpu.as_str(), other.to_string())?;
+        }
+    }
 
     let answer = py.import("gfxbin.results")?.call_method0("Support")?;
     answer.set_item("runs", support.runs())?;
     answer.set_item("verdict", pythonize(py, &support.verdict())?)?;
+    answer.set_item("libraries", dicts(py, &support.libraries)?)?;
     answer.set_item("bundles", dicts(py, support.listed())?)?;
+    answer.set_item("needed", &support.needed)?;
+    answer.set_item("overrides", overrides)?;
     Ok(answer)
 }
 

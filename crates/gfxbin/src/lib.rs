@@ -30,7 +30,7 @@
 //! - [`Walk`] finds every [`Image`] in files, archives and directories, each with its [`Location`].
 //! - [`code_object`] and [`metadata`] are views that borrow one image's bytes, and [`code`] gives
 //!   its functions and their instructions.
-//! - [`runtime`] says what HIP would load.
+//! - [`runtime`] says what HIP and ROCm's libraries would load.
 //! - [`analysis`] turns images into owned values that can be serialised.
 //! - [`disasm`] turns their code into text.
 //! - [`bundle`] makes bundles and takes them apart.

@@ -6,6 +6,7 @@ mod bundler;
 mod disasm;
 mod explaining;
 mod finding;
+mod installs;
 mod notes;
 mod python;
 mod slim;
@@ -32,6 +33,7 @@ const PYTHON_AREA: &str = "python";
 const AREAS: &[Area] = &[
     Area { name: "finding", prepare: finding::benchmarks },
     Area { name: "stores", prepare: stores::benchmarks },
+    Area { name: "installs", prepare: installs::benchmarks },
     Area { name: "notes", prepare: notes::benchmarks },
     Area { name: "assembling", prepare: assembling::benchmarks },
     Area { name: "slim", prepare: slim::benchmarks },

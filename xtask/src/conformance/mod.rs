@@ -5,6 +5,7 @@ pub mod damage;
 pub mod disasm;
 mod explaining;
 mod finding;
+mod installs;
 mod kernels;
 mod mutation;
 mod notes;
@@ -37,6 +38,7 @@ const GROUPS: &[&[Check]] = &[
     stores::CHECKS,
     notes::CHECKS,
     support::CHECKS,
+    installs::CHECKS,
     runtime::CHECKS,
     explaining::CHECKS,
     damage::CHECKS,

@@ -92,7 +92,7 @@ fn no_library_vouches_for_another() {
     let install = install.with_tensile(HIPBLASLT, "gfx942").with_tensile(HIPBLASLT, "gfx1100");
     install.gives("gfx942", "yes", "");
     install.gives("gfx90a", "partly", "TensileLibrary_lazy_gfx90a.dat is missing");
-    install.gives("gfx1100", "no", "rocblas/library cannot start");
+    install.gives("gfx1100", "no", "library cannot work");
     install.gives("gfx1100 --allow hipblaslt", "no", "");
     install.gives("gfx1100 --allow other --allow rocBLAS", "yes", "this gap is allowed");
 

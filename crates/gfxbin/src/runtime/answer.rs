@@ -80,6 +80,7 @@ impl Answer {
             target: entry.and_then(Image::target).cloned(),
             fit: attempt.chosen.map(|chosen| chosen.fit),
             caveats,
+            count: if set.store().is_some() { set.images().count() } else { 1 },
             available: loader.available().to_vec(),
             uri: entry.and_then(|entry| entry.location().uri()),
             ..Self::without_entry(set.location(), gpu, attempt.failure)

@@ -131,6 +131,7 @@ impl<'a> Loader<'a> {
                 device: device.clone(),
                 stated: gpu == device,
             },
+            None if self.set.store().is_some() => Reason::NoOwnCode { gpu: gpu.clone() },
             None => Reason::NoCode { gpu: gpu.clone() },
         }
     }

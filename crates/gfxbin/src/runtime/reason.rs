@@ -42,6 +42,8 @@ impl Verdict {
 pub enum Reason {
     /// Nothing is for `gpu`'s processor or its generic target.
     NoCode { gpu: TargetId },
+    /// A store, which takes no generic target, has nothing for `gpu`'s processor.
+    NoOwnCode { gpu: TargetId },
     /// `target` is for the right processor, with settings that `device` does not have. The device's
     /// are the usual ones, unless they were `stated`.
     OtherSettings { target: TargetId, device: TargetId, stated: bool },
@@ -146,6 +148,7 @@ impl fmt::Display for Reason {
                 let generic = gpu.processor().and_then(|gpu| gpu.generic());
                 generic.map_or(Ok(()), |generic| write!(f, " or {generic}"))
             }
+            Self::NoOwnCode { gpu } => write!(f, "no code for {}", gpu.processor_name()),
             Self::OtherSettings { target, device, stated } => {
                 write_other_settings(f, target, device, *stated)
             }

@@ -249,14 +249,7 @@ impl Walk {
     }
 
     /// Calls `job` on everything that [`Walk::image_sets`] gives, lazily and in parallel.
-    pub(crate) fn stream_sets<T: Send + 'static>(
-        &self,
-        job: impl Fn(&ImageSet) -> Result<T> + Send + Sync + 'static,
-    ) -> Results<T> {
-        self.stream_sets_watched(None, job)
-    }
-
-    /// Like [`Walk::stream_sets`], with what `watcher` says of each file before its sets.
+    /// What `watcher` says of each file comes before its sets.
     pub(crate) fn stream_sets_watched<T: Send + 'static>(
         &self,
         watcher: Option<Box<dyn Watcher<T>>>,

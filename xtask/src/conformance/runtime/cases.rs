@@ -225,12 +225,25 @@ fn formats(tools: &Toolchain, good: &[u8], other: &[u8]) -> Result<Vec<Case>> {
         ("metadata-no-version", patched(good.to_vec(), version_key, b"unused.version")),
         ("stripped", tools.strip(good, "--strip-all")?),
         ("no-section-headers", tools.strip(good, "--strip-sections")?),
+        ("no-loadable-segment", without_loadable_segments(good)?),
         ("bitcode", tools.bitcode()?),
         ("spirv", SPIRV.to_vec()),
         ("text", b"This is no code object.\n".repeat(10)),
     ];
     let cases = images.into_iter().map(|(name, image)| bare_and_bundled(name, PROCESSOR, image));
     Ok(cases.flatten().collect())
+}
+
+/// Each `PT_LOAD` becomes a `PT_NULL`.
+fn without_loadable_segments(object: &[u8]) -> Result<Vec<u8>> {
+    const PT_LOAD: [u8; 4] = 1u32.to_le_bytes();
+    const PROGRAM_HEADER_SIZE: usize = 56;
+    let table = gfxbin::plumbing::elf::Elf::parse(object)?.header.segment_table;
+    let mut object = object.to_vec();
+    let headers =
+        object[table.offset as usize..table.end() as usize].chunks_mut(PROGRAM_HEADER_SIZE);
+    headers.filter(|header| header.starts_with(&PT_LOAD)).for_each(|header| header[0] = 0);
+    Ok(object)
 }
 
 fn with_byte(data: &[u8], offset: usize, byte: u8) -> Vec<u8> {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use gfxbin::TargetId;
 use gfxbin::runtime::{LibraryAnswer, Support, Verdict};
 
-use super::libraries;
+use super::names::{SEPARATORS, libraries};
 use crate::render::style::{self, paint};
 use crate::render::text::printable;
 
@@ -76,11 +76,18 @@ fn with_gaps(
     };
     match verdict {
         _ if let Some(fatal) = failing.iter().find(|library| library.fatal) => {
-            format!("{} cannot start on {gpu}", printable(&fatal.library))
+            format!("{} cannot work on {gpu}", printable(last_names(&fatal.library)))
         }
         Verdict::Unknown => format!("{share} may not load on {gpu}"),
         Verdict::Partly if rows.len() == 1 => format!("some of the code would not load on {gpu}"),
         Verdict::No if failing.len() == all.len() => format!("nothing would load on {gpu}"),
         _ => format!("{share} would fail on {gpu}"),
     }
+}
+
+/// A file's own name, or a store's with the folder that says whose it is: `rocblas/library`.
+fn last_names(library: &str) -> &str {
+    let owner =
+        library.strip_suffix("library").map_or(library, |it| it.trim_end_matches(SEPARATORS));
+    &library[owner.rfind(SEPARATORS).map_or(0, |separator| separator + 1)..]
 }

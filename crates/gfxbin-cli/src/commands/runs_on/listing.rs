@@ -1,13 +1,12 @@
 //! What each library says of one GPU, in a few lines however many libraries there are.
 
-use std::hash::Hash;
 use std::io::{self, Write};
 
-use foldhash::HashMap;
 use gfxbin::TargetId;
 use gfxbin::runtime::{Answer, Caveat, Fit, Reason, Support, Verdict};
 
-use super::libraries;
+use super::group_by;
+use super::names::{SEPARATORS, heading, libraries};
 use crate::render::names;
 use crate::render::style::{self, paint};
 use crate::render::text::{list, plural, printable};
@@ -15,7 +14,6 @@ use crate::render::text::{list, plural, printable};
 /// Beyond this, libraries that say the same are shown as one.
 const MOST_LIBRARIES: usize = 8;
 const MOST_ANSWERS: usize = 4;
-const MOST_NAMES: usize = 4;
 const KERNEL_WIDTH: usize = 48;
 
 pub fn write(out: &mut impl Write, support: &Support, gpu: &TargetId, all: bool) -> io::Result<()> {
@@ -78,23 +76,6 @@ impl<'a> Gist<'a> {
     }
 }
 
-/// Groups in the order of their first items.
-fn group_by<T, K: Hash + Eq>(
-    items: impl IntoIterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let mut groups: Vec<Vec<T>> = Vec::new();
-    let mut indices = HashMap::default();
-    for item in items {
-        let index = *indices.entry(key(&item)).or_insert(groups.len());
-        match groups.get_mut(index) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
-}
-
 fn write_block(out: &mut impl Write, block: &[&Answer], all: bool) -> io::Result<()> {
     writeln!(out, "{}", paint(style::HEADING, printable(&heading(&library_names(block)))))?;
     // A library has hundreds of bundles, and few different answers.
@@ -122,25 +103,6 @@ fn library_names<'a>(answers: &[&'a Answer]) -> Vec<&'a str> {
     names
 }
 
-fn heading(names: &[&str]) -> String {
-    if let [name] = names {
-        return (*name).to_owned();
-    }
-    let folder = common_folder(names);
-    let mut shown: Vec<_> =
-        names.iter().take(MOST_NAMES).map(|name| name[folder.len()..].to_owned()).collect();
-    shown.extend(names.len().checked_sub(MOST_NAMES + 1).map(|more| format!("{} more", more + 1)));
-    let place = if folder.is_empty() { String::new() } else { format!(" in {folder}") };
-    format!("{}{place}: {}", libraries(names.len()), list(shown, "and"))
-}
-
-/// The longest start of all the `names` that ends a folder or a package.
-pub fn common_folder<'a>(names: &[&'a str]) -> &'a str {
-    let first = names.first().copied().unwrap_or_default();
-    let mut folders = first.rmatch_indices(['/', '\\', '!']).map(|(at, _)| &first[..=at]);
-    folders.find(|folder| names.iter().all(|name| name.starts_with(folder))).unwrap_or_default()
-}
-
 fn write_group(out: &mut impl Write, group: &[&Answer]) -> io::Result<()> {
     let answer = group[0];
     let mark = match answer.verdict {
@@ -165,16 +127,16 @@ fn subject(group: &[&Answer]) -> String {
     let is_one_file = group.iter().all(|other| other.file == answer.file);
     let numbers: Vec<_> = group.iter().filter_map(|answer| answer.bundle).collect();
     let inner_file = answer.file.strip_prefix(&answer.library).filter(|_| is_one_file);
-    let inner_file = inner_file.map(|file| file.trim_start_matches(['/', '\\', '!']));
+    let inner_file = inner_file.map(|file| file.trim_start_matches(SEPARATORS));
     match numbers.len() {
         _ if let Some(file) = inner_file.filter(|file| !file.is_empty()) => format!("{file}: "),
         _ if answer.reason.as_ref().is_some_and(Reason::is_of_library) => String::new(),
         0 => format!("{}: ", plural(count, "image")),
-        1 if count == 1 => format!("bundle {}: ", numbers[0]),
+        1 if group.len() == 1 => format!("bundle {}: ", numbers[0]),
         2..=NAMED_BUNDLES if !answer.runs && is_one_file => {
             format!("bundles {}: ", list(numbers, "and"))
         }
-        all if all == count => format!("{}: ", plural(count, "bundle")),
+        all if all == group.len() => format!("{}: ", plural(all, "bundle")),
         _ => format!("{count} bundles and images: "),
     }
 }

@@ -6,15 +6,19 @@ use foldhash::HashSet;
 use gfxbin::TargetId;
 use gfxbin::runtime::{LibraryAnswer, Reason, Support, Verdict};
 
-use super::libraries;
-use super::listing::common_folder;
+use super::group_by;
+use super::names::{common_folder, counted};
 use crate::render::style::{self, paint};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::printable;
 
-/// Beyond this, the libraries with the most gaps are shown.
+/// Beyond this, libraries with the same answers share a row, unless they are few.
 const MOST_ROWS: usize = 20;
+const FEW: usize = 3;
 const MOST_REASONS: usize = 5;
+
+/// One library's answer for each GPU.
+type Row<'a> = &'a [LibraryAnswer];
 
 pub fn write(
     out: &mut impl Write,
@@ -25,11 +29,6 @@ pub fn write(
     let mut rows: Vec<_> = support.libraries.chunks(gpus.len()).collect();
     let listed: HashSet<_> = support.listed().map(|answer| &answer.library).collect();
     rows.retain(|row| listed.contains(&row[0].library));
-    let mut hidden = Vec::new();
-    if !all && rows.len() > MOST_ROWS {
-        rows.sort_by_key(|row| row.iter().filter(|answer| !answer.fails()).count());
-        hidden = rows.split_off(MOST_ROWS);
-    }
     let names: Vec<_> = rows.iter().map(|row| &*row[0].library).collect();
     let folder = if names.len() > 1 { common_folder(&names) } else { "" };
 
@@ -39,19 +38,18 @@ pub fn write(
     if !folder.is_empty() {
         table.group(folder);
     }
-    for row in &rows {
-        let name = Cell::new(&row[0].library[folder.len()..]);
-        table.row(Vec::from_iter([name].into_iter().chain(row.iter().map(cell))));
+    for alike in fold(&rows, all) {
+        let names: Vec<_> = alike.iter().map(|row| &row[0].library[folder.len()..]).collect();
+        let name =
+            if let [name] = names[..] { Cell::new(name) } else { Cell::new(counted(&names)) };
+        table.row(Vec::from_iter([name].into_iter().chain(alike[0].iter().map(cell))));
     }
     table.write(out)?;
-    if !hidden.is_empty() {
-        let failing = hidden.iter().filter(|row| row.iter().any(LibraryAnswer::fails)).count();
-        writeln!(out, "and {}, {failing} with a gap; --all lists them", libraries(hidden.len()))?;
-    }
 
     let gaps = rows.iter().copied().flatten().filter(|answer| answer.fails());
     let reasons = gaps.filter_map(|gap| Some((gap, gap.reason.as_ref()?)));
-    let unusual = reasons.filter(|(_, reason)| !matches!(reason, Reason::NoCode { .. }));
+    let unusual = reasons
+        .filter(|(_, reason)| !matches!(reason, Reason::NoCode { .. } | Reason::NoOwnCode { .. }));
     for (gap, reason) in unusual.take(if all { usize::MAX } else { MOST_REASONS }) {
         let name = printable(&gap.library[folder.len()..]);
         let gpu = paint(style::TARGET, &gap.gpu);
@@ -60,16 +58,29 @@ pub fn write(
     Ok(())
 }
 
+fn fold<'a>(rows: &[Row<'a>], all: bool) -> Vec<Vec<Row<'a>>> {
+    let each_alone = |rows: &[Row<'a>]| Vec::from_iter(rows.iter().map(|&row| vec![row]));
+    if all || rows.len() <= MOST_ROWS {
+        return each_alone(rows);
+    }
+    let mut folded = Vec::new();
+    for alike in group_by(rows.iter().copied(), |row| Vec::from_iter(row.iter().map(word))) {
+        folded.extend(if alike.len() <= FEW { each_alone(&alike) } else { vec![alike] });
+    }
+    folded
+}
+
 fn cell(answer: &LibraryAnswer) -> Cell {
-    let word = match answer.verdict {
-        Verdict::Yes => return Cell::new("yes"),
-        _ if !answer.required => return Cell::new("compiles"),
+    Cell::new(word(answer)).styled(if answer.fails() { style::BAD } else { style::PLAIN })
+}
+
+fn word(answer: &LibraryAnswer) -> &'static str {
+    match answer.verdict {
+        Verdict::Yes => "yes",
+        _ if !answer.required => "compiles",
+        _ if answer.allowed => "allowed",
         Verdict::Unknown => "?",
         Verdict::Partly => "partly",
         Verdict::No => "no",
-    };
-    match answer.allowed {
-        true => Cell::new(format_args!("{word} (allowed)")),
-        false => Cell::new(word).styled(style::BAD),
     }
 }

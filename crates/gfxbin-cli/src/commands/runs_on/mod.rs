@@ -3,12 +3,15 @@
 mod conclusion;
 mod listing;
 mod matrix;
+mod names;
 
+use std::hash::Hash;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
+use foldhash::HashMap;
 use gfxbin::runtime::{self, Release, Support, SupportQuery};
 use gfxbin::{Survey, TargetId};
 
@@ -115,9 +118,21 @@ fn hint(gpu: &str, survey: &Survey) -> String {
     suggest_processor(gpu, survey).map(|hint| format!(" ({hint})")).unwrap_or_default()
 }
 
-/// `1 library`, `2 libraries`.
-fn libraries(count: usize) -> String {
-    format!("{count} {}", if count == 1 { "library" } else { "libraries" })
+/// Groups in the order of their first items.
+fn group_by<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    let mut indices = HashMap::default();
+    for item in items {
+        let index = *indices.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
 }
 
 /// What the verdict leaves out, and the ways around a gap.

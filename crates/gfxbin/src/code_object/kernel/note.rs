@@ -26,14 +26,37 @@ pub(super) fn read_kernels(note: &[u8]) -> Result<Vec<StatedKernel<'_>>> {
         let Token::List(count) = reader.token()? else {
             return Err(Error::malformed(offset, "amdhsa.kernels is not a list"));
         };
+        let mut arguments = Arguments::default();
         for _ in 0..count {
-            kernels.push(read_kernel(&mut reader)?);
+            kernels.push(read_kernel(&mut reader, &mut arguments)?);
         }
     }
     Ok(kernels)
 }
 
-fn read_kernel<'a>(reader: &mut TokenReader<'a>) -> Result<StatedKernel<'a>> {
+/// The argument list that was read last.
+#[derive(Default)]
+struct Arguments<'a> {
+    encoded: &'a [u8],
+    has_dynamic_lds: bool,
+}
+
+impl<'a> Arguments<'a> {
+    /// The instances of a template follow each other, mostly with the same arguments, and
+    /// comparing bytes is far quicker than skipping tokens.
+    fn read_next(&mut self, reader: &mut TokenReader<'a>) -> Result<()> {
+        if !reader.skip_if_same(self.encoded) {
+            self.encoded = reader.encoded_value()?;
+            self.has_dynamic_lds = has_dynamic_lds_argument(self.encoded)?;
+        }
+        Ok(())
+    }
+}
+
+fn read_kernel<'a>(
+    reader: &mut TokenReader<'a>,
+    arguments: &mut Arguments<'a>,
+) -> Result<StatedKernel<'a>> {
     let offset = reader.position();
     let Token::Map(keys) = reader.token()? else {
         return Err(Error::malformed(offset, "an item of amdhsa.kernels is not a map"));
@@ -46,7 +69,8 @@ fn read_kernel<'a>(reader: &mut TokenReader<'a>) -> Result<StatedKernel<'a>> {
     for _ in 0..keys {
         let key = reader.skim()?;
         if key == Token::String(b".args") {
-            resources.dynamic_lds = has_dynamic_lds_argument(reader.encoded_value()?)?;
+            arguments.read_next(reader)?;
+            resources.dynamic_lds = arguments.has_dynamic_lds;
             continue;
         }
         let mut at_value = reader.clone();

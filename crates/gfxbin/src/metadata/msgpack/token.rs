@@ -101,6 +101,13 @@ impl<'a> TokenReader<'a> {
         Ok(&rest[..rest.len() - self.0.rest().len()])
     }
 
+    /// Passes over the next value if `encoded`, which is one whole value or nothing, is its bytes.
+    pub(crate) fn skip_if_same(&mut self, encoded: &[u8]) -> bool {
+        !encoded.is_empty()
+            && self.0.rest().starts_with(encoded)
+            && self.0.skip(encoded.len() as u64).is_ok()
+    }
+
     /// Passes over `count` values. Counting them instead of recursing makes any depth safe.
     pub fn skip(&mut self, mut count: u64) -> Result<()> {
         while count > 0 {

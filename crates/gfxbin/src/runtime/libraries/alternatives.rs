@@ -80,7 +80,7 @@ fn weight(answer: &Answer, among: Among) -> Weight {
             Verdict::Unknown => Standing::MaybeBroken,
             _ => Standing::Broken,
         },
-        Some(Reason::NoCode { .. }) => Standing::Absent,
+        Some(Reason::NoCode { .. } | Reason::NoOwnCode { .. }) => Standing::Absent,
         Some(_) if answer.verdict == Verdict::Unknown => Standing::Unknown,
         Some(_) => Standing::NearMiss,
     };

@@ -199,8 +199,8 @@ impl<'a> Library<'a> {
         hosts.any(RocmLibrary::is_runtime)
     }
 
-    /// Whether nothing else gets to run after this gap: rocBLAS aborts the process, and a library
-    /// whose archives are missing fails as it is loaded.
+    /// Whether this gap is no mere part: rocBLAS aborts the process, and an install without its
+    /// kpack archives is not whole.
     pub fn is_stopped_by(&self, gap: &Reason) -> bool {
         match gap {
             Reason::NoIndex { .. } => self.layout == Some(Layout::Rocblas),

@@ -20,7 +20,8 @@ impl Library<'_> {
             }
             Identity::Store(store) => {
                 let is_one_file = self.parts.iter().all(|part| part.place == first.place);
-                let is_named = first.place.archive().is_none() && named.contains(location.path());
+                let is_named = first.place.archive().is_none()
+                    && (named.contains(location.path()) || !location.is_on_disk());
                 if is_one_file && (is_named || store.layout.is_cache()) {
                     return location.file();
                 }

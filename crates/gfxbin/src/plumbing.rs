@@ -8,6 +8,8 @@ pub use crate::analysis::metadata::map_metadata;
 pub use crate::analysis::occupancy::Misfit;
 pub use crate::analysis::size::{Census, DataFile};
 pub use crate::asm::diagnostic::Excerpt;
+pub use crate::asm::listing::{Listing, check_source};
+pub use crate::asm::target::os_of_triple;
 pub use crate::base::number::split_llvm_radix;
 pub use crate::base::parallel::try_spawn;
 pub use crate::base::text;

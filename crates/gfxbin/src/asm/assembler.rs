@@ -10,6 +10,7 @@ use super::instruction::Instructions;
 use super::kernel::{KernelBlock, KernelEntry};
 use super::layout::{Assumptions, Layout};
 use super::linking::Link;
+use super::listing::Listing;
 use super::macros::Macros;
 use super::predefined::RegisterCounts;
 use super::problem::{At, Problem, Result, SourceRange};
@@ -47,6 +48,9 @@ pub(super) struct Assembler<'s> {
     pub variables: Variables,
     pub numeric_labels: NumericLabels,
     pub debug: dwarf::Debug,
+    /// Whether the pass ends with the last statement, and resolves nothing.
+    pub is_dry: bool,
+    pub listing: Option<Box<Listing>>,
     pub deferred: Deferred,
     pub messages: Messages,
 }
@@ -105,6 +109,8 @@ impl<'s> Assembler<'s> {
             variables: Variables::default(),
             numeric_labels: NumericLabels::default(),
             debug: dwarf::Debug::default(),
+            is_dry: false,
+            listing: None,
             deferred: Deferred::default(),
             messages: Messages { most, ..Messages::default() },
             builder,
@@ -123,6 +129,9 @@ impl<'s> Assembler<'s> {
             Flow::Ended => {}
             Flow::Reading | Flow::LeavingExpansion => self.finish_conditions(),
         }
+        if self.is_dry {
+            return;
+        }
         self.finish_symbols();
         self.finish_links();
         self.finish_layout();
@@ -132,6 +141,18 @@ impl<'s> Assembler<'s> {
     }
 
     pub fn into_object(self) -> std::result::Result<Vec<u8>, AssemblyError> {
+        let is_shared = self.options.shared;
+        self.conclude(|builder| {
+            let file = if is_shared { builder.shared() } else { builder.relocatable() };
+            file.map_err(|error| Problem::new(None, error))
+        })
+    }
+
+    /// Passes the messages on and, if none is an error, has `make` finish what was built.
+    pub fn conclude<T>(
+        self,
+        make: impl FnOnce(CodeObjectBuilder) -> Result<T>,
+    ) -> std::result::Result<T, AssemblyError> {
         let Messages { mut errors, warnings, printed, .. } = self.messages;
         for text in printed {
             self.observer.print(&text);
@@ -140,10 +161,9 @@ impl<'s> Assembler<'s> {
             self.observer.warning(warning);
         }
         if errors.is_empty() {
-            let builder = self.builder;
-            match if self.options.shared { builder.shared() } else { builder.relocatable() } {
-                Ok(file) => return Ok(file),
-                Err(error) => errors.push(Problem::new(None, error)),
+            match make(self.builder) {
+                Ok(product) => return Ok(product),
+                Err(problem) => errors.push(problem),
             }
         }
         Err(AssemblyError::new(&self.sources, errors))
@@ -213,6 +233,7 @@ impl<'s> Assembler<'s> {
     /// Appends `bytes` `count` times.
     #[inline]
     pub fn emit(&mut self, bytes: &[u8], count: u64) -> Result {
+        self.before_data();
         let contents = &mut self.builder.contents;
         let start = match count {
             1 => contents.append(self.section, bytes),

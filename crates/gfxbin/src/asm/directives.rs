@@ -65,6 +65,9 @@ impl Assembler<'_> {
             ".previous" => self.previous_section(),
             ".subsection" => self.subsection(scanner),
 
+            ".ident" => self.identify(scanner),
+            ".addrsig" | ".addrsig_sym" => self.significant_address(name, scanner),
+
             ".globl" | ".global" => self.set_binding(elf::STB_GLOBAL, scanner),
             ".weak" => self.set_binding(elf::STB_WEAK, scanner),
             ".local" => self.set_binding(elf::STB_LOCAL, scanner),

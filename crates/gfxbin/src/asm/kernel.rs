@@ -114,7 +114,7 @@ impl Assembler<'_> {
     }
 
     fn encode_descriptor(&mut self, block: &KernelBlock) {
-        let mut directives = Directives::default();
+        let mut directives = self.default_directives();
         for line in &block.lines {
             let Some(value) = &line.value else { continue };
             match self.directive_value(line.field, value) {
@@ -134,6 +134,21 @@ impl Assembler<'_> {
                 }
             }
         }
+    }
+
+    /// Those that the options change from the processor's own defaults.
+    fn default_directives(&self) -> Directives {
+        let mut directives = Directives::default();
+        for (is_changed, field, value) in [
+            (self.wavefront_size() == 64, Field::WavefrontSize32, 0),
+            (self.options.cu_mode, Field::WorkgroupProcessorMode, 0),
+            (self.options.tg_split, Field::TgSplit, 1),
+        ] {
+            if is_changed && field.is_on(self.builder.processor()) {
+                directives.set(field, value);
+            }
+        }
+        directives
     }
 
     fn directive_value(&self, field: Field, value: &Expression) -> Result<u64> {

@@ -29,24 +29,28 @@ mod files;
 mod fixup;
 mod instruction;
 mod kernel;
+mod kernel_code;
 mod layout;
 mod linking;
+pub(crate) mod listing;
 mod macros;
 mod metadata;
 mod options;
 mod predefined;
 mod problem;
 mod scanner;
+mod section_header;
 mod sections;
 mod sources;
 mod statement;
 mod symbols;
-mod target;
+pub(crate) mod target;
 mod text;
 mod variables;
 
 use assembler::Assembler;
 pub use diagnostic::{AssemblyError, Diagnostic};
+pub use dwarf::DebugOptions;
 use layout::Assumptions;
 pub use options::{Definition, Observer, Options};
 use problem::Problem;
@@ -66,16 +70,30 @@ pub fn assemble_with(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Vec<u8>, AssemblyError> {
-    let source = text::decode(source)
+    run(source, options, observer, |_| {}, |assembler| assembler.into_object())
+}
+
+/// Reads `saved` until its sizes settle. Each pass is given to `prepare`, and the last to `finish`.
+fn run<T>(
+    saved: &[u8],
+    options: &Options,
+    observer: &mut dyn Observer,
+    prepare: impl Fn(&mut Assembler),
+    finish: impl FnOnce(Assembler) -> Result<T, AssemblyError>,
+) -> Result<T, AssemblyError> {
+    let source = text::decode(saved)
         .map_err(|error| AssemblyError::new(&Sources::new(""), vec![Problem::new(None, error)]))?;
+    let refuse = |problem| AssemblyError::new(&Sources::new(&source), vec![problem]);
     let mut assumptions = Assumptions::default();
     loop {
-        let mut assembler = Assembler::new(&source, options, assumptions, observer)
-            .map_err(|problem| AssemblyError::new(&Sources::new(&source), vec![problem]))?;
+        let mut assembler =
+            Assembler::new(&source, options, assumptions, observer).map_err(refuse)?;
+        assembler.debug = dwarf::Debug::new(&options.debug, saved).map_err(refuse)?;
+        prepare(&mut assembler);
         assembler.read(&source);
         match assembler.revised_assumptions() {
             Some(revised) => assumptions = revised,
-            None => return assembler.into_object(),
+            None => return finish(assembler),
         }
     }
 }

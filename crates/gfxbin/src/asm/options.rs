@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::Diagnostic;
 use super::scanner::parse_integer;
+use super::{DebugOptions, Diagnostic};
 use crate::base::{Error, Result};
 use crate::code_object::OsAbi;
 use crate::target::TargetId;
@@ -28,6 +28,12 @@ pub struct Options {
     pub code_object_version: Option<u8>,
     /// Whether a 16-bit operand is written `v0.l` or `v0`. The default takes both.
     pub real_true16: Option<bool>,
+    /// Whether a descriptor that does not say keeps each workgroup on one compute unit.
+    pub cu_mode: bool,
+    /// Whether a descriptor that does not say lets a workgroup be split among compute units.
+    pub tg_split: bool,
+    /// How debug information is written.
+    pub debug: DebugOptions,
     /// Whether every line of the source may have an error before the assembler gives up.
     pub all_errors: bool,
 }

@@ -30,6 +30,8 @@ pub(super) struct RegisterCounts {
     sgprs: SymbolId,
     /// Outside HSA, AGPRs are counted too, and are part of the count of VGPRs.
     accumulators: Option<Accumulators>,
+    /// The VGPRs, AGPRs and SGPRs of the whole source, which it cannot reset as it can a variable.
+    pub named: [u16; 3],
 }
 
 struct Accumulators {
@@ -127,6 +129,9 @@ impl Assembler<'_> {
         let gpu = self.builder.processor();
         let symbols = &mut self.builder.contents.symbols;
         let counts = &mut self.register_counts;
+        for (most, count) in counts.named.iter_mut().zip([vgprs, agprs, sgprs]) {
+            *most = count.max(*most);
+        }
         let mut vgprs = i64::from(vgprs);
         if let Some(accumulators) = &mut counts.accumulators {
             accumulators.own_vgprs = vgprs.max(accumulators.own_vgprs);

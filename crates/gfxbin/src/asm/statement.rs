@@ -40,6 +40,8 @@ impl Assembler<'_> {
         while self.has_statement(scanner) {
             let result = if self.conditions.is_skipping() {
                 self.skip_to_conditional(scanner)
+            } else if self.listing.is_some() {
+                self.listed_statement(scanner)
             } else {
                 self.statement(scanner)
             };
@@ -53,7 +55,7 @@ impl Assembler<'_> {
     }
 
     #[inline]
-    fn statement(&mut self, scanner: &mut Scanner) -> Result {
+    pub fn statement(&mut self, scanner: &mut Scanner) -> Result {
         let start = scanner.position();
         if let Some(b'0'..=b'9') = scanner.peek() {
             return self.numeric_label(scanner);

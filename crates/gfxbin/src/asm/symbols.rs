@@ -21,7 +21,7 @@ pub(super) type NumericLabels = HashMap<i64, NumericLabel>;
 #[derive(Default)]
 pub(super) struct NumericLabel {
     /// What `1b` names.
-    backward: Option<SymbolId>,
+    pub backward: Option<SymbolId>,
     /// What `1f` has named since then.
     forward: Option<SymbolId>,
 }
@@ -35,6 +35,7 @@ impl Assembler<'_> {
             return Err(self.already_defined(name));
         }
         contents.symbols[id].place = here;
+        self.describe_label(name);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use super::assembler::Assembler;
 use super::problem::{At, Problem, Result, SourceRange};
 use super::scanner::Scanner;
 use crate::code_object::builder::CodeObjectBuilder;
+use crate::code_object::descriptor::Field;
 use crate::code_object::{OsAbi, notes};
 use crate::target::TargetId;
 
@@ -22,10 +23,11 @@ impl IsaName {
         let start = scanner.position();
         let text = scanner.quoted()?;
         let span = scanner.since(start);
-        for os_abi in [OsAbi::Hsa, OsAbi::Pal, OsAbi::Mesa, OsAbi::Other] {
-            if let Some(target) = after_triple(text, os_abi) {
-                return Ok(Self { os_abi, target: target.parse().at(&span)?, span });
-            }
+        // The processor's name can have dashes too, but the triple has four parts.
+        if let Some((end, _)) = text.match_indices('-').nth(3)
+            && let Some(os_abi) = os_of_triple(&text[..end])
+        {
+            return Ok(Self { os_abi, target: text[end + 1..].parse().at(&span)?, span });
         }
         let message = "expected a triple and a target ID, as in \"amdgcn-amd-amdhsa--gfx942\"";
         Err(Problem::new(span, message))
@@ -47,10 +49,25 @@ impl IsaName {
     }
 }
 
-fn after_triple(text: &str, os_abi: OsAbi) -> Option<&str> {
-    let rest = text.strip_prefix("amdgcn-amd-")?.strip_prefix(os_abi.triple_name())?;
-    // From release 23 on, LLVM spells out the empty environment.
-    rest.strip_prefix("--").or(rest.strip_prefix("-unknown-"))
+/// The runtime that a triple names, or `None` if it is not one for AMD GPUs.
+///
+/// As in LLVM, any part after the first may be left out. From release 23 on, the first may name a
+/// version, as `amdgpu9.42` does, and the empty environment is spelled `unknown`.
+pub fn os_of_triple(triple: &str) -> Option<OsAbi> {
+    let mut parts = triple.split('-');
+    let architecture = parts.next()?;
+    let version = architecture.strip_prefix("amdgpu");
+    let is_version = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'.');
+    if architecture != "amdgcn" && !version.is_some_and(is_version) {
+        return None;
+    }
+    let mut runtimes = [OsAbi::Hsa, OsAbi::Pal, OsAbi::Mesa].into_iter();
+    let mut named = parts.filter(|part| !matches!(*part, "" | "amd" | "mesa" | "unknown" | "none"));
+    match (named.next(), named.next()) {
+        (None, _) => Some(OsAbi::Other),
+        (Some(os), None) => runtimes.find(|runtime| runtime.triple_name() == os),
+        _ => None,
+    }
 }
 
 /// The builder for the target that the options or the source name.
@@ -71,7 +88,12 @@ pub(super) fn new_builder(source: &str, options: &Options) -> Result<CodeObjectB
 }
 
 impl Assembler<'_> {
-    pub fn check_target(&mut self, scanner: &mut Scanner) -> Result {
+    pub(super) fn wavefront_size(&self) -> u32 {
+        let has_wave32 = Field::WavefrontSize32.is_on(self.builder.processor());
+        self.options.wavefront_size.unwrap_or(if has_wave32 { 32 } else { 64 })
+    }
+
+    pub(super) fn check_target(&mut self, scanner: &mut Scanner) -> Result {
         let IsaName { os_abi, target, span } = IsaName::read(scanner)?;
         let expected = self.builder.isa_name();
         if format!("amdgcn-amd-{}--{target}", os_abi.triple_name()) == expected {
@@ -81,7 +103,7 @@ impl Assembler<'_> {
         Err(Problem::new(span, format_args!("{stated} does not match the target, {expected}")))
     }
 
-    pub fn isa_name_note(&mut self, scanner: &mut Scanner) -> Result {
+    pub(super) fn isa_name_note(&mut self, scanner: &mut Scanner) -> Result {
         self.check_target(scanner)?;
         let name = self.builder.isa_name();
         self.builder.add_note(notes::HSA_ISA_NAME, name.as_bytes()).at(&self.directive)

@@ -7,7 +7,7 @@ use crate::asm::problem::{Problem, Result, SourceRange};
 use crate::code_object::descriptor::{Directives, Field};
 
 pub(in crate::asm) struct Function {
-    name: &'static str,
+    pub(super) name: &'static str,
     /// Empty if it takes any number of arguments.
     parameters: &'static [&'static str],
     /// `None` is a division by zero.

@@ -4,6 +4,7 @@
 mod evaluate;
 mod functions;
 mod operators;
+mod print;
 
 pub(super) use evaluate::Sum;
 use functions::Function;
@@ -122,6 +123,13 @@ impl Expression {
 }
 
 impl Integer {
+    /// The value, if it fits in `T`. `what` names the operand.
+    pub fn ranged<T: TryFrom<i64>>(self, what: &str) -> Result<T> {
+        let Self { value, span } = self;
+        let problem = |_| Problem::new(span, format_args!("{value} is out of range for {what}"));
+        T::try_from(value).map_err(problem)
+    }
+
     pub fn unsigned(self) -> Result<u64> {
         let Self { value, span } = self;
         u64::try_from(value).map_err(|_| Problem::new(span, format_args!("{value} is negative")))
@@ -132,8 +140,13 @@ impl Assembler<'_> {
     #[inline]
     pub fn expression(&mut self, scanner: &mut Scanner) -> Result<Expression> {
         let start = scanner.position();
+        let known_symbols = self.builder.contents.symbols.len();
         let node = self.operations(LOWEST_PRECEDENCE, 0, scanner)?;
-        Ok(Expression { node, span: scanner.since(start) })
+        let expression = Expression { node, span: scanner.since(start) };
+        if self.listing.is_some() {
+            self.list_expression(&expression, known_symbols);
+        }
+        Ok(expression)
     }
 
     /// An expression with no infix operator outside parentheses, as between the bars of `|x|`.

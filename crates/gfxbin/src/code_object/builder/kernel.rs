@@ -1,5 +1,7 @@
 //! What a caller says of one kernel, and the descriptor and metadata that follow from it.
 
+use std::borrow::Cow;
+
 use gfxbin_isa::Processor;
 
 use super::RelocationKind;
@@ -38,23 +40,23 @@ impl MetadataKeys {
 #[derive(Clone, Debug)]
 pub struct Function<'a> {
     pub(super) name: &'a str,
-    pub(super) code: &'a [u8],
-    pub(super) relocations: Vec<NamedRelocation<'a>>,
+    pub(crate) code: Cow<'a, [u8]>,
+    pub(crate) relocations: Vec<NamedRelocation<'a>>,
 }
 
 /// A relocation that still has its symbol by name.
 #[derive(Clone, Debug)]
-pub(super) struct NamedRelocation<'a> {
+pub(crate) struct NamedRelocation<'a> {
     pub offset: usize,
     pub kind: RelocationKind,
-    pub symbol: &'a str,
+    pub symbol: Cow<'a, str>,
     pub addend: i64,
 }
 
 impl<'a> Function<'a> {
     /// Code that refers to no symbol.
     pub fn new(name: &'a str, code: &'a [u8]) -> Self {
-        Self { name, code, relocations: Vec::new() }
+        Self { name, code: code.into(), relocations: Vec::new() }
     }
 
     /// Has the bytes at `offset` in the code set from `symbol` plus `addend`.
@@ -65,7 +67,7 @@ impl<'a> Function<'a> {
         symbol: &'a str,
         addend: i64,
     ) -> Self {
-        self.relocations.push(NamedRelocation { offset, kind, symbol, addend });
+        self.relocations.push(NamedRelocation { offset, kind, symbol: symbol.into(), addend });
         self
     }
 }
@@ -106,10 +108,23 @@ impl Argument {
     }
 }
 
-/// One HSA kernel. Only [`Self::registers`] is required; the rest has defaults or is derived.
+/// What the assembler knows of a kernel's code.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CodeFacts {
+    pub gpu: &'static Processor,
+    pub wavefront_size: u32,
+    /// The highest number that it names in each register file, plus one.
+    pub vgprs: u64,
+    pub agprs: u64,
+    pub sgprs: u64,
+}
+
+/// One HSA kernel. Machine code needs [`Self::registers`]; all else has defaults or is derived.
 #[derive(Clone, Debug)]
 pub struct KernelBuilder<'a> {
-    pub(super) function: Function<'a>,
+    pub(crate) function: Function<'a>,
+    /// `None` for code that was given as bytes.
+    pub(crate) facts: Option<CodeFacts>,
     directives: Directives,
     arguments: Vec<Argument>,
     keys: MetadataKeys,
@@ -134,6 +149,7 @@ impl<'a> From<Function<'a>> for KernelBuilder<'a> {
     fn from(function: Function<'a>) -> Self {
         Self {
             function,
+            facts: None,
             directives: Directives::default(),
             arguments: Vec::new(),
             keys: MetadataKeys::default(),
@@ -181,6 +197,8 @@ impl<'a> KernelBuilder<'a> {
         xnack: Option<bool>,
     ) -> Result<KernelDescription> {
         let name = self.function.name;
+        self.check_facts(gpu)
+            .map_err(|cause| Error::invalid(format!("kernel `{name}`: {cause}")))?;
         let kernarg = self.lay_out_arguments();
         let directives = self.completed_directives(gpu, kernarg.size);
         let descriptor = directives.encode(gpu, xnack).map_err(|faults| {
@@ -206,6 +224,8 @@ impl<'a> KernelBuilder<'a> {
         ];
         if let Some(offset) = directives.get(Field::AccumOffset) {
             keys.push((".agpr_count", vgprs.saturating_sub(offset).into()));
+        } else if let Some(facts) = self.facts.filter(|facts| facts.agprs > 0) {
+            keys.push((".agpr_count", facts.agprs.into()));
         }
         if Field::WorkgroupProcessorMode.is_on(gpu) {
             keys.push((".workgroup_processor_mode", field(Field::WorkgroupProcessorMode)));
@@ -213,6 +233,47 @@ impl<'a> KernelBuilder<'a> {
         let mut metadata = self.keys.clone().into_map();
         metadata.merge(Value::map(keys));
         Ok(KernelDescription { descriptor, metadata })
+    }
+
+    /// Nothing that the caller states may contradict the code.
+    fn check_facts(&self, gpu: &Processor) -> Result<(), String> {
+        let Some(facts) = self.facts else { return Ok(()) };
+        if facts.gpu.name != gpu.name {
+            return Err(format!("it was assembled for {}, not for {gpu}", facts.gpu));
+        }
+        let is_wave32 = facts.wavefront_size == 32;
+        if self.directives.get(Field::WavefrontSize32).is_some_and(|it| it != u64::from(is_wave32))
+        {
+            return Err(format!("it was assembled for waves of {}", facts.wavefront_size));
+        }
+        for (field, needed) in [
+            (Field::NextFreeVgpr, self.needed_vgprs(facts)),
+            (Field::NextFreeSgpr, facts.sgprs),
+            (Field::AccumOffset, facts.vgprs),
+        ] {
+            if let Some(stated) = self.directives.get(field).filter(|&stated| stated < needed) {
+                return Err(format!("{field} is {stated}, but the code needs {needed}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The AGPRs follow the VGPRs where both are one file. On gfx908 a wave has as many of each.
+    fn needed_vgprs(&self, facts: CodeFacts) -> u64 {
+        if facts.agprs > 0 && Field::AccumOffset.is_on(facts.gpu) {
+            return self.accum_offset().saturating_add(facts.agprs);
+        }
+        facts.vgprs.max(facts.agprs)
+    }
+
+    /// Unless the caller or the code says otherwise, there are no AGPRs.
+    fn accum_offset(&self) -> u64 {
+        let vgprs = match self.facts {
+            Some(facts) if facts.agprs > 0 => facts.vgprs,
+            _ => self.stated(Field::NextFreeVgpr).max(self.facts.map_or(0, |facts| facts.vgprs)),
+        };
+        let least = vgprs.clamp(1, MAX_ACCUM_OFFSET).next_multiple_of(ACCUM_GRANULE);
+        self.directives.get(Field::AccumOffset).unwrap_or(least)
     }
 
     fn lay_out_arguments(&self) -> KernargSegment {
@@ -237,19 +298,23 @@ impl<'a> KernelBuilder<'a> {
     fn completed_directives(&self, gpu: &Processor, kernarg_size: u64) -> Directives {
         let has_stack = self.stated(Field::PrivateSegmentFixedSize) > 0
             || self.stated(Field::UsesDynamicStack) > 0;
-        // With no offset given, there are no AGPRs.
-        let vgprs = self.stated(Field::NextFreeVgpr).clamp(1, MAX_ACCUM_OFFSET);
         let derived = [
             (Field::KernargSize, kernarg_size),
             (Field::UserSgprKernargSegmentPtr, (kernarg_size > 0).into()),
             (Field::EnablePrivateSegment, has_stack.into()),
-            (Field::AccumOffset, vgprs.next_multiple_of(ACCUM_GRANULE)),
+            (Field::AccumOffset, self.accum_offset()),
         ];
         let mut directives = self.directives.clone();
-        for (field, value) in derived {
-            if field.is_on(gpu) && directives.get(field).is_none() {
-                directives.set(field, value);
-            }
+        set_defaults(&mut directives, gpu, derived);
+        if let Some(facts) = self.facts {
+            // The hardware fills some SGPRs whether or not an instruction names them.
+            let sgprs = facts.sgprs.max(directives.initial_sgprs(gpu));
+            let from_code = [
+                (Field::NextFreeVgpr, self.needed_vgprs(facts).max(1)),
+                (Field::NextFreeSgpr, sgprs),
+                (Field::WavefrontSize32, (facts.wavefront_size == 32).into()),
+            ];
+            set_defaults(&mut directives, gpu, from_code);
         }
         directives
     }
@@ -257,5 +322,18 @@ impl<'a> KernelBuilder<'a> {
     /// The value that the caller gave `field`, or 0.
     fn stated(&self, field: Field) -> u64 {
         self.directives.get(field).unwrap_or(0)
+    }
+}
+
+/// Sets those of `defaults` that `gpu` has and that are not set yet.
+fn set_defaults<const N: usize>(
+    directives: &mut Directives,
+    gpu: &Processor,
+    defaults: [(Field, u64); N],
+) {
+    for (field, value) in defaults {
+        if field.is_on(gpu) && directives.get(field).is_none() {
+            directives.set(field, value);
+        }
     }
 }

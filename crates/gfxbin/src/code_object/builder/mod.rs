@@ -21,6 +21,7 @@ pub use contents::RelocationKind;
 use contents::{Contents, Place, Relocation, SectionId};
 use kernel::MetadataKeys;
 pub use kernel::{Argument, Function, KernelBuilder};
+pub(crate) use kernel::{CodeFacts, NamedRelocation};
 
 use super::descriptor::{Descriptor, Field};
 use super::{OsAbi, notes};
@@ -108,18 +109,18 @@ impl CodeObjectBuilder {
         let Function { name, code, relocations } = function;
         let text = self.contents.section(".text");
         self.contents.align(text, ENTRY_ALIGN, None)?;
-        let start = self.contents.append(text, code)?;
+        let start = self.contents.append(text, &code)?;
         let symbol = self.contents.define(name, Place::In(text, start))?;
         symbol.kind = elf::STT_FUNC;
         symbol.size = code.len() as u64;
         symbol.binding = Some(elf::STB_GLOBAL);
         symbol.visibility = elf::STV_PROTECTED;
-        for kernel::NamedRelocation { offset, kind, symbol, addend } in relocations {
+        for NamedRelocation { offset, kind, symbol, addend } in relocations {
             if offset.saturating_add(kind.size()) > code.len() {
                 let cause = format_args!("`{name}`: a relocation at {offset} is outside the code");
                 return Err(Error::invalid(cause));
             }
-            let symbol = self.contents.symbol(symbol);
+            let symbol = self.contents.symbol(&symbol);
             let relocation = Relocation { offset: start + offset as u64, kind, symbol, addend };
             self.contents.sections[text].relocations.push(relocation);
         }

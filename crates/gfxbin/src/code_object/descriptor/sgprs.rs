@@ -48,14 +48,30 @@ impl Directives {
         count
     }
 
+    /// The user and system SGPRs, which hold values when a wave starts.
+    pub(crate) fn initial_sgprs(&self, gpu: &Processor) -> u64 {
+        let system = [
+            Field::SystemSgprWorkgroupIdX,
+            Field::SystemSgprWorkgroupIdY,
+            Field::SystemSgprWorkgroupIdZ,
+            Field::SystemSgprWorkgroupInfo,
+            Field::SystemSgprPrivateSegmentWavefrontOffset,
+        ];
+        let enabled = system.into_iter().filter(|&field| self.get_or_default(field) != 0).count();
+        self.user_sgprs(gpu).saturating_add(enabled as u64)
+    }
+
+    fn user_sgprs(&self, gpu: &Processor) -> u64 {
+        self.get(Field::UserSgprCount).unwrap_or_else(|| self.enabled_user_sgprs(gpu))
+    }
+
     /// Preloaded arguments take their registers even if no instruction names them.
     pub(super) fn own_sgprs(&self, gpu: &Processor) -> u64 {
         let named = self.get_or_default(Field::NextFreeSgpr);
         if self.get_or_default(Field::UserSgprKernargPreloadLength) == 0 {
             return named;
         }
-        let user = self.get(Field::UserSgprCount).unwrap_or_else(|| self.enabled_user_sgprs(gpu));
-        named.max(user)
+        named.max(self.user_sgprs(gpu))
     }
 
     /// VCC, the XNACK mask and FLAT_SCRATCH lie in this order, so the last one in use decides.

@@ -1,0 +1,52 @@
+//! The lines of a directive.
+
+use super::{Listing, quoted_if_odd};
+use crate::asm::problem::SourceRange;
+use crate::asm::scanner::Scanner;
+
+impl Listing {
+    pub(super) fn assignment(&mut self, name: &str) {
+        if let Some(value) = self.operands.pop() {
+            self.line([".set ", &quoted_if_odd(name), ", ", &value.text]);
+        }
+    }
+
+    /// `operands` are a part of the text that `scanner` reads.
+    pub(super) fn directive(&mut self, name: &str, operands: SourceRange, scanner: &Scanner) {
+        let name = &*name.to_ascii_lowercase();
+        let text = self.resolved(operands, scanner);
+        match name {
+            ".macro" | ".purgem" | ".exitm" | ".endm" | ".endmacro" | ".altmacro"
+            | ".noaltmacro" | ".macros_on" | ".macros_off" | ".rept" | ".rep" | ".irp"
+            | ".irpc" | ".include" | ".warning" | ".print" | ".end" | ".amdgcn_target" => {}
+            ".set" | ".equ" | ".equiv" => {
+                let symbol = text.split(',').next().unwrap_or_default();
+                self.assignment(symbol.trim_end().trim_matches('"'));
+            }
+            ".byte" | ".short" | ".long" | ".quad" => {
+                for value in std::mem::take(&mut self.operands) {
+                    self.line(["\t", name, "\t", &value.text]);
+                }
+            }
+            _ if text.is_empty() || text.starts_with('\n') => self.line(["\t", name, &text]),
+            _ if name.starts_with(".amd") || name.starts_with(".cfi_") => {
+                self.line(["\t", name, " ", &text]);
+            }
+            _ => self.line(["\t", name, "\t", &text]),
+        }
+    }
+
+    /// The text of `span`, with each expression as it is printed.
+    fn resolved(&self, span: SourceRange, scanner: &Scanner) -> String {
+        let mut text = String::new();
+        let mut copied = span.start;
+        for operand in &self.operands {
+            // A repetition also leaves the operands of its last statement.
+            if copied <= operand.span.start && operand.span.end <= span.end {
+                text.extend([scanner.text(copied..operand.span.start), &operand.text]);
+                copied = operand.span.end;
+            }
+        }
+        text + scanner.text(copied..span.end)
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::process::Command;
 
 /// Ends cleanly on a signal, so that no temporary file stays behind.
 #[cfg(unix)]
@@ -77,4 +78,22 @@ pub fn make_link(program: &Path, link: &Path) -> io::Result<()> {
 #[cfg(not(unix))]
 pub fn make_link(program: &Path, link: &Path) -> io::Result<()> {
     std::fs::copy(program, link).map(drop)
+}
+
+/// Lets another program end this run, with its status. Returns only if that cannot be started.
+#[cfg(unix)]
+pub fn hand_over_to(program: &mut Command) -> io::Error {
+    use std::os::unix::process::CommandExt;
+
+    // An ignored signal would stay ignored there.
+    set_disposition(signal_hook::consts::SIGXFSZ, Disposition::Default);
+    program.exec()
+}
+
+#[cfg(not(unix))]
+pub fn hand_over_to(program: &mut Command) -> io::Error {
+    match program.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet, Title};
 use anyhow::{Result, bail, ensure};
 use gfxbin::asm;
-use gfxbin::asm::{Definition, Diagnostic, Observer, Options};
+use gfxbin::asm::{DebugOptions, Definition, Diagnostic, Observer, Options};
 use gfxbin::code_object::OsAbi;
 use gfxbin::edit::Rope;
 use gfxbin::plumbing::{Content, Excerpt, Guard};
@@ -44,6 +44,10 @@ pub struct Args {
     /// Write a shared object that a runtime can load, instead of a relocatable one
     #[arg(long)]
     shared: bool,
+
+    /// Write debug information: the source line of each instruction and label
+    #[arg(short = 'g', long)]
+    debug: bool,
 
     /// Look here for included files, after the working directory and before the source's own
     #[arg(short = 'I', long = "include", value_name = "DIR")]
@@ -137,6 +141,10 @@ impl Args {
             definitions: self.defsym.clone(),
             wavefront_size: self.wavefront_size.map(|size| size as u32),
             code_object_version: self.code_object_version,
+            debug: DebugOptions {
+                source: self.debug.then(|| self.source.clone()),
+                ..DebugOptions::default()
+            },
             ..Options::default()
         }
     }

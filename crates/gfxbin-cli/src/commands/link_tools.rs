@@ -14,7 +14,7 @@ use crate::run::Status;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-The names are clang-offload-bundler, roc-obj-ls and roc-obj-extract.
+The names are clang-offload-bundler, llvm-mc, roc-obj-ls and roc-obj-extract.
 
 Example:
   gfxbin link-tools ~/gfxbin-tools

@@ -58,6 +58,10 @@ pub enum Command {
     Asm(asm::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
+    /// Stand in for llvm-mc on AMD GPU code
+    LlvmMc(compat::RawArgs),
+    /// Run a compiler, but assemble for AMD GPUs without it
+    Launch(compat::launch::Args),
     /// Stand in for llvm-readobj on AMD GPU code
     Readobj(compat::RawArgs),
     /// Stand in for llvm-readelf on AMD GPU code
@@ -92,6 +96,8 @@ impl Command {
             Self::Slim(args) => args.run(),
             Self::Asm(args) => args.run(),
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
+            Self::LlvmMc(raw) => Ok(compat::mc::run(raw.args)),
+            Self::Launch(args) => Ok(args.run()),
             Self::Readobj(raw) => Ok(compat::readobj::run(compat::readobj::Style::Llvm, raw.args)),
             Self::Readelf(raw) => Ok(compat::readobj::run(compat::readobj::Style::Gnu, raw.args)),
             Self::RocObjLs(raw) => Ok(compat::roc_obj::ls::run(raw.args)),

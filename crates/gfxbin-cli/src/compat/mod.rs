@@ -3,6 +3,8 @@
 
 pub mod bundler;
 mod flags;
+pub mod launch;
+pub mod mc;
 pub mod readobj;
 mod response;
 pub mod roc_obj;
@@ -25,8 +27,9 @@ pub struct Program {
     main: fn(Vec<OsString>) -> Status,
 }
 
-pub const PROGRAMS: [Program; 3] = [
+pub const PROGRAMS: [Program; 4] = [
     Program { name: "clang-offload-bundler", main: bundler::run },
+    Program { name: "llvm-mc", main: mc::run },
     Program { name: "roc-obj-ls", main: roc_obj::ls::run },
     Program { name: "roc-obj-extract", main: roc_obj::extract::run },
 ];

@@ -6,9 +6,9 @@ use gfxbin::plumbing::yaml::Dialect;
 use gfxbin::plumbing::{DescriptorLister, yaml};
 use gfxbin::{Image, asm};
 use gfxbin_testkit::{
-    Bundle, Compressed, DEMO, Elf, FIXTURES, HOST, aks2, ar, code_object, gzip, hip_id, kpack,
-    miopen_cache, msgpack, offload_binary, padded, rocfft_cache, tar, tensile_master,
-    tensile_shard, thin_ar, zip,
+    Bundle, Compressed, DEMO, Elf, FIXTURES, HOST, OciLayout, TarEntry, aks2, ar, code_object,
+    cpio, gzip, hip_id, kpack, legacy_docker_archive, miopen_cache, msgpack, offload_binary,
+    padded, rocfft_cache, tar, tar_of, tensile_master, tensile_shard, thin_ar, zip,
 };
 
 use crate::properties::walk;
@@ -90,6 +90,7 @@ pub fn containers() -> Vec<Vec<u8>> {
         thin_ar("a.o"),
         tar(&members),
         gzip(&tar(&members)),
+        cpio(&members),
         ar(&[("debian-binary/", b"2.0\n"), ("data.tar.gz/", &gzip(&tar(&members[1..])))]),
         zip(false, &members),
         zip(true, &members),
@@ -98,7 +99,34 @@ pub fn containers() -> Vec<Vec<u8>> {
         Elf::needing(&["libc.so.6", "librocblas.so.4"]).build(),
         install(),
     ];
-    [built, fixtures(["new-driver.o", "unit.dll", "linked/rdc.so"])].concat()
+    [built, packages(), fixtures(["new-driver.o", "unit.dll", "linked/rdc.so"])].concat()
+}
+
+/// Container images in each layout, with every kind of entry, and packages that list their files.
+fn packages() -> Vec<Vec<u8>> {
+    let bundle = bundle().binary();
+    let base = tar_of(&[
+        TarEntry::Folder("usr"),
+        TarEntry::Symlink("lib", "/usr"),
+        TarEntry::Pax(&[("SCHILY.xattr.user.a", b"b")]),
+        TarEntry::File("usr/a", &bundle),
+        TarEntry::HardLink("b", "usr/a"),
+    ]);
+    let top = tar(&[("lib/.wh.a", b""), ("c/.wh..wh..opq", b"")]);
+    let mut nested = OciLayout::default();
+    let image = nested.image(&[&base, &top]);
+    let manifests = [nested.attestation(&image), image];
+    let index = nested.index(&manifests);
+    let sums = format!("{:032}  b\n", 0);
+    let control = tar(&[("control", b"Installed-Size: 9\n"), ("md5sums", sums.as_bytes())]);
+    let info = tar(&[("info/paths.json", br#"{"paths":[{"_path":"b"}]}"#), ("info/files", b"b\n")]);
+    vec![
+        nested.with_top(&[index]).tar(),
+        OciLayout::of(&[&base]).tar(),
+        legacy_docker_archive(&[&base, &top, &top]),
+        ar(&[("debian-binary/", b"2.0\n"), ("control.tar/", &control), ("data.tar/", &base)]),
+        zip(false, &[("info-a.tar.zst", &info), ("pkg-a.tar.zst", &base)]),
+    ]
 }
 
 /// rocBLAS, with a store for the GPU that the properties ask about.

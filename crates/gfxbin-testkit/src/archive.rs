@@ -60,6 +60,21 @@ pub fn tar(members: Members) -> Vec<u8> {
     builder.into_inner().unwrap()
 }
 
+/// A cpio archive in the "new ASCII" form, as an RPM package holds it.
+pub fn cpio(members: Members) -> Vec<u8> {
+    let mut out = Vec::new();
+    for &(name, data) in members.iter().chain([&("TRAILER!!!", &[][..])]) {
+        let fields = [0, UNIX_MODE, 0, 0, 1, 0, data.len(), 0, 0, 0, 0, name.len() + 1, 0];
+        out.extend(b"070701");
+        out.extend(fields.map(|field| format!("{field:08x}")).concat().bytes());
+        for part in [format!("{name}\0").as_bytes(), data] {
+            out.extend(part);
+            crate::pad(&mut out, 4);
+        }
+    }
+    out
+}
+
 /// A gzip file.
 pub fn gzip(data: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -5,6 +5,7 @@
 mod archive;
 mod bundle;
 mod code_object;
+mod container;
 mod elf;
 mod host;
 mod kpack;
@@ -13,9 +14,12 @@ mod offload_binary;
 mod outline;
 mod stores;
 
-pub use archive::{ar, gzip, tar, thin_ar, zip, zstd_frame};
+pub use archive::{ar, cpio, gzip, tar, thin_ar, zip, zstd_frame};
 pub use bundle::{Bundle, Compressed, HOST, hip_id};
 pub use code_object::{CodeObject, code_object};
+pub use container::{
+    OciLayout, TarEntry, blob_path, inflated, legacy_docker_archive, sha256, tar_of, untar,
+};
 pub use elf::{Elf, Section};
 pub use host::{coff_object, dll, elf32_big_endian};
 pub use kpack::kpack;

@@ -1,5 +1,6 @@
 //! Integers as C spells them.
 
+use std::fmt;
 use std::num::ParseIntError;
 
 /// Reads `0x1f`, `017` or `15`.
@@ -26,4 +27,9 @@ pub fn split_llvm_radix(text: &str) -> (&str, u32) {
         [b'0', b'+' | b'-', ..] => (text, 8),
         _ => split_radix(text),
     }
+}
+
+/// Two lower-case digits for each byte.
+pub(crate) fn hex(bytes: &[u8]) -> impl fmt::Display {
+    fmt::from_fn(move |f| bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")))
 }

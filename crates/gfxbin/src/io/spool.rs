@@ -74,6 +74,14 @@ impl Spool {
         Ok(Span::between(offset, self.len))
     }
 
+    /// Like [`Spool::append`], without ever holding many of a mapped file's pages.
+    #[cfg(feature = "edit")]
+    pub fn append_all(&mut self, data: &Bytes) -> Result<Span> {
+        let offset = self.len;
+        data.write_to(self)?;
+        Ok(Span::between(offset, self.len))
+    }
+
     pub fn into_bytes(self) -> Result<Bytes> {
         match &self.file {
             None => Ok(self.memory.into()),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Value;
+use crate::base::number::hex;
 
 /// One line, for messages and for keys that are no strings. Strings are not quoted or escaped.
 impl fmt::Display for Value<'_> {
@@ -38,8 +39,4 @@ impl fmt::Display for Value<'_> {
 
 fn separator_before(index: usize) -> &'static str {
     if index == 0 { "" } else { ", " }
-}
-
-pub(super) fn hex(bytes: &[u8]) -> impl fmt::Display {
-    fmt::from_fn(move |f| bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")))
 }

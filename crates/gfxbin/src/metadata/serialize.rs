@@ -3,7 +3,7 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::Value;
-use super::display::hex;
+use crate::base::number::hex;
 
 /// Fit for JSON: keys become strings, bytes become `{"binary": "00ff"}`, and a number that is not
 /// finite becomes its name.

@@ -8,7 +8,7 @@ use super::engine::{Engine, LARGEST_TASK, Level, unsupported};
 use super::listing::{Entry, Kind, take_reports};
 use super::plan::{Fate, Plan};
 use super::source::{Source, threads_for_part};
-use crate::base::{Result, parallel};
+use crate::base::{Error, Result, parallel};
 use crate::format::archive::wheel::{self, RowChange};
 use crate::format::archive::zip::{self, Checksums, Encoding, Replacement};
 use crate::format::archive::{Member, ar};
@@ -64,11 +64,7 @@ impl<P: Policy> Engine<'_, P> {
             return Ok(Plan::unchanged(reports));
         }
         if let Some(signature) = members.iter().find(|member| wheel::is_signature(member.name())) {
-            return Err(unsupported(format_args!(
-                "{} signs it, and would no longer; {} it before signing",
-                signature.name(),
-                P::VERB
-            )));
+            return Err(Self::breaks_signature(signature.name()));
         }
 
         update_records(&members, &mut entries)?;
@@ -84,6 +80,14 @@ impl<P: Policy> Engine<'_, P> {
             }
         }
         Ok(Plan::replaced(edits.apply(archive.data())?, expected, reports))
+    }
+
+    /// The refusal of a package that its member `signature` signs.
+    pub fn breaks_signature(signature: &str) -> Error {
+        let verb = P::VERB;
+        unsupported(format_args!(
+            "{signature} signs it, and would no longer; {verb} it before signing"
+        ))
     }
 
     /// Plans and checks each member, and has `store` prepare those that change for the archive.
@@ -162,7 +166,7 @@ fn expected_members<R, T>(format: FileFormat, members: &[Entry<R, T>]) -> Expect
 }
 
 /// `data` as the new contents of a zip file's `member`, stored by the member's own method.
-fn zip_replacement(member: &Member, data: Bytes) -> Result<Replacement> {
+pub(super) fn zip_replacement(member: &Member, data: Bytes) -> Result<Replacement> {
     let encoding = Encoding::of(member)?;
     let (encoded, checksums) =
         parallel::join(data.len() as u64, || encoding.encode(&data), || Checksums::of(&data));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use object::read::archive::ArchiveFile;
 
 use super::archive::all_members;
+use super::package::WrittenTar;
 use super::source::Source;
 use crate::analysis::verify::{Check, Finding, Severity, verify};
 use crate::base::{Error, ErrorKind, Result, Step};
@@ -22,11 +23,14 @@ pub(super) enum Expected {
     Entries(Vec<EntrySummary>),
     /// The members that it had, but for those at the indices in `removed`. Each of the `changed`
     /// has been checked.
-    Members { format: FileFormat, changed: HashSet<usize>, removed: HashSet<usize> },
+    Members {
+        format: FileFormat,
+        changed: HashSet<usize>,
+        removed: HashSet<usize>,
+    },
     /// Anything that is not damaged.
     Readable,
-    /// Nothing more: its writer has read it back.
-    Checked,
+    Tar(WrittenTar),
 }
 
 /// What is compared of a bundle's entry.
@@ -50,7 +54,7 @@ impl Expected {
             Self::Members { format, changed, removed } => {
                 check_archive(before, &after, *format, changed, removed)
             }
-            Self::Checked => Ok(()),
+            Self::Tar(written) => written.check(&after.node, after.threads),
             Self::Readable => after.walk().image_sets().try_for_each(|set| set.map(drop)),
         };
         outcome.map_err(|error| {

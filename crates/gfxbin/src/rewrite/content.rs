@@ -5,13 +5,12 @@ use std::fmt;
 use memchr::memmem;
 
 use crate::format::Format;
+use crate::format::archive::deb;
 use crate::format::host::is_linked;
 use crate::walk::FileFormat;
 
 /// How far into a report page its maker is named.
 const PAGE_HEAD: usize = 1024;
-/// A `.deb` is an `ar` archive with this first member.
-const DEBIAN_PACKAGE_START: &[u8] = b"!<arch>\ndebian-binary";
 
 /// A kind of file, as a person would tell them apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +58,7 @@ impl Content {
             FileFormat::Bundles | FileFormat::TextBundle { .. } => Self::Bundle,
             FileFormat::Host if is_linked(data) => Self::Linked,
             FileFormat::Host => Self::Object,
-            FileFormat::Ar if !data.starts_with(DEBIAN_PACKAGE_START) => Self::Archive,
+            FileFormat::Ar if !deb::is_package(data) => Self::Archive,
             FileFormat::Zip => Self::Zip,
             FileFormat::Kpack => Self::Kpack,
             _ => Self::Package,

@@ -66,6 +66,7 @@ impl<'a, P: Policy> Engine<'a, P> {
     fn try_plan(&self, source: &Source, format: FileFormat) -> Result<Plan<P::Report>> {
         let source = &Source { node: source.node.clone().deeper()?, state: None, ..*source };
         match self.policy.decide_file(&source.node)? {
+            Decision::Keep if let Some(plan) = self.plan_package(source, format)? => Ok(plan),
             Decision::Keep => match format {
                 FileFormat::Ar => self.plan_ar(source),
                 FileFormat::Zip => self.plan_zip(source),

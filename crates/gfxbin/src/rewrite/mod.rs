@@ -15,6 +15,7 @@ mod file;
 mod guard;
 mod listing;
 mod outcome;
+mod package;
 mod place;
 mod plan;
 mod policy;
@@ -36,7 +37,7 @@ pub(crate) use policy::{Decision, Policy, Proposal, SetDecision, Standing, Whole
 
 use self::engine::Engine;
 use crate::base::{Monitor, Result};
-use crate::walk::Input;
+use crate::walk::{Container, Input};
 
 /// Where the result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,7 +73,10 @@ pub(crate) fn rewrite<P: Policy>(
 ) -> Result<Outcome<P::Report>> {
     let engine = Engine::new(policy, options, mode);
     match input {
-        Input::Path(path) if path.is_dir() => engine.rewrite_directory(path),
+        Input::Path(path) if path.is_dir() => match Container::in_folder(path)? {
+            Some(image) => engine.rewrite_image_folder(path, &image),
+            None => engine.rewrite_directory(path),
+        },
         _ => engine.rewrite_file(input),
     }
 }

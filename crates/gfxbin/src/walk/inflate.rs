@@ -46,6 +46,12 @@ impl Node {
         }
     }
 
+    /// Like [`Node::inflate_file`], where a file that was cut short is of no use.
+    #[cfg(feature = "packages")]
+    pub fn inflate_whole_file(&self, codec: Codec) -> Result<Node> {
+        self.inflate_file(codec)?.whole()
+    }
+
     /// Charges the allowance for `bytes` that this file or member inflates to.
     pub(super) fn charge(&self, bytes: u64) -> Result<()> {
         self.allowance.spend(bytes).map_err(|error| self.locate(error.at(0)))

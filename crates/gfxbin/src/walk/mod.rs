@@ -35,7 +35,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 #[cfg(feature = "edit")]
-pub(crate) use container::{Container, FileSystem, ImageFiles};
+pub(crate) use container::{Container, ImageFiles, TarFiles};
 pub use input::Input;
 pub use into_inputs::IntoInputs;
 pub(crate) use member::{ArchiveMember, members_of};
@@ -47,7 +47,7 @@ pub(crate) use results::WalkWork;
 pub(crate) use siblings::namesakes_on_disk;
 pub(crate) use sniff::FileFormat;
 #[cfg(feature = "edit")]
-pub(crate) use solid::{Entries, Solid};
+pub(crate) use solid::{Catalog, Entries, Sieve, Solid};
 pub(crate) use stores::write_ahead_log;
 pub use survey::{Moved, Survey};
 pub use uri::uri_bytes;

@@ -275,7 +275,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         if let Some(image) = Container::in_archive(&solid)? {
             return Ok(self.container(image));
         }
-        let catalog = Catalog::of_archive(&solid);
+        let catalog = Catalog::of(vec![solid.clone()]);
         Ok(vec![self.solid(solid, catalog)])
     }
 

@@ -2,8 +2,14 @@
 
 pub(crate) mod ar;
 mod bitcode;
+#[cfg(feature = "edit")]
+pub(crate) mod conda;
+#[cfg(feature = "edit")]
+pub(crate) mod deb;
 mod entry;
 mod exports;
+#[cfg(feature = "edit")]
+pub(crate) mod ledger;
 pub(crate) mod rpm;
 #[cfg(feature = "packages")]
 pub(crate) mod tar;

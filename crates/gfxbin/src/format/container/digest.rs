@@ -1,11 +1,11 @@
 //! Digests, and the files that are named after them.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use sha2::{Digest as _, Sha256};
 
 use super::Blob;
+use crate::base::number::hex;
 use crate::base::{Error, ErrorKind, Result};
 use crate::io::Bytes;
 
@@ -25,10 +25,7 @@ impl<W: Write> Sha256Writer<W> {
 
     /// The hash in hexadecimal.
     pub fn finish(self) -> String {
-        self.hash.finalize().iter().fold(String::new(), |mut digits, byte| {
-            let _ = write!(digits, "{byte:02x}");
-            digits
-        })
+        hex(&self.hash.finalize()).to_string()
     }
 }
 

@@ -86,6 +86,11 @@ pub(crate) fn merge(layers: &[&[Entry]]) -> Result<Vec<Vec<Placement>>> {
     Ok(tree.placements)
 }
 
+#[cfg(feature = "edit")]
+pub(crate) fn is_whiteout(path: &[u8]) -> bool {
+    components(path).next_back().is_some_and(|name| name.starts_with(WHITEOUT_PREFIX))
+}
+
 /// The path of the entry that hides `path` in all lower layers.
 #[cfg(feature = "edit")]
 pub(crate) fn whiteout_for(path: &[u8]) -> Vec<u8> {

@@ -16,7 +16,7 @@ pub(crate) use digest::{Sha256Writer, check_named_digest};
 pub(crate) use document::{Blob, Blobs};
 pub(crate) use layout::{Layout, MARKERS, Stack, TOP_FILES};
 #[cfg(feature = "edit")]
-pub(crate) use merge::{Covered, EntryId, whiteout_for};
+pub(crate) use merge::{Covered, EntryId, is_whiteout, whiteout_for};
 pub(crate) use merge::{Placement, merge};
 #[cfg(feature = "edit")]
-pub(crate) use update::{FileChange, NewLayer, Update};
+pub(crate) use update::{BlobChange, NewLayer, Update};

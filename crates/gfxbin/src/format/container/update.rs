@@ -27,7 +27,7 @@ pub(crate) struct NewLayer {
 }
 
 /// What becomes of one of the image's files.
-pub(crate) enum FileChange {
+pub(crate) enum BlobChange {
     Remove,
     /// Most are named after their contents, and so move.
     Replace {
@@ -42,7 +42,7 @@ pub(crate) struct Update<'a> {
     diff_ids: HashMap<String, String>,
     /// What each blob that has been looked at has become, if it has changed.
     moved: HashMap<String, Option<Moved>>,
-    changes: BTreeMap<String, FileChange>,
+    changes: BTreeMap<String, BlobChange>,
     /// The blobs that the new image refers to under their old paths.
     still_used: HashSet<String>,
 }
@@ -77,7 +77,7 @@ impl<'a> Update<'a> {
     pub fn for_layers(
         blobs: &'a dyn Blobs,
         layers: Vec<(String, NewLayer)>,
-    ) -> Result<BTreeMap<String, FileChange>> {
+    ) -> Result<BTreeMap<String, BlobChange>> {
         let mut update = Self {
             blobs,
             diff_ids: HashMap::default(),
@@ -100,7 +100,7 @@ impl<'a> Update<'a> {
         }
         let Self { mut changes, still_used, .. } = update;
         changes.retain(|path, change| {
-            !(matches!(change, FileChange::Remove) && still_used.contains(path))
+            !(matches!(change, BlobChange::Remove) && still_used.contains(path))
         });
         Ok(changes)
     }
@@ -150,7 +150,7 @@ impl<'a> Update<'a> {
             layers.chain([&manifest.json["config"]]).flat_map(|part| manifest.path_in(part));
         for path in parts.chain([manifest.blob.path.clone()]) {
             if is_stale && !layout::is_file_system(&manifest.json) {
-                self.changes.entry(path).or_insert(FileChange::Remove);
+                self.changes.entry(path).or_insert(BlobChange::Remove);
             } else {
                 self.still_used.insert(path);
             }
@@ -281,7 +281,7 @@ impl<'a> Update<'a> {
         }
         let moved = Moved { path: path.clone(), hash, size: contents.len() };
         self.moved.insert(old_path.to_owned(), Some(moved.clone()));
-        self.changes.insert(old_path.to_owned(), FileChange::Replace { path, contents });
+        self.changes.insert(old_path.to_owned(), BlobChange::Replace { path, contents });
         Ok(moved)
     }
 

@@ -60,7 +60,7 @@ fn other_hard_links(names: &[PathBuf]) -> Option<Caveat> {
 }
 
 /// Renames each file into its place, and then flushes the directories that have new names.
-fn commit_durably(files: Vec<Pending>, caveats: &mut Vec<Caveat>) -> Result<()> {
+pub(super) fn commit_durably(files: Vec<Pending>, caveats: &mut Vec<Caveat>) -> Result<()> {
     let mut directories = BTreeSet::new();
     for file in files {
         if !file.written.lost_attributes.is_empty() {
@@ -69,10 +69,11 @@ fn commit_durably(files: Vec<Pending>, caveats: &mut Vec<Caveat>) -> Result<()> 
                 names: file.written.lost_attributes.clone(),
             });
         }
-        for name in &file.names {
+        let names = file.names.clone();
+        file.commit()?;
+        for name in &names {
             directories.insert(name.canonicalize().map_err(io_error_at(name))?.with_file_name(""));
         }
-        file.commit()?;
     }
     for directory in &directories {
         platform::sync_directory(directory).map_err(io_error_at(directory))?;

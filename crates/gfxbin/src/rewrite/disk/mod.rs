@@ -4,6 +4,7 @@ mod copy;
 mod directory;
 mod earlier;
 mod files;
+mod image_folder;
 mod in_place;
 mod installed;
 mod removal;

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use files::ImageFiles;
+#[cfg(feature = "edit")]
+pub(crate) use files::TarFiles;
 pub(crate) use stream::take_image_folders;
 
 use super::solid::{Overlay, Solid};
@@ -50,7 +52,7 @@ impl Container {
             if !starts_like_image(solid) {
                 return Ok(None);
             }
-            plain.file = solid.file.inflate_file(codec)?.whole()?.deeper()?;
+            plain.file = solid.file.inflate_whole_file(codec)?.deeper()?;
             plain.codec = None;
         }
         let listing = plain.list(Meter::default());

@@ -51,7 +51,8 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
             });
             steps.push(task.weighing(size));
         }
-        for (index, stack) in listed.container.layout.stacks.iter().enumerate() {
+        let stacks = listed.container.layout.stacks.iter().enumerate();
+        for (index, stack) in stacks.filter(|(_, stack)| !stack.layers.is_empty()) {
             let size = stack.layers.iter().map(|&layer| sizes[layer]).fold(0, u64::saturating_add);
             let listed = listed.clone();
             let task = self.later(0, move |walker| {
@@ -71,7 +72,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         // Without every layer it is not known what is hidden. The damage has been reported.
         let Ok(entries) = entries.collect::<Result<Vec<_>, _>>() else { return Ok(Vec::new()) };
         let layers = listed.container.file_system(stack, &entries, self.threads)?.layers;
-        let catalog = Catalog::of_image(layers.clone(), &entries, &listed.container.top.allowance);
+        let catalog = Catalog::of_listed(layers.clone(), &entries);
 
         let mut steps = Vec::new();
         for (layer, entries) in layers.into_iter().zip(entries) {

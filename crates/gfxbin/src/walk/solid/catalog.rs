@@ -20,7 +20,7 @@ use crate::io::spool::Spool;
 use crate::walk::allowance::Allowance;
 
 /// The files of one archive, or of all the layers of an image.
-pub(in crate::walk) struct Catalog {
+pub(crate) struct Catalog {
     solids: Vec<Solid>,
     files: OnceLock<BTreeMap<Arc<str>, Stored>>,
     /// Each code object can ask for one, so they are all fetched in one pass.
@@ -41,21 +41,18 @@ struct MemberSiblings {
 }
 
 impl Catalog {
-    pub fn of_archive(solid: &Solid) -> Arc<Self> {
-        Arc::new(Self::new(vec![solid.clone()], &solid.file.allowance))
+    /// For at least one archive.
+    pub fn of(solids: Vec<Solid>) -> Arc<Self> {
+        let allowance = Arc::new(solids[0].file.allowance.renewed());
+        Arc::new(Self { solids, files: OnceLock::new(), sidecars: OnceLock::new(), allowance })
     }
 
     /// For `layers` whose entries are known.
     #[cfg(feature = "packages")]
-    pub fn of_image(layers: Vec<Solid>, entries: &[&[Entry]], allowance: &Allowance) -> Arc<Self> {
-        let catalog = Self::new(layers, allowance);
+    pub fn of_listed(layers: Vec<Solid>, entries: &[&[Entry]]) -> Arc<Self> {
+        let catalog = Self::of(layers);
         catalog.files.get_or_init(|| catalog.files_among(entries));
-        Arc::new(catalog)
-    }
-
-    fn new(solids: Vec<Solid>, allowance: &Allowance) -> Self {
-        let allowance = Arc::new(allowance.renewed());
-        Self { solids, files: OnceLock::new(), sidecars: OnceLock::new(), allowance }
+        catalog
     }
 
     pub fn siblings_of(self: &Arc<Self>, name: Arc<str>) -> Arc<dyn Siblings> {
@@ -63,15 +60,19 @@ impl Catalog {
     }
 
     fn files(&self) -> &BTreeMap<Arc<str>, Stored> {
-        self.files
-            .get_or_init(|| self.files_among(&[&self.solids[0].list(Meter::default()).entries]))
+        self.files.get_or_init(|| {
+            let listings = self.solids.iter().map(|solid| solid.list(Meter::default()).entries);
+            self.files_among(&Vec::from_iter(listings))
+        })
     }
 
     /// Where a name is there twice, the later member counts, as it does when it is unpacked.
-    fn files_among(&self, entries: &[&[Entry]]) -> BTreeMap<Arc<str>, Stored> {
+    fn files_among(&self, entries: &[impl AsRef<[Entry]>]) -> BTreeMap<Arc<str>, Stored> {
         let mut files = BTreeMap::new();
         for (solid, entries) in entries.iter().enumerate() {
-            for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.is_file()) {
+            for (index, entry) in
+                entries.as_ref().iter().enumerate().filter(|(_, entry)| entry.is_file())
+            {
                 if let Some(name) = self.solids[solid].name_of(index, entry) {
                     files.insert(name, Stored { solid, span: entry.contents });
                 }

@@ -12,8 +12,10 @@ mod stream;
 use std::io::Read;
 use std::sync::Arc;
 
-pub(super) use catalog::Catalog;
+pub(crate) use catalog::Catalog;
 pub(crate) use entries::Entries;
+#[cfg(feature = "edit")]
+pub(crate) use sift::Sieve;
 
 use super::node::{Discovery, Node};
 use super::sniff::FileFormat;

@@ -33,7 +33,7 @@ const ROCM_LIBRARIES: [&[u8]; 7] = [
 ];
 
 /// Reads the large members of one pass.
-pub(super) struct Sieve {
+pub(crate) struct Sieve {
     solid: Solid,
     /// Whether a host file that needs a ROCm library is kept too.
     keeps_rocm_users: bool,

@@ -174,7 +174,7 @@ fn code_that_cannot_go_safely_stays_and_is_reported() {
         (offload_binary(2, &[("gfx906", &unwanted), ("gfx1100", &wanted)]), Reason::OffloadBinary),
         (Elf::host(&[(".anything", &bundle)]).build(), Reason::Embedded),
         (Bundle::default().entry(&hip_id("gfx1100"), &*bundle).binary(), Reason::Embedded),
-        (gzip(&bundle), Reason::Packaged),
+        (cpio(&[("a", &bundle)]), Reason::Packaged),
     ] {
         let (output, report) = slim(&keep("gfx1100"), &input);
         let [untouched] = &report.files[0].untouched[..] else { panic!("{report:?}") };

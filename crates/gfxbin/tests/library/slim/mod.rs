@@ -4,6 +4,7 @@ mod archives;
 mod bundles;
 mod files;
 mod hosts;
+mod packages;
 
 use std::fs;
 

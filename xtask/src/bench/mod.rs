@@ -8,6 +8,7 @@ mod explaining;
 mod finding;
 mod installs;
 mod notes;
+mod packages;
 mod python;
 mod slim;
 mod stores;
@@ -34,6 +35,7 @@ const AREAS: &[Area] = &[
     Area { name: "finding", prepare: finding::benchmarks },
     Area { name: "stores", prepare: stores::benchmarks },
     Area { name: "installs", prepare: installs::benchmarks },
+    Area { name: "packages", prepare: packages::benchmarks },
     Area { name: "notes", prepare: notes::benchmarks },
     Area { name: "assembling", prepare: assembling::benchmarks },
     Area { name: "slim", prepare: slim::benchmarks },

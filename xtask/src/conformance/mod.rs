@@ -9,6 +9,7 @@ mod installs;
 mod kernels;
 mod mutation;
 mod notes;
+mod packages;
 mod runtime;
 mod slim;
 mod stores;
@@ -45,6 +46,7 @@ const GROUPS: &[&[Check]] = &[
     bundler::CHECKS,
     kernels::CHECKS,
     slim::CHECKS,
+    packages::CHECKS,
     disasm::CHECKS,
 ];
 

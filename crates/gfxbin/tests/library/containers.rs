@@ -160,12 +160,7 @@ fn a_gzip_file_may_have_several_members_and_padding() {
 
 #[test]
 fn an_rpm_package_is_opened() {
-    let file = |name: &str, data: &[u8]| {
-        let fields = [0, 0o100_644, 0, 0, 1, 0, data.len(), 0, 0, 0, 0, name.len() + 1, 0];
-        let header = format!("070701{}{name}\0", fields.map(|n| format!("{n:08x}")).concat());
-        padded(4, &[header.as_bytes(), data, b""])
-    };
-    let cpio = [file("./usr/a.so", &library("gfx906")), file("TRAILER!!!", b"")].concat();
+    let cpio = cpio(&[("./usr/a.so", &library("gfx906"))]);
     let header = b"\x8e\xad\xe8\x01\0\0\0\0\0\0\0\0\0\0\0\x03abc";
     let start = padded(8, &[&patched(vec![0; 96], 0, b"\xed\xab\xee\xdb"), header, header]);
     let found = images([&start[..], &gzip(&cpio)].concat());

@@ -94,7 +94,9 @@ fn explanation(reason: Reason) -> &'static str {
         Reason::Embedded => "embedded in data, where what refers to it is not known",
         Reason::Loose => "in files or stores of their own, which stay",
         Reason::OffloadBinary => "in OffloadBinaries that are linked in or shared with kept code",
-        Reason::Packaged => "inside a tar or compressed file; unpack it, and slim the directory",
+        Reason::Packaged => {
+            "inside an RPM package or a cpio archive; unpack it, and slim the directory"
+        }
         Reason::Unknown => "that a kept GPU might load, as far as this version can tell",
         Reason::Uncertain => "named after other GPUs, but with no code: the host may read them",
         Reason::Misnamed => "with code for other GPUs, but named after a kept one",

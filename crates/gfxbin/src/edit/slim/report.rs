@@ -103,7 +103,7 @@ pub enum Reason {
     Loose,
     /// It is in a linked OpenMP program, or shares an OffloadBinary with wanted code.
     OffloadBinary,
-    /// It is in a tar file or a compressed file.
+    /// It is in an RPM package or a cpio archive.
     Packaged,
     /// Its target or a kept GPU is not fully known, so that GPU might load it.
     Unknown,

@@ -4,7 +4,7 @@ use gfxbin::bundle::Form;
 use gfxbin::edit::slim::{Reason, SlimOptions};
 use gfxbin::{ErrorKind, ImageSet};
 use gfxbin_testkit::{
-    Bundle, Compressed, Elf, HOST, code_object, gzip, hip_id, offload_binary, padded, zip,
+    Bundle, Compressed, Elf, HOST, code_object, cpio, gzip, hip_id, offload_binary, padded, zip,
 };
 
 use super::{drop_only, keep, keep_and_drop, left, refusal, slim};

@@ -152,22 +152,30 @@ fn an_image_loses_hidden_files_and_uncovers_none() {
         File("cache", b"deleted later"),
         File("first", b"lives on under another name"),
         HardLink("second", "first"),
-        Symlink("k/old.co", "elsewhere"),
+        Symlink("m/old.co", "elsewhere"),
     ]);
-    let top = contents(&[File(".wh.cache", b""), File(".wh.first", b""), File("k/old.co", &old)]);
+    let top = contents(&[
+        File(".wh.cache", b""),
+        File(".wh.first", b""),
+        File("m/old.co", &old),
+        File("m/new.co", &code_object("gfx942", "k")),
+    ]);
     let untouched = tar(&[("etc/motd", b"hello")]);
     let layers = [&base[..], &top, &untouched];
     let new_form = OciLayout::of(&layers).tar();
     for image in [gzip(&new_form), new_form, legacy_docker_archive(&layers)] {
         let (after, _) = slim(&keep("gfx942"), &image);
-        assert_eq!(listed(&images(&*after)), ["k/gfx942/a.co gfx942", "lib/fat gfx942"]);
+        assert_eq!(
+            listed(&images(&*after)),
+            ["k/gfx942/a.co gfx942", "lib/fat gfx942", "m/new.co gfx942"]
+        );
         let files = untar(&after);
         assert_eq!(files.len(), untar(&image).len());
         let layers = checked_layers(&files);
-        assert_eq!(names(&layers[0]), ["first", "k/old.co", "second"]);
+        assert_eq!(names(&layers[0]), ["first", "m/old.co", "second"]);
         assert_eq!(
             names(&layers[1]),
-            [".wh.cache", ".wh.first", "k/.wh.old.co", "k/gfx942/a.co", "lib/fat"]
+            [".wh.cache", ".wh.first", "k/gfx942/a.co", "lib/fat", "m/.wh.old.co", "m/new.co"]
         );
         assert!(files.values().any(|file| inflated(file) == untouched));
     }

@@ -232,3 +232,11 @@ fn verify_reads_the_indexes_of_tensile() {
     let cut = sandbox.with(name, &index[..50]).run("verify d").says(1, "");
     assert!(cut.stdout.contains(name) && cut.stdout.contains("truncated"), "{cut:?}");
 }
+
+#[test]
+fn a_database_is_not_rewritten_under_its_log() {
+    let sandbox = cache_with_log();
+    let before = sandbox.read("d/c.db");
+    sandbox.run("slim d --keep gfx942 --in-place").says(2, "only in its write-ahead log");
+    assert!(sandbox.read("d/c.db") == before);
+}

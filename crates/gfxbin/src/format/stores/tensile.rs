@@ -48,6 +48,12 @@ struct Shard {
     processors: Arc<BTreeSet<String>>,
 }
 
+impl Shard {
+    fn is_for(&self, processor: &str) -> bool {
+        self.processors.is_empty() || self.processors.contains(processor)
+    }
+}
+
 /// A file of code objects that a shard needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct CodeFile {
@@ -88,16 +94,11 @@ impl Index {
         }
     }
 
-    /// The prefix of every shard. Its file has that name and this index's extension.
-    pub fn shards(&self) -> impl Iterator<Item = &str> {
-        distinct_prefixes(self.shards.iter())
-    }
-
-    /// Like [`Index::shards`], for those that `processor` can come to.
+    /// The prefix of each shard that `processor` can come to, once. The shard's file has that name
+    /// and this index's extension.
     pub fn shards_for(&self, processor: &str) -> impl Iterator<Item = &str> {
-        distinct_prefixes(self.shards.iter().filter(move |shard| {
-            shard.processors.is_empty() || shard.processors.contains(processor)
-        }))
+        let shards = self.shards.iter().filter(|shard| shard.is_for(processor));
+        shards.map(|shard| &*shard.prefix).collect::<BTreeSet<_>>().into_iter()
     }
 
     /// The files that `processor` loads for the solutions of this shard, whose name is `prefix`.
@@ -172,12 +173,6 @@ impl Index {
             self.add_library(row.get("library").unwrap_or(&Value::Nil), &processors);
         }
     }
-}
-
-/// `shards` are sorted by their prefixes.
-fn distinct_prefixes<'a>(shards: impl Iterator<Item = &'a Shard>) -> impl Iterator<Item = &'a str> {
-    let mut last = None;
-    shards.map(|shard| &*shard.prefix).filter(move |&prefix| last.replace(prefix) != Some(prefix))
 }
 
 /// Adds the GPUs that `predicate` asks for, alone or along with something else such as a CU count.

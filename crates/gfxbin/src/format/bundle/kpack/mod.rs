@@ -38,12 +38,6 @@ pub(crate) fn parse(data: &[u8]) -> Result<Vec<KpackBundle>> {
     bundles.iter().map(|(key, targets)| toc.bundle(key, targets, &blobs)).collect()
 }
 
-/// The targets that the runtime takes an archive to be for, whatever its entries are.
-pub(crate) fn architectures(data: &[u8]) -> Result<Vec<String>> {
-    let toc = Toc::parse(data)?;
-    Ok(toc.root.items("gfx_arches").iter().filter_map(Value::as_str).map(str::to_owned).collect())
-}
-
 /// The stored bytes of every code object, by ordinal.
 struct Blobs {
     spans: Vec<Span>,

@@ -91,13 +91,15 @@ impl Tables {
             let mnemonics = line.word(3);
             let (stem, dual) = mnemonics.split_once("::").unwrap_or((mnemonics, ""));
             let class = class_of(stem);
+            let effects = self.effects.index(line.word(1), stem, dual);
             for form in line.words(4) {
                 let form = &self.forms_by_name[form];
                 let mnemonic = self.strings.text(&format!("{stem}{}", form.suffix));
                 let dual = self.strings.text(dual);
                 let encoding = self.strings.text(line.word(1));
                 let index = form.index;
-                let expression = format!("op({mnemonic},{dual},{encoding},{index},Class::{class})");
+                let expression =
+                    format!("op({mnemonic},{dual},{encoding},{index},Class::{class},{effects})");
                 candidates.push(Candidate { rank: form.rank, expression });
             }
         }

@@ -3,6 +3,7 @@
 //! Each file's opening comment gives its syntax. A malformed table stops the build.
 
 mod class;
+mod effects;
 mod forms;
 mod isas;
 mod pool;
@@ -30,6 +31,7 @@ struct Tables {
     candidates: Pool,
     routes: Pool,
     isas: Pool,
+    effects: effects::Effects,
     fields_by_name: HashMap<String, KnownField>,
     forms_by_name: HashMap<String, KnownForm>,
 }
@@ -59,6 +61,8 @@ fn main() {
 
     let directory = env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
     fs::write(Path::new(&directory).join("tables.rs"), tables.render()).expect("writing tables.rs");
+    let effects = tables.effects.render();
+    fs::write(Path::new(&directory).join("effects.rs"), effects).expect("writing effects.rs");
 }
 
 impl Tables {

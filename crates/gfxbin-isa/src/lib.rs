@@ -16,6 +16,7 @@
 mod cache;
 mod common;
 mod decode;
+mod effects;
 mod instruction;
 mod operand;
 mod print;
@@ -27,6 +28,7 @@ mod table;
 
 pub use cache::Cache;
 pub use decode::Decoder;
+pub use effects::{Access, Counter, Event, Flow, Raise, RegisterId, Role, Wait};
 pub use instruction::{Class, Field, Instruction};
 pub use operand::{Constant, Half, Number, Operand, Register, RegisterFile, Value};
 pub use print::{Context, Dialect};

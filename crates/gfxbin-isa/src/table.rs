@@ -137,11 +137,20 @@ pub(crate) struct Opcode {
     pub encoding: Text,
     form: u16,
     pub class: Class,
+    /// An index in the table of `src/effects`.
+    pub effects: u16,
 }
 
 /// Keeps the generated source short.
-const fn op(mnemonic: Text, dual: Text, encoding: Text, form: u16, class: Class) -> Opcode {
-    Opcode { mnemonic, dual, encoding, form, class }
+const fn op(
+    mnemonic: Text,
+    dual: Text,
+    encoding: Text,
+    form: u16,
+    class: Class,
+    effects: u16,
+) -> Opcode {
+    Opcode { mnemonic, dual, encoding, form, class, effects }
 }
 
 impl Opcode {

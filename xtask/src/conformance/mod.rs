@@ -6,6 +6,7 @@ pub mod disasm;
 mod explaining;
 mod finding;
 mod installs;
+mod flow;
 mod kernels;
 mod mutation;
 mod notes;
@@ -48,6 +49,7 @@ const GROUPS: &[&[Check]] = &[
     slim::CHECKS,
     packages::CHECKS,
     disasm::CHECKS,
+    flow::CHECKS,
 ];
 
 /// Compare gfxbin with LLVM and with the corpus

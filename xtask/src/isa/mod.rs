@@ -3,6 +3,7 @@
 //! `layout` says where each encoding keeps its opcode and registers. `learn` finds the rest by
 //! asking `llvm` about words, `tables` writes it down, and `sweep` checks the result.
 
+pub mod effects;
 mod encoding;
 mod faults;
 mod field;
@@ -57,11 +58,17 @@ enum Task {
     },
     /// Record LLVM's text for a word of each mnemonic, for `cargo test`
     Record,
+    /// Rewrite only the table of what each opcode reads and writes
+    Effects,
 }
 
 pub fn run(args: Args) -> Result<()> {
     match args.task {
-        None => write_tables(args.check),
+        None => {
+            write_tables(args.check)?;
+            effects::write_table(args.check)
+        }
+        Some(Task::Effects) => effects::write_table(false),
         Some(Task::Sweep { names, depth }) => {
             println!("{}", sweep(&names, depth)?);
             Ok(())

@@ -66,6 +66,8 @@ pub const METADATA_DEPTH: Limit = Limit { what: "levels of nested metadata", max
 pub const SCHEMA_VIOLATIONS: Limit = Limit { what: "violations of the schema", max: 100_000 };
 /// The names of one code object's functions and labels. They can overlap in the file.
 pub const CODE_NAMES: Limit = Limit { what: "bytes in the names of code symbols", max: 1 << 30 };
+/// The code of one function whose control flow is followed.
+pub const FUNCTION_SIZE: Limit = Limit { what: "bytes in one function", max: 256 << 20 };
 /// The demangler's recursion. A name past this is shown mangled.
 pub const DEMANGLE_DEPTH: Limit = Limit { what: "levels in a mangled name", max: 256 };
 /// The length of a demangled name. A name past this is shown mangled.

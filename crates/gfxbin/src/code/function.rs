@@ -3,19 +3,21 @@
 use std::borrow::Cow;
 
 use foldhash::HashSet;
-use gfxbin_isa::{Decoder, Instruction, Processor};
-use object::elf::STT_FUNC;
+use gfxbin_isa::{Decoder, Flow, Instruction, Processor};
+use object::elf::{STT_FUNC, STT_NOTYPE};
 
 use super::cursor::{CodeCursor, CodeItem, WORD_SIZE};
 use super::wave_size::WaveSizes;
 use crate::base::Result;
 use crate::base::text::lossy_utf8;
-use crate::code_object::{CodeObject, FunctionBounds, Kernel};
+use crate::code_object::{CodeObject, FunctionBounds, FunctionStarts, Kernel, OsAbi};
+use crate::format::elf::Symbol;
 
 /// A kernel or a device function.
 ///
 /// It has as many bytes as its symbol says. If the symbol has no size, as is common in
-/// hand-written code, it runs up to the next function.
+/// hand-written code, it runs up to the next function; a device function then ends before any
+/// padding.
 #[derive(Clone, Debug)]
 pub struct Function<'a> {
     /// The mangled name.
@@ -24,10 +26,40 @@ pub struct Function<'a> {
     pub address: u64,
     /// Its instructions, as they are in the file.
     pub bytes: &'a [u8],
-    /// Whether it is a device function whose symbol has no size.
-    pub(crate) is_unsized: bool,
-    gpu: Option<&'static Processor>,
-    wavefront_size: Option<u32>,
+    /// Whether the host launches it. If not, other code calls it.
+    pub is_kernel: bool,
+    /// Whether it is a kernel, and no stage of a graphics pipeline.
+    pub(super) is_compute_kernel: bool,
+    /// False for a kernel that is given no scratch memory.
+    pub(super) may_use_scratch: bool,
+    /// Where its bytes are in the code object.
+    offset: usize,
+    /// Its address or, in a relocatable object, its offset: what tells it from other functions.
+    pub(super) place: u64,
+    pub(super) gpu: Option<&'static Processor>,
+    pub(super) wavefront_size: Option<u32>,
+}
+
+/// A [`Function`] without its bytes. It borrows nothing, so that tasks can share it.
+pub(crate) struct DetachedFunction {
+    function: Function<'static>,
+    size: usize,
+}
+
+impl DetachedFunction {
+    pub fn name(&self) -> &str {
+        &self.function.name
+    }
+
+    /// Where its bytes are in the code object.
+    pub fn bytes(&self) -> std::ops::Range<usize> {
+        self.function.offset..self.function.offset + self.size
+    }
+
+    /// `data` is the code object that it came from.
+    pub fn attach<'a>(&'a self, data: &'a [u8]) -> Function<'a> {
+        Function { name: Cow::Borrowed(self.name()), bytes: &data[self.bytes()], ..self.function }
+    }
 }
 
 /// One instruction of a [`Function`].
@@ -43,23 +75,27 @@ impl<'a> CodeObject<'a> {
     /// Each function whose code is in the file: the [kernels](Self::kernels) in their order, then
     /// the device functions.
     pub fn functions(&self) -> Result<Vec<Function<'a>>> {
+        self.functions_of(&self.kernels()?)
+    }
+
+    /// [`Self::functions`], for a caller that has the kernels.
+    pub(crate) fn functions_of(&self, kernels: &[Kernel<'a>]) -> Result<Vec<Function<'a>>> {
         let gpu = self.processor();
-        let kernels = self.kernels()?;
         let mut functions = Vec::new();
-        for kernel in &kernels {
+        for kernel in kernels {
             functions.extend(Function::named(kernel.name.clone(), self, kernel, gpu));
         }
-        functions.extend(self.device_functions(&kernels)?);
+        functions.extend(self.device_functions(kernels)?);
         Ok(functions)
     }
 
-    /// The `STT_FUNC` symbols at which none of `kernels` starts, in the symbol table's order.
+    /// The functions at which none of `kernels` starts, in the symbol table's order.
     pub(crate) fn device_functions(&self, kernels: &[Kernel]) -> Result<Vec<Function<'a>>> {
         let kernel_offsets: HashSet<u64> =
             kernels.iter().filter_map(|kernel| Some(kernel.code?.span.offset)).collect();
         let symbols = self.symbols()?;
         let mut entries = Vec::new();
-        for symbol in symbols.iter().filter(|symbol| symbol.kind == STT_FUNC) {
+        for symbol in symbols.iter().filter(|symbol| self.may_be_function(symbol)) {
             if self.offset_of(symbol).is_some_and(|offset| !kernel_offsets.contains(&offset)) {
                 entries.push(*symbol);
             }
@@ -73,18 +109,37 @@ impl<'a> CodeObject<'a> {
         let wavefront_size = gpu.map(|gpu| WaveSizes::new(self, &symbols, gpu).usual());
         let bounds = FunctionBounds::new(self, symbols);
         let mut functions = Vec::new();
-        for symbol in &entries {
+        for symbol in entries
+            .iter()
+            .filter(|symbol| symbol.kind == STT_FUNC || bounds.starts().contains(symbol))
+        {
             let Some(bytes) = bounds.bytes_of(symbol) else { continue };
-            functions.push(Function {
+            let offset = self.offset_of(symbol).unwrap_or_default();
+            let mut function = Function {
                 name: lossy_utf8(symbol.name()),
                 address: symbol.value,
                 bytes,
-                is_unsized: symbol.size == 0,
+                is_kernel: false,
+                is_compute_kernel: false,
+                may_use_scratch: true,
+                offset: offset as usize,
+                place: self.place_of(symbol.value, offset),
                 gpu,
                 wavefront_size,
-            });
+            };
+            if symbol.size == 0 {
+                function.drop_padding();
+            }
+            functions.push(function);
         }
         Ok(functions)
+    }
+
+    fn may_be_function(&self, symbol: &Symbol) -> bool {
+        let is_untyped = || {
+            symbol.kind == STT_NOTYPE && FunctionStarts::may_name(symbol) && self.is_in_code(symbol)
+        };
+        symbol.kind == STT_FUNC || is_untyped()
     }
 }
 
@@ -109,7 +164,11 @@ impl<'a> Function<'a> {
             name,
             address: code.address,
             bytes: object.bytes_in(code.span)?,
-            is_unsized: false,
+            is_kernel: true,
+            is_compute_kernel: object.os_abi() != OsAbi::Pal,
+            may_use_scratch: kernel.resources.scratch != Some(0) || kernel.resources.dynamic_stack,
+            offset: code.span.offset as usize,
+            place: object.place_of(code.address, code.span.offset),
             gpu,
             wavefront_size: gpu.map(|gpu| object.wavefront_size(kernel, gpu)),
         })
@@ -133,9 +192,46 @@ impl<'a> Function<'a> {
         })
     }
 
+    /// The GPU that it is for, if that is known.
+    pub fn processor(&self) -> Option<&'static Processor> {
+        self.gpu
+    }
+
+    /// The place of an address in this function's section, as relocations and line tables have it.
+    pub(crate) fn place_of(&self, address: u64) -> u64 {
+        self.place.wrapping_add(address.wrapping_sub(self.address))
+    }
+
+    pub(crate) fn detach(self) -> DetachedFunction {
+        let name = Cow::Owned(self.name.into_owned());
+        DetachedFunction { size: self.bytes.len(), function: Function { name, bytes: &[], ..self } }
+    }
+
+    /// Leaves out what an assembler or a linker has put before the next function.
+    fn drop_padding(&mut self) {
+        let Some(decoder) = self.decoder() else { return };
+        let (words, _) = self.bytes.as_chunks::<WORD_SIZE>();
+        let is_padding = |word: &[u8; WORD_SIZE]| {
+            *word == [0; WORD_SIZE] || decoder.decode(word).is_some_and(|only| is_filler(&only))
+        };
+        let Some(last) = words.iter().rposition(|word| !is_padding(word)) else { return };
+        // The last word of an instruction can look like padding, but one that stops has no such word.
+        let stops = decoder
+            .decode(&words[last])
+            .is_some_and(|only| matches!(only.flow(), Flow::Branch | Flow::Jump | Flow::End));
+        if stops {
+            self.bytes = &self.bytes[..WORD_SIZE * (last + 1)];
+        }
+    }
+
     pub(super) fn decoder(&self) -> Option<Decoder> {
         Decoder::new(self.gpu?, self.wavefront_size?)
     }
+}
+
+/// Whether assemblers fill the room between functions with this.
+pub(super) fn is_filler(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), "s_nop" | "s_code_end")
 }
 
 #[cfg(test)]

@@ -35,10 +35,7 @@ impl Function<'_> {
         self.decoder()?;
         let mut mix = Mix::default();
         for decoded in self.instructions() {
-            match decoded.instruction {
-                Some(instruction) => *mix.counter(instruction.class()) += 1,
-                None => mix.unknown += 1,
-            }
+            mix.count_one(decoded.instruction.map(|instruction| instruction.class()));
         }
         Some(mix)
     }
@@ -60,6 +57,27 @@ impl Mix {
             + self.scratch
             + self.waits
             + self.branches
+    }
+
+    /// Counts an instruction, or with `None` a word that is none.
+    #[inline]
+    pub(crate) fn count_one(&mut self, class: Option<Class>) {
+        match class {
+            Some(class) => *self.counter(class) += 1,
+            None => self.unknown += 1,
+        }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.vector += other.vector;
+        self.scalar += other.scalar;
+        self.matrix += other.matrix;
+        self.memory += other.memory;
+        self.lds += other.lds;
+        self.scratch += other.scratch;
+        self.waits += other.waits;
+        self.branches += other.branches;
+        self.unknown += other.unknown;
     }
 
     fn counter(&mut self, class: Class) -> &mut u64 {

@@ -1,5 +1,8 @@
 //! Machine code: a code object gives its functions, and a function its instructions.
 //!
+//! A function's [`Graph`] has its blocks, loops and calls, and gives the [`Liveness`] of its
+//! registers. A [`Program`] says which function a call leads to.
+//!
 //! A [`Function`] ends where its symbol says. A listing, like `llvm-objdump`'s, also shows the bytes
 //! from there up to the next function.
 //!
@@ -19,11 +22,21 @@
 
 mod calls;
 pub(crate) mod cursor;
+pub(crate) mod flow;
 mod function;
 mod lds;
 mod mix;
+mod program;
 pub(crate) mod symbol_ranges;
 pub(crate) mod wave_size;
 
+pub use flow::{
+    Block, Call, Exit, Graph, LiveRegisters, LiveSets, Liveness, Loop, Origin, Pressure, Reference,
+    Spill, SpillKind, Step, Target, Unresolved, UnresolvedKind,
+};
 pub use function::{Decoded, Function};
 pub use mix::Mix;
+pub use program::{Callee, Program};
+
+pub(crate) use function::DetachedFunction;
+pub(crate) use program::CalleeIndex;

@@ -1,19 +1,19 @@
 //! Executable sections, cut at their symbols as `llvm-objdump` cuts them.
 //!
-//! A [`Function`](super::Function) ends where its symbol says. These ranges leave no byte out, so
-//! they also have the padding, and any code that no function owns.
+//! A function starts at the same places as a [`Function`](super::Function) does. But these ranges
+//! leave no byte out, so they also have the padding after it, and any code that no function owns.
 
 use std::ops::Range;
 
-use object::elf::{STB_LOCAL, STT_FUNC};
-
 use crate::base::{Result, limits};
-use crate::code_object::CodeObject;
-use crate::code_object::descriptor::KernelCode;
+use crate::code_object::{CodeObject, FunctionStarts};
 use crate::format::elf::Symbol;
 
 /// The symbols of a code object's executable sections, by section and address.
-pub(crate) struct CodeSymbols<'a>(Vec<Symbol<'a>>);
+pub(crate) struct CodeSymbols<'a> {
+    symbols: Vec<Symbol<'a>>,
+    starts: FunctionStarts,
+}
 
 /// The code from one address that has symbols to the next.
 pub(crate) struct SymbolRange<'s, 'a> {
@@ -21,6 +21,8 @@ pub(crate) struct SymbolRange<'s, 'a> {
     pub bytes: Range<usize>,
     /// Those at the start. Only the first range of a section may have none.
     pub symbols: &'s [Symbol<'a>],
+    /// If not, the symbols are labels within one.
+    starts_function: bool,
 }
 
 impl<'a> CodeSymbols<'a> {
@@ -34,14 +36,14 @@ impl<'a> CodeSymbols<'a> {
             name_bytes += symbol.name().len() as u64;
             limits::CODE_NAMES.check(name_bytes)?;
         }
-        Ok(Self(symbols))
+        Ok(Self { starts: FunctionStarts::new(&symbols), symbols })
     }
 
     /// Cuts the section with this index, which has `size` bytes. A symbol at its start has the
     /// value `base`.
     pub fn ranges(&self, section: usize, base: u64, size: usize) -> Vec<SymbolRange<'_, 'a>> {
         let mut ranges = Vec::new();
-        let mut open = SymbolRange { bytes: 0..size, symbols: &[] };
+        let mut open = SymbolRange { bytes: 0..size, symbols: &[], starts_function: false };
         for symbols in self.in_section(section).chunk_by(|a, b| a.value == b.value) {
             let Some(offset) = symbols[0].value.checked_sub(base) else { continue };
             if offset >= size as u64 || symbols.iter().all(|symbol| symbol.name().is_empty()) {
@@ -52,16 +54,17 @@ impl<'a> CodeSymbols<'a> {
                 open.bytes.end = start;
                 ranges.push(open);
             }
-            open = SymbolRange { bytes: start..size, symbols };
+            let starts_function = self.starts.contains(&symbols[0]);
+            open = SymbolRange { bytes: start..size, symbols, starts_function };
         }
         ranges.push(open);
         ranges
     }
 
     fn in_section(&self, section: usize) -> &[Symbol<'a>] {
-        let start = self.0.partition_point(|symbol| section_index(symbol) < Some(section));
-        let end = self.0.partition_point(|symbol| section_index(symbol) <= Some(section));
-        &self.0[start..end]
+        let start = self.symbols.partition_point(|symbol| section_index(symbol) < Some(section));
+        let end = self.symbols.partition_point(|symbol| section_index(symbol) <= Some(section));
+        &self.symbols[start..end]
     }
 }
 
@@ -69,27 +72,20 @@ impl<'a> CodeSymbols<'a> {
 pub(crate) fn by_function<'r, 's, 'a>(
     ranges: &'r [SymbolRange<'s, 'a>],
 ) -> impl Iterator<Item = &'r [SymbolRange<'s, 'a>]> {
-    ranges.chunk_by(|_, next| !next.starts_function())
+    ranges.chunk_by(|_, next| !next.starts_function)
 }
 
 impl<'a> SymbolRange<'_, 'a> {
-    /// Whether a function starts here. If not, the symbols are labels within one.
-    fn starts_function(&self) -> bool {
-        self.symbols.iter().any(is_entry)
-    }
-
     /// The name of the function that starts here: of several, the last in the alphabet.
     pub fn function_name(&self) -> Option<&'a [u8]> {
-        let entry = self.symbols.iter().max_by_key(|symbol| (is_entry(symbol), symbol.name()))?;
+        let entry = self
+            .symbols
+            .iter()
+            .max_by_key(|symbol| (FunctionStarts::may_name(symbol), symbol.name()))?;
         Some(entry.name())
     }
 }
 
 fn section_index(symbol: &Symbol) -> Option<usize> {
     symbol.section.index().map(usize::from)
-}
-
-/// Hand-written kernels may have no type, but they are not local as labels are.
-fn is_entry(symbol: &Symbol) -> bool {
-    symbol.kind == STT_FUNC || KernelCode::is_at(symbol) || symbol.binding != STB_LOCAL
 }

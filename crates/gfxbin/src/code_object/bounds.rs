@@ -1,8 +1,16 @@
 //! Where a function starts and ends.
 
+use std::cell::OnceCell;
+
+use object::elf::{STB_LOCAL, STT_FUNC, STT_NOTYPE};
+
 use super::CodeObject;
+use super::descriptor::KernelCode;
 use crate::base::Span;
 use crate::format::elf::Symbol;
+
+/// The hardware starts a kernel only at a multiple of this.
+const KERNEL_ALIGNMENT: u64 = 256;
 
 /// Where a kernel's instructions are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +26,73 @@ pub(crate) struct FunctionBounds<'o, 'a> {
     object: &'o CodeObject<'a>,
     /// The symbols in executable sections, by address, the largest first.
     symbols: Vec<Symbol<'a>>,
+    /// Made on demand: compilers give every function a size.
+    starts: OnceCell<FunctionStarts>,
+}
+
+/// The places at which functions start, in order. Every other symbol in code is a label.
+pub(crate) struct FunctionStarts(Vec<Place>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    section: u16,
+    value: u64,
+}
+
+impl Place {
+    fn of(symbol: &Symbol) -> Self {
+        Self { section: symbol.section.0, value: symbol.value }
+    }
+}
+
+impl FunctionStarts {
+    /// `symbols` are those in executable sections.
+    pub fn new(symbols: &[Symbol]) -> Self {
+        let mut candidates = Vec::from_iter(symbols.iter().filter(|symbol| Self::may_name(symbol)));
+        candidates
+            .sort_unstable_by_key(|symbol| (Place::of(symbol), !is_typed(symbol), !symbol.size));
+        candidates.dedup_by_key(|symbol| Place::of(symbol));
+
+        let mut starts = Vec::with_capacity(candidates.len());
+        let mut open: Option<&Symbol> = None;
+        for symbol in candidates {
+            if !open.is_some_and(|function| is_label_in(symbol, function)) {
+                starts.push(Place::of(symbol));
+                open = Some(symbol);
+            }
+        }
+        Self(starts)
+    }
+
+    /// Hand-written functions may have no type, but they are not local as labels are.
+    pub fn may_name(symbol: &Symbol) -> bool {
+        is_typed(symbol) || symbol.binding != STB_LOCAL
+    }
+
+    /// Whether a function starts where `symbol` is.
+    pub fn contains(&self, symbol: &Symbol) -> bool {
+        self.0.binary_search(&Place::of(symbol)).is_ok()
+    }
+
+    /// The value of the next start in the section.
+    fn after(&self, symbol: &Symbol) -> Option<u64> {
+        let place = Place::of(symbol);
+        let next = self.0.get(self.0.partition_point(|start| *start <= place))?;
+        (next.section == place.section).then_some(next.value)
+    }
+}
+
+fn is_typed(symbol: &Symbol) -> bool {
+    symbol.kind == STT_FUNC || KernelCode::is_at(symbol)
+}
+
+/// Whether a global symbol only marks a place in the function before it.
+fn is_label_in(symbol: &Symbol, function: &Symbol) -> bool {
+    let is_within = match function.size {
+        0 => is_typed(function) && !symbol.value.is_multiple_of(KERNEL_ALIGNMENT),
+        size => symbol.value.wrapping_sub(function.value) < size,
+    };
+    symbol.kind == STT_NOTYPE && symbol.section == function.section && is_within
 }
 
 impl<'o, 'a> FunctionBounds<'o, 'a> {
@@ -25,12 +100,16 @@ impl<'o, 'a> FunctionBounds<'o, 'a> {
     pub fn new(object: &'o CodeObject<'a>, mut symbols: Vec<Symbol<'a>>) -> Self {
         symbols.retain(|symbol| object.is_in_code(symbol));
         symbols.sort_unstable_by_key(|symbol| (symbol.value, std::cmp::Reverse(symbol.size)));
-        Self { object, symbols }
+        Self { object, symbols, starts: OnceCell::new() }
     }
 
     /// The symbols in executable sections, by address.
     pub(super) fn symbols(&self) -> &[Symbol<'a>] {
         &self.symbols
+    }
+
+    pub fn starts(&self) -> &FunctionStarts {
+        self.starts.get_or_init(|| FunctionStarts::new(&self.symbols))
     }
 
     /// The symbols at `address`, the largest first.
@@ -56,15 +135,14 @@ impl<'o, 'a> FunctionBounds<'o, 'a> {
     /// size starts at the same place, this one is really empty.
     fn room_after(&self, function: &Symbol) -> Option<u64> {
         let section = self.object.section_of(function)?;
-        let sized_here = self.symbols_at(function.value).iter().take_while(|other| other.size > 0);
-        let first_later = self.symbols.partition_point(|other| other.value <= function.value);
-        let next_function = sized_here
-            .chain(&self.symbols[first_later..])
-            .find(|other| other.kind == function.kind && other.section == function.section);
-        let end = match next_function {
-            Some(next) => next.value,
-            None => section.address.saturating_add(section.span.size),
-        };
+        let mut sized_here =
+            self.symbols_at(function.value).iter().take_while(|other| other.size > 0);
+        if sized_here.any(|other| other.kind == function.kind && other.section == function.section)
+        {
+            return Some(0);
+        }
+        let section_end = self.object.symbol_base(section).saturating_add(section.span.size);
+        let end = self.starts().after(function).unwrap_or(section_end);
         end.checked_sub(function.value)
     }
 }

@@ -8,6 +8,7 @@ mod header;
 mod kernel;
 pub(crate) mod note_area;
 pub(crate) mod notes;
+mod relocations;
 mod resources;
 mod segments;
 pub(crate) mod symbols;
@@ -19,11 +20,12 @@ pub use kernel::Kernel;
 pub(crate) use kernel::SymbolPlace;
 pub use resources::Resources;
 
-pub(crate) use bounds::FunctionBounds;
+pub(crate) use bounds::{FunctionBounds, FunctionStarts};
 pub(crate) use flags::{ElfFlags, FeatureSetting, FlagsLayout};
 pub(crate) use kernel::default_wavefront_size;
 pub(crate) use note_area::NoteArea;
 pub(crate) use notes::{Note, NoteContents};
+pub(crate) use relocations::Relocation;
 pub(crate) use symbols::LdsVariable;
 pub(crate) use target::target_of;
 

@@ -30,9 +30,7 @@ impl<'o, 'a> Fingerprints<'o, 'a> {
         let budget = MAX_PASSES * object.elf().data.len() as u64;
         let mut fingerprints = Self { object, gpu: object.processor(), callees: None, budget };
         for function in object.device_functions(kernels)? {
-            // Where a function with no size ends depends on its neighbours.
-            let code = if function.is_unsized { &[] } else { function.bytes };
-            if let Some(own) = fingerprints.hash_within_budget(code) {
+            if let Some(own) = fingerprints.hash_within_budget(function.bytes) {
                 let others = fingerprints.callees.unwrap_or(0);
                 fingerprints.callees = Some(others.wrapping_add(own));
             }

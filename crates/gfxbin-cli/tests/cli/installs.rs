@@ -109,6 +109,8 @@ fn all_that_an_index_leads_to_is_needed() {
     for file in ["SS_gfx942.dat", "SS_gfx942.co", "fallback.dat", "000-gfx942.hsaco"] {
         whole.clone().without(file).gives("gfx942", "partly", file);
     }
+    let no_code = whole.clone().without("co").sandbox().run("runs-on gfx942 rocm").says(1, "");
+    assert!(!no_code.stdout.contains("there is code"), "{no_code:?}");
     whole.clone().without("xnack-.hsaco").gives("gfx942", "partly", "such as Cijk_SS");
     let shard_code = format!("{ROCBLAS}/TensileLibrary_SS_gfx942.co");
     whole.clone().with(&shard_code, Vec::new()).gives("gfx942", "partly", "SS_gfx942.co");

@@ -27,7 +27,6 @@ pub(super) fn answer(library: &Library, name: &str, asked: Asked) -> Option<Answ
     let Identity::Store(store) = &library.identity else { return None };
     let layout = library.layout?;
     let whole = together(library.code(asked), Among::Files(name));
-    let indexed = indexed_gpus(library);
     // Such files may be any program's own, and hipSPARSELt once had shared libraries instead.
     let has_master = library.parts.iter().any(|part| master_suffix(part.place.name()).is_some());
     if !has_master && whole.is_some() && matches!(layout, Layout::Tensile | Layout::Hipsparselt) {
@@ -38,6 +37,9 @@ pub(super) fn answer(library: &Library, name: &str, asked: Asked) -> Option<Answ
         let nothing = Answer::gap(&library.parts[0].location, asked.gpu, reason);
         Answer { file: name.to_owned(), count: 0, ..nothing }
     });
+
+    let mut indexed = indexed_gpus(library);
+    indexed.retain(|gpu| answer.available.iter().any(|it| it.processor_name() == gpu.as_str()));
 
     let lookup = Lookup::new(library, &store.folder, layout, asked);
     let reached = match lookup.follow_master() {
@@ -61,6 +63,7 @@ pub(super) fn answer(library: &Library, name: &str, asked: Asked) -> Option<Answ
             answer.caveats.push(caveat.clone());
         }
     }
+    indexed.retain(|gpu| answer.runs || gpu.as_str() != asked.gpu.processor_name());
     answer.available = indexed;
     Some(if is_some_loaded { answer.partly() } else { answer })
 }

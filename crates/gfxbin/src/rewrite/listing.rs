@@ -220,9 +220,12 @@ fn follow(
 
 /// `usr/lib` for `./usr/lib/` and `/usr/lib`.
 fn plain(path: &Path) -> PathBuf {
-    path.components()
-        .filter(|part| !matches!(part, Component::CurDir | Component::RootDir))
-        .collect()
+    let mut parts = path.components();
+    // Paths compare by their components, so only the start needs work.
+    while let Some(Component::CurDir | Component::RootDir) = parts.clone().next() {
+        parts.next();
+    }
+    parts.as_path().to_owned()
 }
 
 /// The location of a name that is not opened.

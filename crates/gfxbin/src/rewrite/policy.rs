@@ -63,6 +63,12 @@ pub(crate) trait Policy: Sync {
         Ok(Decision::Keep)
     }
 
+    /// Asked for each file of a directory, by its path there. If the policy has nothing to say of a
+    /// small file of this name, that is not opened, which halves the time for a large tree.
+    fn passes_over(&self, _file: &Path) -> bool {
+        false
+    }
+
     /// Asked for a file that could be removed, and holds either nothing but `sets` or no GPU code
     /// at all. With `None`, each set is decided on.
     fn decide_whole(&self, _file: &Node, _sets: &[ImageSet]) -> Option<WholeFile<Self::Report>> {

@@ -1,5 +1,7 @@
 //! The files that go whole, and why some of them stay after all.
 
+use std::path::Path;
+
 use foldhash::HashSet;
 
 use super::policy::Slimming;
@@ -82,6 +84,16 @@ impl Slimming<'_> {
             }
         }
     }
+}
+
+/// Whether `file` is source text that names no GPU. Most files of an install are, and none of them
+/// could lose anything.
+pub(super) fn is_plain_source(file: &Path) -> bool {
+    const EXTENSIONS: [&str; 12] =
+        ["py", "pyi", "h", "hpp", "cuh", "inc", "c", "cpp", "hip", "cmake", "md", "html"];
+    let Some(path) = file.to_str() else { return false };
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+    EXTENSIONS.contains(&extension) && !path.contains("gfx")
 }
 
 fn going<'a>(files: &'a [Proposal<FileReport>]) -> impl Iterator<Item = &'a FileReport> {

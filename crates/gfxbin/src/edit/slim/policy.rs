@@ -1,6 +1,8 @@
 //! Slimming as a policy of the rewrite engine.
 
-use super::{FileReport, Reason, SlimOptions, approval, debug};
+use std::path::Path;
+
+use super::{FileReport, Reason, SlimOptions, approval, debug, files};
 use crate::analysis::need::{Choice, Namer, Need, library_of};
 use crate::base::{Error, Location, Result};
 use crate::format::bundle::Form;
@@ -76,6 +78,10 @@ impl Policy for Slimming<'_> {
     const VERB: &'static str = "slim";
     type Note = SetNote;
     type Report = FileReport;
+
+    fn passes_over(&self, file: &Path) -> bool {
+        files::is_plain_source(file)
+    }
 
     fn decide_whole(&self, file: &Node, sets: &[ImageSet]) -> Option<WholeFile<FileReport>> {
         if self.options.keep_files { None } else { self.judge_file(&file.location, sets) }

@@ -15,7 +15,6 @@ use crate::io::Bytes;
 use crate::rewrite::engine::Engine;
 use crate::rewrite::listing::{Entry, Kind};
 use crate::rewrite::plan::{Fate, Plan};
-use crate::rewrite::source::Source;
 use crate::rewrite::{Caveat, ChangedFile, Outcome, Policy, WriteMode};
 
 impl<P: Policy> Engine<'_, P> {
@@ -109,11 +108,7 @@ impl<P: Policy> Engine<'_, P> {
                     changed.add(&file.names_under(&tree.root), &written.file)?;
                 }
                 // It was to go when the others were copied.
-                (Fate::Keep, None) => {
-                    let source = Source::open(&tree.root.join(file.path), 1)?;
-                    let written = self.stage(&source, None, &copy.path().join(file.path))?;
-                    file.written = Some(Box::new(written));
-                }
+                (Fate::Keep, None) => self.copy_unchanged(file, &tree.root, copy.path())?,
                 _ => {}
             }
         }

@@ -76,19 +76,35 @@ impl<P: Policy> Engine<'_, P> {
         path: &'t Path,
         copy: Option<&Path>,
     ) -> Result<Opened<'t, P::Report>> {
-        let source = Source::open(&root.join(path), 1)?;
-        let mut file = TreeFile {
-            path,
-            hard_links: Vec::new(),
-            size: source.node.size(),
-            plan: Plan::unchanged(Vec::new()),
-            written: None,
-            state: None,
-        };
+        let original = root.join(path);
+        if self.policy.passes_over(path)
+            && let Some(state) = FileState::of(&original)
+            && state.metadata().len() < LARGE_FILE
+        {
+            let mut file = TreeFile::unchanged(path, state.metadata().len());
+            if let Some(copy) = copy {
+                self.copy_unchanged(&mut file, root, copy)?;
+            }
+            return Ok(Opened { id: Some(state.id()), file });
+        }
+        let source = Source::open(&original, 1)?;
+        let mut file = TreeFile::unchanged(path, source.node.size());
         if file.size < LARGE_FILE {
             self.stage_file(&mut file, &source, copy)?;
         }
         Ok(Opened { id: source.state.as_ref().map(FileState::id), file })
+    }
+
+    /// Writes `file` as it is from `root` into `copy`.
+    pub(super) fn copy_unchanged(
+        &self,
+        file: &mut TreeFile<P::Report>,
+        root: &Path,
+        copy: &Path,
+    ) -> Result<()> {
+        let source = Source::open(&root.join(file.path), 1)?;
+        file.written = Some(Box::new(self.stage(&source, None, &copy.join(file.path))?));
+        Ok(())
     }
 
     fn stage_file(
@@ -130,7 +146,12 @@ fn join_hard_links<R>(batches: Vec<Vec<Opened<R>>>) -> Vec<TreeFile<R>> {
     files
 }
 
-impl<Report> TreeFile<'_, Report> {
+impl<'t, Report> TreeFile<'t, Report> {
+    fn unchanged(path: &'t Path, size: u64) -> Self {
+        let plan = Plan::unchanged(Vec::new());
+        Self { path, hard_links: Vec::new(), size, plan, written: None, state: None }
+    }
+
     pub fn size_after(&self) -> u64 {
         self.plan.size_after(self.size, |size| *size)
     }

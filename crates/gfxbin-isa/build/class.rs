@@ -1,4 +1,4 @@
-//! The `Class` of each mnemonic.
+//! What follows from a mnemonic and its encoding alone.
 
 /// A class, and the prefixes of its mnemonics. The first that fits counts.
 const PREFIXES: [(&str, &str); 8] = [
@@ -23,4 +23,35 @@ pub fn class_of(mnemonic: &str) -> &'static str {
         }
     }
     "Memory"
+}
+
+/// The `Kind` in `src/table/mnemonic.rs`.
+pub fn kind_of(encoding: &str, mnemonic: &str) -> &'static str {
+    match encoding {
+        "vopd" => "Vopd",
+        "vopd3" => "Vopd3",
+        "vop3p" if mnemonic.starts_with("v_mfma") && !mnemonic.ends_with("f8f6f4") => "Mfma",
+        "flat" => "Flat",
+        "mubuf" | "mtbuf" => "Buffer",
+        "smem" if mnemonic.contains("buffer") => "ScalarBuffer",
+        "exp" => "Export",
+        _ if mnemonic.starts_with("image_atomic") => "ImageAtomic",
+        _ if mnemonic.starts_with("image_gather4") => "ImageGather",
+        _ if mnemonic == "image_msaa_load" => "ImageMsaa",
+        _ if mnemonic.starts_with("image_") => "Image",
+        _ => "Plain",
+    }
+}
+
+/// The `Bus` in `src/table/mnemonic.rs`. `::` joins the mnemonics of a VOPD pair.
+pub fn bus_of(encoding: &str, mnemonic: &str) -> &'static str {
+    match mnemonic {
+        _ if !encoding.starts_with("vop") => "Unused",
+        "v_lshlrev_b64" | "v_lshrrev_b64" | "v_ashrrev_i64" => "Narrow",
+        "v_writelane_b32" => "WithFreeM0",
+        _ if mnemonic.starts_with("v_div_fmas") => "WithVcc",
+        _ if encoding == "vopd" && mnemonic.contains("cndmask") => "WithVcc",
+        _ if mnemonic.starts_with("v_movrel") || mnemonic.starts_with("v_interp") => "WithM0",
+        _ => "Shared",
+    }
 }

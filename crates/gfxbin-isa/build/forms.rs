@@ -1,12 +1,16 @@
 //! `fields.txt` and `forms.txt`: where operands and modifiers are.
 
+use std::collections::HashMap;
+
 use crate::Tables;
-use crate::syntax::{BitRun, Line, bits_expression};
+use crate::places::value_places;
+use crate::syntax::{BitRun, Line, bits_expression, modifier_expression};
 
 pub struct KnownField {
     index: usize,
     /// Whether the decoder must test its value.
     has_invalid_values: bool,
+    is_off: bool,
 }
 
 pub struct KnownForm {
@@ -15,6 +19,15 @@ pub struct KnownForm {
     pub suffix: String,
     /// Forms are tried in the order of this.
     pub rank: i8,
+    pub words: i8,
+    /// How many there are, with an image address as one.
+    pub operands: usize,
+    /// How many of them are always VCC.
+    pub vcc_operands: usize,
+    /// A bit for each that is a field other than `off`.
+    pub field_operands: u16,
+    pub takes_off: bool,
+    pub modifiers: Vec<String>,
 }
 
 /// A line of `forms.txt`.
@@ -51,6 +64,38 @@ impl<'a> FormLine<'a> {
             && self.operands.iter().any(|operand| operand.starts_with(first_source));
         if is_plain && self.words < 4 { BETWEEN_FOUR_WORDS_AND_THREE } else { -2 * self.words }
     }
+
+    fn known(&self, index: usize, fields: &HashMap<String, KnownField>) -> KnownForm {
+        let is_mark = |item: &str| !item.starts_with(char::is_alphabetic);
+        let operands: Vec<&str> =
+            self.operands.iter().copied().filter(|item| !is_mark(item)).collect();
+        let further_addresses = self.operands.iter().filter(|&&item| item == "+").count();
+        let mut field_operands = 0;
+        let mut takes_off = false;
+        for (position, operand) in operands.iter().enumerate() {
+            match fields.get(*operand) {
+                Some(field) if field.is_off => takes_off = true,
+                Some(_) => field_operands |= 1 << position,
+                None => {}
+            }
+        }
+        KnownForm {
+            index,
+            suffix: self.suffix.to_owned(),
+            rank: self.rank(),
+            words: self.words,
+            operands: operands.len() - further_addresses,
+            vcc_operands: operands.iter().filter(|item| item.starts_with("s(base=106")).count(),
+            field_operands,
+            takes_off,
+            modifiers: self.modifiers.iter().map(|id| field_name(id).to_owned()).collect(),
+        }
+    }
+}
+
+/// What follows a dot only tells fields of one name apart.
+fn field_name(id: &str) -> &str {
+    id.split('.').next().unwrap_or(id)
 }
 
 /// The bits that every instruction of a form has.
@@ -78,25 +123,28 @@ impl FixedBits {
 impl Tables {
     /// `line` is `NAME BITS FORMAT`, or `NAME BITS = TEXT;TEXT;...`.
     pub fn add_field(&mut self, line: &Line) {
-        // What follows a dot only tells fields of one name apart.
         let id = line.word(0);
-        let name = self.strings.text(id.split('.').next().unwrap_or(id));
+        let is_listed = line.word(2) == "=";
+        let format = if is_listed { "Listed" } else { line.word(2) };
+        let list = line.rest(3);
+        let texts: Vec<&str> = if is_listed { list.split(';').collect() } else { Vec::new() };
+        let has_invalid_values = texts.contains(&"!");
+
         let bits = bits_expression(line.word(1));
-        let mut format = line.word(2);
-        let mut texts = Vec::new();
-        let mut has_invalid_values = false;
-        if format == "=" {
-            format = "Listed";
-            for text in line.rest(3).split(';') {
-                has_invalid_values |= text == "!";
-                texts.push(self.strings.text(text));
-            }
-        }
+        let places = value_places(field_name(id), &BitRun::parse_all(line.word(1)), &texts);
+        let modifier = match field_name(id) {
+            "operand" => "None".to_owned(),
+            name => format!("Some({})", modifier_expression(name)),
+        };
+        let name = self.strings.text(field_name(id));
+        let texts = texts.iter().map(|text| self.strings.text(text)).collect();
         let texts = self.texts.span(texts);
         let index = self.fields.index(format!(
-            "FieldSpec{{name:{name},bits:{bits},format:Format::{format},texts:{texts}}}"
+            "FieldSpec{{name:{name},modifier:{modifier},bits:{bits},places:{places},\
+             format:Format::{format},texts:{texts}}}"
         ));
-        self.fields_by_name.insert(id.to_owned(), KnownField { index, has_invalid_values });
+        let known = KnownField { index, has_invalid_values, is_off: list == "off" };
+        self.fields_by_name.insert(id.to_owned(), known);
     }
 
     pub fn add_form(&mut self, line: &Line) {
@@ -114,8 +162,7 @@ impl Tables {
             "Form{{mask:{mask:?},value:{value:?},words:{words},\
              slots:{slots},modifiers:{modifiers},checked:{checked}}}"
         ));
-        let known = KnownForm { index, suffix: form.suffix.to_owned(), rank: form.rank() };
-        self.forms_by_name.insert(form.name.to_owned(), known);
+        self.forms_by_name.insert(form.name.to_owned(), form.known(index, &self.fields_by_name));
     }
 
     /// The index of each operand's slot.

@@ -1,9 +1,10 @@
-//! `encodings.txt`, `opcodes.txt` and `names.txt`: what each instruction set has.
+//! `encodings.txt`, `opcodes.txt`, `aliases.txt` and `names.txt`: what each instruction set has.
 
 use std::collections::{BTreeMap, HashMap};
 
 use crate::Tables;
 use crate::class::class_of;
+use crate::mnemonics::{ChoicesByName, PlacedForm};
 use crate::syntax::{BitRun, Line};
 
 /// In the order of `Names` in `src/table.rs`.
@@ -34,29 +35,49 @@ struct OpcodeKey<'a> {
     number: usize,
 }
 
-struct Candidate {
+struct Candidate<'a> {
     rank: i8,
     expression: String,
+    line: &'a Line,
+    item: &'a str,
+}
+
+/// A line of `isas.txt`, and the lines of the other tables that hold for it.
+pub struct IsaLines<'a> {
+    pub index: usize,
+    pub isa: &'a Line,
+    pub encodings: Vec<&'a Line>,
+    pub opcodes: Vec<&'a Line>,
+    pub aliases: Vec<&'a Line>,
+    pub names: Vec<&'a Line>,
 }
 
 impl Tables {
-    /// Adds the instruction set of one line of `isas.txt`, given the lines that hold for it.
-    pub fn add_isa(
-        &mut self,
-        isa: &Line,
-        encodings: Vec<&Line>,
-        opcodes: Vec<&Line>,
-        names: Vec<&Line>,
-    ) {
-        let routes = self.routes_of(encodings, opcodes);
+    pub fn add_isa(&mut self, lines: IsaLines) {
+        let IsaLines { index, isa, encodings, opcodes, aliases, names } = lines;
+        let mut placed = Vec::new();
+        let routes = self.routes_of(encodings, opcodes, &mut placed);
         let routes = self.routes.span(routes);
         let names = NAME_TABLES.map(|table| self.add_names(table, &names)).join(",");
         let processors = self.strings.text(&isa.rest(0));
-        self.isas.index(format!("Isa{{processors:{processors},routes:{routes},names:[{names}]}}"));
+        self.isas.index(format!(
+            "Isa{{index:{index},processors:{processors},routes:{routes},names:[{names}]}}"
+        ));
+
+        let mut choices = ChoicesByName::new();
+        for form in &placed {
+            self.add_choices(form, &mut choices);
+        }
+        self.add_meanings(index, choices, &aliases);
     }
 
-    /// For each value of the top bits, where its opcodes are.
-    fn routes_of(&mut self, encodings: Vec<&Line>, opcodes: Vec<&Line>) -> Vec<String> {
+    /// For each value of the top bits, where its opcodes are. Their forms join `placed`.
+    fn routes_of<'a>(
+        &mut self,
+        encodings: Vec<&Line>,
+        opcodes: Vec<&'a Line>,
+        placed: &mut Vec<PlacedForm<'a>>,
+    ) -> Vec<String> {
         let mut lines_by_opcode: HashMap<OpcodeKey, Vec<&Line>> = HashMap::new();
         for line in opcodes {
             let key = OpcodeKey { encoding: line.word(1), number: line.number(2) };
@@ -68,43 +89,56 @@ impl Tables {
         encodings.sort_by_key(|encoding| encoding.prefix.len());
         let mut routes = vec![NO_ROUTE.to_owned(); 1 << ROUTE_BITS];
         for Encoding { name, prefix, opcode } in encodings {
+            let top_bits = usize::from_str_radix(prefix, 2).expect("a binary prefix");
             let mut candidates = Vec::new();
             for number in 0..1 << opcode.len {
                 let lines = lines_by_opcode.get(&OpcodeKey { encoding: name, number });
-                candidates.push(self.add_candidates(lines.map_or(&[], Vec::as_slice)));
+                let lines = lines.map_or(&[][..], Vec::as_slice);
+                let identity = top_bits << (32 - prefix.len()) | number << opcode.low;
+                candidates.push(self.add_candidates(lines, identity as u32, placed));
             }
             let candidates = self.candidates.span(candidates);
             let route = format!("Route{{opcode:{},candidates:{candidates}}}", opcode.expression());
 
             let free_bits = ROUTE_BITS - prefix.len();
-            let first = usize::from_str_radix(prefix, 2).expect("a binary prefix") << free_bits;
+            let first = top_bits << free_bits;
             routes[first..first + (1 << free_bits)].fill(route);
         }
         routes
     }
 
     /// Every form of one opcode number, in the order in which the decoder tries them. Each line is
-    /// `SETS ENCODING OPCODE MNEMONIC FORM...`.
-    fn add_candidates(&mut self, lines: &[&Line]) -> String {
+    /// `SETS ENCODING OPCODE MNEMONIC FORM/RULES...`.
+    fn add_candidates<'a>(
+        &mut self,
+        lines: &[&'a Line],
+        identity: u32,
+        placed: &mut Vec<PlacedForm<'a>>,
+    ) -> String {
         let mut candidates = Vec::new();
         for line in lines {
             let mnemonics = line.word(3);
             let (stem, dual) = mnemonics.split_once("::").unwrap_or((mnemonics, ""));
             let class = class_of(stem);
             let effects = self.effects.index(line.word(1), stem, dual);
-            for form in line.words(4) {
-                let form = &self.forms_by_name[form];
+            for item in line.words(4) {
+                let form = &self.forms_by_name[item.split('/').next().unwrap_or(item)];
                 let mnemonic = self.strings.text(&format!("{stem}{}", form.suffix));
                 let dual = self.strings.text(dual);
                 let encoding = self.strings.text(line.word(1));
                 let index = form.index;
                 let expression =
                     format!("op({mnemonic},{dual},{encoding},{index},Class::{class},{effects})");
-                candidates.push(Candidate { rank: form.rank, expression });
+                candidates.push(Candidate { rank: form.rank, expression, line, item });
             }
         }
         candidates.sort_by_key(|candidate| candidate.rank);
-        self.opcodes.span(candidates.into_iter().map(|candidate| candidate.expression).collect())
+        let expressions = Vec::from_iter(candidates.iter().map(|one| one.expression.clone()));
+        let first = self.opcodes.start(expressions.clone());
+        for (Candidate { line, item, .. }, opcode) in candidates.into_iter().zip(first..) {
+            placed.push(PlacedForm { line, item, opcode, identity });
+        }
+        self.opcodes.span(expressions)
     }
 
     /// A text for each value up to the last with a name. Each line is `SETS TABLE VALUE NAME`.

@@ -24,7 +24,8 @@ impl Pool {
         format!("Span({},{len})", self.start(items))
     }
 
-    fn start(&mut self, items: Vec<String>) -> usize {
+    /// The index of the first of consecutive items.
+    pub fn start(&mut self, items: Vec<String>) -> usize {
         *self.starts.entry(items).or_insert_with_key(|items| {
             self.items.extend_from_slice(items);
             self.items.len() - items.len()
@@ -48,6 +49,9 @@ pub struct Strings {
 impl Strings {
     /// The `Text` expression for a string.
     pub fn text(&mut self, text: &str) -> String {
+        if text.is_empty() {
+            return "Text(0)".to_owned();
+        }
         let start = *self.starts.entry(text.to_owned()).or_insert_with(|| {
             self.all.push_str(text);
             self.all.len() - text.len()

@@ -76,9 +76,25 @@ impl BitRun {
 
 /// The `Bits` expression for text such as `11:2+14`.
 pub fn bits_expression(text: &str) -> String {
-    let mut runs = BitRun::parse_all(text);
-    assert!(runs.len() <= 3, "{text} has more than three runs of bits");
+    runs_expression(BitRun::parse_all(text))
+}
+
+/// The `Bits` expression for runs, the least significant first.
+pub fn runs_expression(mut runs: Vec<BitRun>) -> String {
+    assert!(runs.len() <= 3, "a field has more than three runs of bits");
     runs.resize(3, BitRun::default());
     let runs: Vec<_> = runs.into_iter().map(BitRun::expression).collect();
     format!("Bits([{}])", runs.join(","))
+}
+
+/// The `Modifier` expression for a name such as `op_sel`.
+pub fn modifier_expression(name: &str) -> String {
+    let words = name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]);
+    format!("Modifier::{}", String::from_iter(words))
+}
+
+/// The `ModifierSet` expression for such names.
+pub fn modifier_set<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let modifiers: Vec<String> = names.into_iter().map(modifier_expression).collect();
+    format!("ModifierSet::of(&[{}])", modifiers.join(","))
 }

@@ -11,7 +11,7 @@ pub struct Decoder {
     pub(crate) isa: &'static Isa,
     pub(crate) family: Family,
     pub(crate) dialect: Dialect,
-    is_wave64: bool,
+    pub(crate) is_wave64: bool,
 }
 
 impl Decoder {

@@ -1,8 +1,8 @@
 //! AMD GPU processors and instruction sets, without LLVM.
 //!
 //! A [`Decoder`] turns bytes into an [`Instruction`], a plain value that can be inspected or
-//! printed as LLVM prints it. What differs between generations is data, compiled from the text
-//! files in `tables/`.
+//! printed as LLVM prints it. An [`Encoder`] makes one from LLVM's text, or from operands. What
+//! differs between generations is data for both, compiled from the text files in `tables/`.
 //!
 //! ```
 //! use gfxbin_isa::{Class, Decoder, Processor};
@@ -15,9 +15,14 @@
 
 mod cache;
 mod common;
+mod counters;
 mod decode;
 mod effects;
+mod encode;
+mod inline;
 mod instruction;
+mod keywords;
+mod lanes;
 mod operand;
 mod print;
 mod processor;
@@ -29,6 +34,10 @@ mod table;
 pub use cache::Cache;
 pub use decode::Decoder;
 pub use effects::{Access, Counter, Event, Flow, Raise, RegisterId, Role, Wait};
+pub use encode::{
+    Assembled, Builder, Encoder, Expression, ExpressionValue, Expressions, Extent, Fixup,
+    FixupKind, NextFree, NoSymbols, Problem, SyntaxError, Warning,
+};
 pub use instruction::{Class, Field, Instruction};
 pub use operand::{Constant, Half, Number, Operand, Register, RegisterFile, Value};
 pub use print::{Context, Dialect};

@@ -41,6 +41,23 @@ pub struct Register {
     pub half: Option<Half>,
 }
 
+impl Register {
+    /// `count` registers from `v{first}` on.
+    pub fn vector(first: u8, count: u8) -> Self {
+        Self { file: RegisterFile::Vector, first, count, half: None }
+    }
+
+    /// `count` registers from `a{first}` on.
+    pub fn accumulator(first: u8, count: u8) -> Self {
+        Self { file: RegisterFile::Accumulator, first, count, half: None }
+    }
+
+    /// `count` registers from `s{first}` on.
+    pub fn scalar(first: u8, count: u8) -> Self {
+        Self { file: RegisterFile::Scalar, first, count, half: None }
+    }
+}
+
 /// A kind of numbered register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RegisterFile {

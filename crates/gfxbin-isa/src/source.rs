@@ -5,7 +5,7 @@ use crate::table::{Halves, Names, Slot};
 use crate::{Constant, Dialect, Family, Half, Instruction, Number, Register, RegisterFile, Value};
 
 /// Where a 16-bit operand has no flag for the half, the top bit of the register's number is that.
-const HIGH_HALF: u8 = 0x80;
+pub(crate) const HIGH_HALF: u8 = 0x80;
 
 impl Instruction {
     /// The register or constant in a slot, or `None` if its bits name neither.
@@ -16,9 +16,7 @@ impl Instruction {
             - u32::from(VGPR_MIN) * u32::from(slot.scalar.get(words))
             - u32::from(slot.even.get(words));
         let count = match slot.widths {
-            Some((bits, widths)) if self.is_sized => {
-                widths.onwards()[bits.get(words) as usize].checked_sub(b'0')?
-            }
+            Some(_) if self.is_sized => slot.count(words)?,
             Some(_) if slot.width == Slot::STRICT => return None,
             _ => slot.width,
         };

@@ -2,8 +2,15 @@
 //!
 //! The top nine bits of an instruction select a [`Route`], its opcode selects a few [`Opcode`]s,
 //! and the first whose [`Form`] fits says where the operands and modifiers are.
+//!
+//! The encoder comes to the same opcodes from a [`Mnemonic`], and takes the first [`Choice`] whose
+//! [`Rules`] allow the operands.
 
 mod bits;
+mod hash;
+mod mnemonic;
+mod modifier;
+mod rules;
 mod slot;
 
 use std::collections::BTreeMap;
@@ -11,6 +18,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 pub(crate) use bits::{Bits, Flag, Run, WORD_SIZE, Words, first_two};
+pub(crate) use mnemonic::{Bus, Choice, Kind, Meaning, Mnemonic, SixteenBits, Suffix};
+pub(crate) use modifier::{Modifier, ModifierSet, Syntax};
+pub(crate) use rules::{Exceptions, Kinds, OperandClass, Rules};
 pub(crate) use slot::{Halves, Joint, Slot};
 
 use crate::{Class, Number};
@@ -46,18 +56,22 @@ impl Span {
         TEXTS[self.range()].get(index as usize).copied()
     }
 
+    fn texts(self) -> impl Iterator<Item = &'static str> + Clone {
+        TEXTS[self.range()].iter().map(|text| text.as_str())
+    }
+
     #[inline]
     fn fields(self) -> impl Iterator<Item = &'static FieldSpec> {
         FIELD_LISTS[self.range()].iter().map(|&index| &FIELDS[usize::from(index)])
     }
 }
 
-/// A string: its start in the upper 24 bits and its length in the lower 8.
-#[derive(Clone, Copy)]
+/// A string: its start in the upper 24 bits and its length in the lower 8. Each is stored once.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Text(u32);
 
 impl Text {
-    const EMPTY: Text = Text(0);
+    pub const EMPTY: Text = Text(0);
 
     #[inline]
     fn start(self) -> usize {
@@ -74,6 +88,11 @@ impl Text {
         &STRINGS[self.start()..][..self.len()]
     }
 
+    #[inline]
+    pub fn as_bytes(self) -> &'static [u8] {
+        &self.onwards()[..self.len()]
+    }
+
     /// The text and whatever follows it, which is at least 32 bytes.
     #[inline]
     pub fn onwards(self) -> &'static [u8] {
@@ -83,6 +102,8 @@ impl Text {
 
 /// The instruction set of processors that decode alike.
 pub(crate) struct Isa {
+    /// Its line in `isas.txt`.
+    index: u8,
     /// Their names, with spaces between.
     processors: Text,
     routes: Span,
@@ -120,6 +141,11 @@ impl Isa {
     #[inline]
     pub fn name(&self, table: Names, value: u32) -> Option<Text> {
         self.names[table as usize].text(value).filter(|text| text.len() > 0)
+    }
+
+    /// The name of each value from 0, which is empty if it has none.
+    pub fn names(&self, table: Names) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.names[table as usize].texts()
     }
 }
 
@@ -180,7 +206,12 @@ impl Form {
         self.wrong_bits(words, 0) | self.wrong_bits(words, 1) == 0
             && self.wrong_bits(words, 2) | self.wrong_bits(words, 3) | self.wrong_bits(words, 7)
                 == 0
-            && self.checked.fields().all(|field| field.is_valid(words))
+            && self.has_valid_fields(words)
+    }
+
+    #[inline(always)]
+    pub fn has_valid_fields(&self, words: &Words) -> bool {
+        self.checked.fields().all(|field| field.is_valid(words))
     }
 
     #[inline(always)]
@@ -189,7 +220,18 @@ impl Form {
     }
 
     #[inline]
-    pub fn slots(&self) -> impl Iterator<Item = &'static Slot> + use<> {
+    pub fn fixed_bits(&self) -> Words {
+        self.value
+    }
+
+    /// Whether the form exists at this wave size.
+    #[inline]
+    pub fn allows_wave64(&self, is_wave64: bool) -> bool {
+        !Flag::WAVE64.get(&self.mask) || Flag::WAVE64.get(&self.value) == is_wave64
+    }
+
+    #[inline]
+    pub fn slots(&self) -> impl ExactSizeIterator<Item = &'static Slot> + use<> {
         SLOT_LISTS[self.slots.range()].iter().map(|&index| &SLOTS[usize::from(index)])
     }
 
@@ -202,7 +244,11 @@ impl Form {
 /// A modifier, or an operand that is neither a register nor a constant.
 pub(crate) struct FieldSpec {
     pub name: Text,
+    /// `None` for an operand.
+    pub modifier: Option<Modifier>,
     pub bits: Bits,
+    /// The same bits, in the order of the number or the array that the text has.
+    pub places: Bits,
     pub format: Format,
     texts: Span,
 }
@@ -217,6 +263,24 @@ impl FieldSpec {
     #[inline]
     pub fn text(&self, value: u32) -> Text {
         self.texts.text(value).unwrap_or(Text::EMPTY)
+    }
+
+    /// Whether this is the operand `off`.
+    #[inline]
+    pub fn is_off(&self) -> bool {
+        self.text(0).as_bytes() == b"off"
+    }
+
+    /// Whether this is an operand whose values are names, never numbers.
+    pub fn is_named(&self) -> bool {
+        let has_names =
+            self.bits.len() > 0 && self.text(0).as_str().starts_with(char::is_alphabetic);
+        has_names || self.format == Format::Parameter
+    }
+
+    /// The text of each value of a [`Format::Listed`] field.
+    pub fn texts(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.texts.texts()
     }
 }
 

@@ -39,6 +39,7 @@ pub type BitsByPlace = BTreeMap<Place, Vec<u32>>;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct TextField {
     pub name: String,
+    pub bits: Vec<u32>,
     /// The bits, then a format or the text of each value.
     pub definition: String,
 }
@@ -74,7 +75,8 @@ pub fn learn(base: &Base, place: &Place, bits: &[u32]) -> Result<TextField> {
         }
         None => field.every_text(),
     };
-    Ok(TextField { name: name.to_owned(), definition: format!("{} {contents}", spell(bits)) })
+    let definition = format!("{} {contents}", spell(bits));
+    Ok(TextField { name: name.to_owned(), bits: bits.to_vec(), definition })
 }
 
 /// A field of one instruction, whose values can be tried.

@@ -6,6 +6,7 @@
 use super::encoding::ImageFields;
 use super::learn::Base;
 use super::slot::{Slot, Widths};
+use super::syntax::Line;
 use super::word::Word;
 
 const ALL_CHANNELS: u32 = 0b1111;
@@ -23,6 +24,20 @@ pub fn learn_widths(base: &Base, slots: &mut [Option<Slot>]) -> Option<Vec<u32>>
         slot.as_mut()?.image_widths = probe.widths(operand, &image.address_bits, counts);
     }
     Some([probe.data_bits, image.address_bits.clone()].concat())
+}
+
+/// The text with each kind of address, for one and two channels. The assembler, unlike the
+/// disassembler, takes only operands of the widths that the modifiers ask for.
+pub fn sizings(base: &Base) -> Vec<Line> {
+    let Some(image) = &base.variant.image else { return Vec::new() };
+    let mut lines = Vec::new();
+    for addressing in 0..1 << image.address_bits.len() {
+        let word = base.word.scatter(image.address_bits.iter().copied(), addressing);
+        for dmask in [0b1, 0b11] {
+            lines.extend(base.vary(word.with(image.dmask, dmask)));
+        }
+    }
+    lines
 }
 
 /// The number of registers in the data, and then in each address.

@@ -33,7 +33,17 @@ pub struct Form {
     pub words: u32,
     /// The bits, besides the prefix and the opcode, that must be as they are in `example`.
     pub fixed: Word,
+    /// The bits of the prefix and the opcode.
+    pub identity: Word,
+    /// The bits that change nothing in the text.
+    pub ignored: Word,
     pub example: Word,
+    /// The text of `example`.
+    pub line: Line,
+    /// For an image instruction, that text with other sizes of data and addresses.
+    pub sizings: Vec<Line>,
+    /// For each operand of `line`; `None` if it is neither a register nor a constant.
+    pub slots: Vec<Option<Slot>>,
     pub operands: Vec<FormOperand>,
     pub modifiers: Vec<TextField>,
 }
@@ -67,6 +77,7 @@ struct Draft {
     /// The bits that need not be flipped, as their meaning is known.
     known: Word,
     fixed: Word,
+    ignored: Word,
 }
 
 /// Every form of every opcode of one encoding.
@@ -144,6 +155,16 @@ fn without_repeats(mut forms: Vec<Form>) -> Vec<Form> {
 }
 
 impl Form {
+    /// The words of a constant that every instruction of the form has.
+    pub fn literal_words(&self) -> u32 {
+        self.line.words - self.words
+    }
+
+    /// Whether an operand is half of a register.
+    pub fn has_halves(&self) -> bool {
+        self.slots.iter().flatten().any(|slot| slot.register.half.is_some())
+    }
+
     fn covers(&self, word: Word) -> bool {
         word.and(self.fixed) == self.example.and(self.fixed)
     }
@@ -203,6 +224,7 @@ impl<'a> Base<'a> {
             fields: BitsByPlace::new(),
             known: identity.or(pinned),
             fixed: pinned,
+            ignored: Word::default(),
         };
         let has_literal = self.line.words > self.variant.words;
         if has_literal && !self.bind_literal(&mut draft.slots) {
@@ -211,7 +233,7 @@ impl<'a> Base<'a> {
         self.bind_registers(&mut draft);
         self.bind_number(&mut draft);
         self.flip_other_bits(&mut draft, others);
-        self.finish(draft).map(Some)
+        self.finish(draft, identity).map(Some)
     }
 
     fn bind_registers(&self, draft: &mut Draft) {
@@ -223,6 +245,9 @@ impl<'a> Base<'a> {
             // that its C interface turns into a refusal, and older compilers wrote 0 there.
             if register.range == VOP3_VDST && self.line.mnemonic.starts_with("v_cmpx") {
                 draft.known = draft.known.with_ones(register.range);
+                if draft.slots.iter().flatten().all(|slot| slot.code != Some(VOP3_VDST)) {
+                    draft.ignored = draft.ignored.with_ones(VOP3_VDST);
+                }
             }
         }
         let after_data = draft.slots.iter_mut().skip(1).flatten();
@@ -255,6 +280,9 @@ impl<'a> Base<'a> {
                 draft.fixed = draft.fixed.flip(bit);
                 continue;
             };
+            if line == self.line && !sizing_bits.contains(&bit) && bit != WAVE64 {
+                draft.ignored = draft.ignored.flip(bit);
+            }
             let is_explained = line.is_like(&self.line)
                 && (sizing_bits.contains(&bit) || self.explain(bit, &line, &mut draft.slots));
             if is_explained {
@@ -350,8 +378,8 @@ impl<'a> Base<'a> {
         places
     }
 
-    fn finish(&self, draft: Draft) -> Result<Form> {
-        let Draft { slots, mut fields, fixed, .. } = draft;
+    fn finish(&self, draft: Draft, identity: Word) -> Result<Form> {
+        let Draft { slots, mut fields, fixed, ignored, .. } = draft;
         let mut operands = Vec::new();
         for (index, slot) in slots.iter().enumerate() {
             let source = match slot {
@@ -372,7 +400,12 @@ impl<'a> Base<'a> {
             mnemonic: self.line.mnemonic.clone(),
             words: self.variant.words,
             fixed,
+            identity,
+            ignored,
             example: self.word,
+            line: self.line.clone(),
+            sizings: image::sizings(self),
+            slots,
             operands,
             modifiers: field::learn_modifiers(self, fields)?,
         })

@@ -1,8 +1,11 @@
 //! The instruction tables: learning them from LLVM, and checking the decoder against it.
 //!
 //! `layout` says where each encoding keeps its opcode and registers. `learn` finds the rest by
-//! asking `llvm` about words, `tables` writes it down, and `sweep` checks the result.
+//! asking `llvm` about words, and `rules` by asking `assembler` about text. `tables` writes it down,
+//! and `sweep` checks the result.
 
+pub mod agreement;
+pub mod assembler;
 pub mod effects;
 mod encoding;
 mod faults;
@@ -12,6 +15,8 @@ mod layout;
 mod learn;
 pub mod llvm;
 mod names;
+mod rules;
+mod sets;
 mod slot;
 mod sweep;
 mod syntax;
@@ -33,7 +38,7 @@ use sweep::{Agreement, Comparison, WordCounts};
 use tables::Table;
 use word::WAVE64;
 
-/// Rewrite the instruction tables by probing LLVM's disassembler
+/// Rewrite the instruction tables by probing LLVM's disassembler and assembler
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
@@ -56,6 +61,14 @@ enum Task {
         #[arg(long, default_value_t = 100)]
         depth: u32,
     },
+    /// Compare the encoder with LLVM on the text of that sweep, and on mutations of it
+    Assemble {
+        /// Compare only the processors whose names contain one of these
+        names: Vec<String>,
+
+        #[command(flatten)]
+        effort: agreement::Effort,
+    },
     /// Record LLVM's text for a word of each mnemonic, for `cargo test`
     Record,
     /// Rewrite only the table of what each opcode reads and writes
@@ -71,6 +84,18 @@ pub fn run(args: Args) -> Result<()> {
         Some(Task::Effects) => effects::write_table(false),
         Some(Task::Sweep { names, depth }) => {
             println!("{}", sweep(&names, depth)?);
+            Ok(())
+        }
+        Some(Task::Assemble { names, effort }) => {
+            let tallies = agreement::sweep(|gpu| crate::is_chosen(gpu.name, &names), effort)?;
+            let summaries = [tallies.printed.summary(), tallies.mutated.summary()];
+            for (kind, summary) in ["printed", "mutated"].iter().zip(&summaries) {
+                println!(
+                    "{kind}: {}",
+                    summary.as_ref().map_or_else(ToString::to_string, String::clone)
+                );
+            }
+            ensure!(summaries.iter().all(Result::is_ok), "the encoder differs from LLVM");
             Ok(())
         }
         Some(Task::Record) => record(),

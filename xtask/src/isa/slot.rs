@@ -40,7 +40,7 @@ pub struct Slot {
     pub shift: u32,
     pub bank: Option<Bank>,
     /// For an operand that is always a literal, its length.
-    literal_words: Option<u32>,
+    pub literal_words: Option<u32>,
     /// The bit of each flag, by its name in `forms.txt`.
     flags: BTreeMap<&'static str, u32>,
     /// The bits that change the count of registers.
@@ -80,6 +80,10 @@ impl Slot {
         self.register.count == 0
             && self.width_bits.is_empty()
             && self.image_widths.as_ref().is_none_or(Widths::are_all_zero)
+    }
+
+    pub fn has_flag(&self, name: &str) -> bool {
+        self.flags.contains_key(name)
     }
 
     /// Records that setting `bit` gives `new`, if a flag or a width accounts for it.

@@ -1,6 +1,6 @@
 //! Comparing the decoder with LLVM on words that no compiler would write.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 use anyhow::{Context, Result};
@@ -63,6 +63,13 @@ pub struct Agreement {
     pub answer: Answer,
 }
 
+/// What both print for some word.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Text {
+    pub line: String,
+    pub is_wave64: bool,
+}
+
 struct Sweep {
     oracle: Oracle,
     wave32: Decoder,
@@ -70,11 +77,27 @@ struct Sweep {
     depth: u32,
     random: fastrand::Rng,
     comparison: Comparison,
+    /// `None` if they are not wanted.
+    texts: Option<BTreeSet<Text>>,
 }
 
 /// Varies each field of each opcode, and tries `depth` random changes to each form and `depth`
 /// thousand random words. A word counts where LLVM decodes it without a diagnostic.
 pub fn run(llvm: Llvm, processor: &'static Processor, depth: u32) -> Result<Comparison> {
+    Ok(sweep(llvm, processor, depth, None)?.comparison)
+}
+
+/// The distinct texts of such a run.
+pub fn texts(llvm: Llvm, processor: &'static Processor, depth: u32) -> Result<BTreeSet<Text>> {
+    Ok(sweep(llvm, processor, depth, Some(BTreeSet::new()))?.texts.unwrap_or_default())
+}
+
+fn sweep(
+    llvm: Llvm,
+    processor: &'static Processor,
+    depth: u32,
+    texts: Option<BTreeSet<Text>>,
+) -> Result<Sweep> {
     let mut sweep = Sweep {
         oracle: llvm.oracle(processor)?,
         wave32: decoder(processor, 32)?,
@@ -87,6 +110,7 @@ pub fn run(llvm: Llvm, processor: &'static Processor, depth: u32) -> Result<Comp
             differences: BTreeMap::new(),
             agreements: BTreeMap::new(),
         },
+        texts,
     };
     for _ in 0..1000 * depth {
         let word = sweep.random_word();
@@ -99,7 +123,7 @@ pub fn run(llvm: Llvm, processor: &'static Processor, depth: u32) -> Result<Comp
             }
         }
     }
-    Ok(sweep.comparison)
+    Ok(sweep)
 }
 
 fn decoder(processor: &'static Processor, wave_size: u32) -> Result<Decoder> {
@@ -232,6 +256,10 @@ impl Sweep {
         let mnemonic = theirs.mnemonic().to_owned();
         if ours.as_ref() == Some(&theirs) {
             counts.equal += 1;
+            if let Some(texts) = &mut self.texts {
+                let is_wave64 = word.bit(WAVE64) && processor.has_both_wave_sizes();
+                texts.insert(Text { line: theirs.text.clone(), is_wave64 });
+            }
             agreements.insert(mnemonic, Agreement { word, answer: theirs.clone() });
         } else if let Some(fault) = llvm_fault(processor, word, instruction, &theirs) {
             counts.llvm_faults[fault as usize] += 1;

@@ -1,5 +1,7 @@
 //! Splitting LLVM's text into a mnemonic, operands and modifiers.
 
+use std::fmt;
+
 use super::llvm::Answer;
 
 /// The number of `vcc_lo` among the scalar registers.
@@ -99,6 +101,11 @@ impl Line {
             joint = if token.ends_with(',') { Joint::Comma } else { Joint::Space };
         }
         line
+    }
+
+    /// With any image address as one operand, and no count of words.
+    pub fn of_text(text: &str) -> Line {
+        Line::parse(&Answer { text: text.to_owned(), words: 0 }, 0)
     }
 
     pub fn register(&self, operand: usize) -> Option<Register> {
@@ -203,5 +210,22 @@ impl Register {
         let first: u32 = first.parse().ok()?;
         let last: u32 = last.parse().ok()?;
         Some(Register { file, first, count: last - first + 1, ..register })
+    }
+}
+
+/// Without any input modifiers.
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Register { first, count, .. } = *self;
+        let letter = match self.file {
+            RegisterFile::Vector => 'v',
+            RegisterFile::Accumulation => 'a',
+            RegisterFile::Scalar => 's',
+        };
+        match self.half {
+            _ if count > 1 => write!(f, "{letter}[{first}:{}]", first + count - 1),
+            Some(half) => write!(f, "{letter}{first}.{half}"),
+            None => write!(f, "{letter}{first}"),
+        }
     }
 }

@@ -1,16 +1,18 @@
 //! Learning every instruction set and merging them into the text of the tables.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use gfxbin_isa::Processor;
-use rayon::prelude::*;
 
 use super::field::TextField;
 use super::layout::encodings;
-use super::learn::{self, Form, LearnedOpcode, OperandSource};
+use super::learn::{Form, OperandSource};
 use super::llvm::Llvm;
-use super::names::{self, NamedValue};
+use super::names::NamedValue;
+use super::rules::Rules;
+use super::rules::aliases::Alias;
+use super::sets::{self, LearnedSet, RuledOpcode};
 use super::word::{ranges, spell};
 
 const HEADER: &str = "# Written by `cargo xtask isa`. Do not edit.\n";
@@ -22,9 +24,10 @@ const ENCODINGS: &str = "\
 ";
 
 const OPCODES: &str = "\
-# SETS ENCODING OPCODE MNEMONIC FORM...
+# SETS ENCODING OPCODE MNEMONIC FORM/RULES...
 # Of the forms that fit, the longest decodes the instruction, and of those the first.
-# `::` joins a VOPD pair.
+# `::` joins a VOPD pair. RULES is a name from rules.txt, or `-` if no text is assembled to the
+# form. A form with halves of registers has a second: for text that names whole registers instead.
 ";
 
 const FORMS: &str = "\
@@ -48,6 +51,28 @@ const FIELDS: &str = "\
 # `+` joins scattered bits, the least significant first. FORMAT is a `Format` in src/table.rs.
 ";
 
+const RULES: &str = "\
+# NAME SUFFIXES CANONICAL CLASS... | EXCEPTION...
+# What the assembler takes in a form. SUFFIXES may end the mnemonic. CANONICAL is the words, in
+# hexadecimal, of the bits that the text leaves open: the ignored ones, and the defaults of the
+# modifiers. Each operand has a CLASS from classes.txt. The form's modifiers are optional, but for:
+#   required:M     M must be there
+#   refused:M      M must not be there
+#   neutral:M      M may be there only with the value that it has by default
+#   dropped:M      M may be there, though the form has no bits for it
+#   zero:M[N]      element N of M must be 0
+#   optional:vcc   the operands that are always VCC may be left out, all or none
+";
+
+const CLASSES: &str = "\
+# NAME WORD...
+# What may stand as an operand. A word in lower case is one of `Kinds` in src/table/rules.rs.
+#   F16, I64, ...    the type to which a constant is converted (`Number`)
+#   counts=N,...     the counts of registers that are taken, in the place of the form's width
+";
+
+const ALIASES: &str = "# SETS ALIAS MNEMONIC\n";
+
 const NAMES: &str = "# SETS TABLE VALUE NAME\n";
 
 /// A generated file.
@@ -62,13 +87,6 @@ impl Table {
     }
 }
 
-/// What is learned of one instruction set.
-struct LearnedSet {
-    processor: &'static Processor,
-    opcodes: Vec<LearnedOpcode>,
-    names: Vec<NamedValue>,
-}
-
 /// `isas` is the text of `isas.txt`, whose rows start with the processor that stands for a set.
 pub fn generate(llvm: Llvm, isas: &str) -> Result<Vec<Table>> {
     let mut processors = Vec::new();
@@ -76,11 +94,8 @@ pub fn generate(llvm: Llvm, isas: &str) -> Result<Vec<Table>> {
         let name = line.split(' ').next().unwrap_or_default();
         processors.push(Processor::named(name).with_context(|| format!("no processor {name}"))?);
     }
-    let sets = processors.par_iter().with_max_len(1).map(|processor| learn_set(llvm, processor));
-    let sets: Vec<LearnedSet> = sets.collect::<Result<_>>()?;
-
     let mut merged = MergedSets::default();
-    for (index, set) in sets.iter().enumerate() {
+    for (index, set) in sets::learn(llvm, &processors)?.iter().enumerate() {
         merged.add_set(index, set);
     }
     Ok(vec![
@@ -88,30 +103,21 @@ pub fn generate(llvm: Llvm, isas: &str) -> Result<Vec<Table>> {
         Table::new("opcodes.txt", OPCODES, &merged.opcodes.render(&processors)),
         Table::new("forms.txt", FORMS, &merged.forms.render()),
         Table::new("fields.txt", FIELDS, &merged.fields.render()),
+        Table::new("rules.txt", RULES, &merged.rules.render()),
+        Table::new("classes.txt", CLASSES, &merged.classes.render()),
+        Table::new("aliases.txt", ALIASES, &merged.aliases.render(&processors)),
         Table::new("names.txt", NAMES, &merged.names.render(&processors)),
     ])
 }
 
-fn learn_set(llvm: Llvm, processor: &'static Processor) -> Result<LearnedSet> {
-    let oracle = llvm.oracle(processor)?;
-    let encodings = encodings(processor);
-    let mut opcodes = Vec::new();
-    for encoding in &encodings {
-        opcodes.extend(learn::opcodes(&oracle, encoding, &encodings)?);
-    }
-    let forms: Vec<&Form> = opcodes.iter().flat_map(|opcode| &opcode.forms).collect();
-    let names = names::learn(&oracle, &forms);
-    Ok(LearnedSet { processor, opcodes, names })
-}
-
-/// A mnemonic's stem and the suffix that names its encoding, or `-`.
-pub fn split_suffix(mnemonic: &str) -> (&str, &str) {
+/// A mnemonic's stem and the suffix that names its encoding, if it has one.
+pub fn split_suffix(mnemonic: &str) -> (&str, &'static str) {
     for suffix in ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"] {
         if let Some(stem) = mnemonic.strip_suffix(suffix) {
             return (stem, suffix);
         }
     }
-    (mnemonic, "-")
+    (mnemonic, "")
 }
 
 /// The rows of every table, each written once for all the sets that have it.
@@ -120,8 +126,11 @@ struct MergedSets {
     encodings: SharedRows,
     opcodes: SharedRows,
     names: SharedRows,
+    aliases: SharedRows,
     forms: Definitions,
     fields: Definitions,
+    rules: Definitions,
+    classes: Definitions,
 }
 
 impl MergedSets {
@@ -129,34 +138,41 @@ impl MergedSets {
         for encoding in encodings(set.processor) {
             let opcode_bits = spell(&encoding.opcode.positions());
             let text = format!("{} {} {opcode_bits}", encoding.name, encoding.prefix);
-            self.encodings.add(RowKey { group: encoding.name, number: 0 }, text, index);
+            self.encodings.add(RowKey::new(encoding.name, 0), text, index);
         }
         for opcode in &set.opcodes {
             self.add_opcode(index, opcode);
         }
         for &NamedValue { table, value, ref name } in &set.names {
-            let key = RowKey { group: table, number: value };
-            self.names.add(key, format!("{table} {value} {name}"), index);
+            self.names.add(RowKey::new(table, value), format!("{table} {value} {name}"), index);
+        }
+        for Alias { name, stem } in &set.aliases {
+            self.aliases.add(RowKey::new(name, 0), format!("{name} {stem}"), index);
         }
     }
 
     /// An opcode has a row for each stem among its mnemonics.
-    fn add_opcode(&mut self, set_index: usize, learned: &LearnedOpcode) {
-        let &LearnedOpcode { encoding, opcode, ref forms } = learned;
+    fn add_opcode(&mut self, set_index: usize, learned: &RuledOpcode) {
+        let &RuledOpcode { encoding, opcode, ref forms } = learned;
         let mut form_names_by_stem = BTreeMap::<&str, Vec<String>>::new();
-        for form in forms {
-            let (stem, _) = split_suffix(&form.mnemonic);
-            form_names_by_stem.entry(stem).or_default().push(self.form_name(encoding, form));
+        for ruled in forms {
+            let mut names = vec![self.form_name(encoding, &ruled.form)];
+            for rules in &ruled.rules {
+                names.push(rules.as_ref().map_or("-".to_owned(), |rules| self.rules_name(rules)));
+            }
+            let (stem, _) = split_suffix(&ruled.form.mnemonic);
+            form_names_by_stem.entry(stem).or_default().push(names.join("/"));
         }
         for (stem, form_names) in form_names_by_stem {
             let text = format!("{encoding} {opcode} {stem} {}", form_names.join(" "));
-            self.opcodes.add(RowKey { group: encoding, number: opcode }, text, set_index);
+            self.opcodes.add(RowKey::new(encoding, opcode), text, set_index);
         }
     }
 
     fn form_name(&mut self, encoding: &str, form: &Form) -> String {
         let (_, suffix) = split_suffix(&form.mnemonic);
-        let mut words = vec![suffix.to_owned(), form.words.to_string(), spell_fixed_bits(form)];
+        let mut words =
+            vec![or_dash(suffix.to_owned()), form.words.to_string(), spell_fixed_bits(form)];
         for operand in &form.operands {
             words.extend(operand.joint.mark().map(str::to_owned));
             words.push(match &operand.source {
@@ -173,6 +189,23 @@ impl MergedSets {
         self.forms.name(encoding, &words.join(" "))
     }
 
+    fn rules_name(&mut self, rules: &Rules) -> String {
+        let canonical = rules.canonical;
+        let length = canonical.0.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        let canonical = canonical.hex(length).replace(' ', ",");
+        let mut words = vec![or_dash(rules.suffixes.join(",")), or_dash(canonical)];
+        for class in &rules.classes {
+            // The first kind makes the name tell something.
+            let first_kind = class.split(' ').next().filter(|&kind| kind != "-");
+            words.push(self.classes.name(first_kind.unwrap_or("keyword"), class));
+        }
+        if !rules.exceptions.is_empty() {
+            words.push("|".to_owned());
+            words.extend_from_slice(&rules.exceptions);
+        }
+        self.rules.name("", &words.join(" "))
+    }
+
     fn field_name(&mut self, field: &TextField) -> String {
         self.fields.name(&field.name, &field.definition)
     }
@@ -184,7 +217,11 @@ fn spell_fixed_bits(form: &Form) -> String {
     for range in ranges(&form.fixed.ones()) {
         settings.push(format!("{range}={:x}", form.example.get(range)));
     }
-    if settings.is_empty() { "-".to_owned() } else { settings.join(",") }
+    or_dash(settings.join(","))
+}
+
+fn or_dash(text: String) -> String {
+    if text.is_empty() { "-".to_owned() } else { text }
 }
 
 /// Rows that start with the instruction sets that have them.
@@ -193,10 +230,16 @@ struct SharedRows(BTreeMap<RowKey, Vec<SharedRow>>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct RowKey {
-    /// An encoding, or a table of names.
-    group: &'static str,
+    /// An encoding, a table of names or an alias.
+    group: String,
     /// An opcode, or a named value.
     number: u32,
+}
+
+impl RowKey {
+    fn new(group: &str, number: u32) -> Self {
+        Self { group: group.to_owned(), number }
+    }
 }
 
 struct SharedRow {
@@ -235,30 +278,34 @@ fn spell_sets(sets: &[usize], processors: &[&Processor]) -> String {
     parts.join(",")
 }
 
-/// Definitions that are written once and named by a stem and a number.
+/// Definitions that are written once. Each is named by a stem and a hash of its text, so that a new
+/// one renames no other.
 #[derive(Default)]
 struct Definitions {
-    /// The number of each definition, from 1.
-    by_stem: BTreeMap<String, HashMap<String, usize>>,
+    by_name: BTreeMap<String, String>,
 }
 
 impl Definitions {
     fn name(&mut self, stem: &str, definition: &str) -> String {
-        let numbers = self.by_stem.entry(stem.to_owned()).or_default();
-        let next = numbers.len() + 1;
-        let number = numbers.entry(definition.to_owned()).or_insert(next);
-        format!("{stem}.{number}")
+        let digest = digest(definition);
+        let name = if stem.is_empty() { digest } else { format!("{stem}.{digest}") };
+        let known = self.by_name.entry(name.clone()).or_insert_with(|| definition.to_owned());
+        assert_eq!(known, definition, "two definitions are named {name}: lengthen the digest");
+        name
     }
 
     fn render(&self) -> String {
-        let mut out = String::new();
-        for (stem, numbers) in &self.by_stem {
-            let mut definitions: Vec<_> = numbers.iter().collect();
-            definitions.sort_by_key(|&(_, number)| number);
-            for (definition, number) in definitions {
-                out += &format!("{stem}.{number} {definition}\n");
-            }
-        }
-        out
+        self.by_name.iter().map(|(name, definition)| format!("{name} {definition}\n")).collect()
     }
+}
+
+/// Six characters of the text's FNV-1a hash.
+fn digest(text: &str) -> String {
+    let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+    for byte in text.bytes() {
+        hash = (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    }
+    (0..6)
+        .filter_map(|place| char::from_digit((hash / 36_u64.pow(place) % 36) as u32, 36))
+        .collect()
 }

@@ -2,6 +2,7 @@
 
 use super::buffer::Append;
 use super::{counters, lanes};
+use crate::keywords::{EventField, FIRST_VERSION_FLAG, INDEX_MODES, PARAMETERS, VERSION_FLAGS};
 use crate::table::{Format, Names};
 use crate::{Decoder, Family, Field};
 
@@ -25,7 +26,7 @@ pub(super) fn print(field: Field, decoder: &Decoder, out: &mut Vec<u8>) {
         Format::Version => version(bits, decoder, out),
         Format::Event => event(bits, decoder.family, out),
         Format::IndexMode => index_mode(bits, out),
-        Format::Parameter => match ["p10", "p20", "p0"].get(bits as usize) {
+        Format::Parameter => match PARAMETERS.get(bits as usize) {
             Some(name) => _ = out.str(name),
             None => _ = out.str("invalid_param_").decimal(bits),
         },
@@ -94,22 +95,21 @@ fn message(bits: u32, decoder: &Decoder, out: &mut Vec<u8>) {
 
 /// The operand of `s_version`, as in `(UC_VERSION_GFX11|UC_VERSION_W64_BIT)|UC_VERSION_MDP_BIT`.
 fn version(bits: u32, decoder: &Decoder, out: &mut Vec<u8>) {
-    const FLAGS: [&str; 3] = ["|UC_VERSION_W64_BIT", "|UC_VERSION_W32_BIT", "|UC_VERSION_MDP_BIT"];
     let reserved = extract(bits, 8, 5);
     if reserved != 0 {
         return small(bits, out);
     }
-    let flags = set_flags(extract(bits, 13, 3), &FLAGS);
+    let flags = set_flags(bits >> FIRST_VERSION_FLAG, &VERSION_FLAGS);
     out.str(&"(".repeat(flags.len().saturating_sub(1)));
     name_or_number(Names::Version, extract(bits, 0, 8), decoder, out);
-    out.str(&flags.join(")"));
+    for (index, flag) in flags.iter().enumerate() {
+        out.str(if index > 0 { ")|" } else { "|" }).str(flag);
+    }
 }
 
 /// The operand of `s_wait_event`.
 fn event(bits: u32, family: Family, out: &mut Vec<u8>) {
-    let is_inverted = family < Family::Rdna4;
-    let name = if is_inverted { "dont_wait_export_ready" } else { "export_ready" };
-    let bit = if is_inverted { 0 } else { 1 };
+    let EventField { name, bit } = EventField::of(family);
     if bits & !(1 << bit) == 0 {
         out.str("{ ").str(name).str(": ").decimal(bits >> bit).str(" }");
     } else {
@@ -119,9 +119,8 @@ fn event(bits: u32, family: Family, out: &mut Vec<u8>) {
 
 /// The operand of `s_set_gpr_idx_on` and `s_set_gpr_idx_mode`.
 fn index_mode(bits: u32, out: &mut Vec<u8>) {
-    const MODES: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
-    if bits >> MODES.len() == 0 {
-        out.str("gpr_idx(").str(&set_flags(bits, &MODES).join(",")).str(")");
+    if bits >> INDEX_MODES.len() == 0 {
+        out.str("gpr_idx(").str(&set_flags(bits, &INDEX_MODES).join(",")).str(")");
     } else {
         out.hex(bits.into());
     }

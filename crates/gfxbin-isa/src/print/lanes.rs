@@ -2,21 +2,9 @@
 
 use super::buffer::Append;
 use super::field::extract;
+use crate::lanes::*;
 use crate::table::Names;
 use crate::{Decoder, Family};
-
-// The first pattern of each of `ds_swizzle`'s modes. Those below are bit masks.
-const SWIZZLE_QUAD_PERM: u32 = 0x8000;
-const SWIZZLE_RESERVED: u32 = 0x8100;
-const SWIZZLE_ROTATE: u32 = 0xc000;
-const SWIZZLE_FFT: u32 = 0xe000;
-
-/// A swizzle works within groups of 32 lanes.
-const LANE_BITS: u32 = 5;
-const LANE_MASK: u32 = (1 << LANE_BITS) - 1;
-
-/// The values of `dpp_ctrl` below this are `quad_perm`s.
-const FIRST_NAMED_DPP_CONTROL: u32 = 0x100;
 
 /// The lane that each of `count` lanes reads, in `width` bits each.
 fn selects(bits: u32, count: u32, width: u32) -> impl Iterator<Item = u32> {

@@ -14,10 +14,12 @@ pub(crate) fn first_two(words: &Words) -> u64 {
 }
 
 /// One bit of an instruction, by its number.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Flag(pub(super) u8);
 
 impl Flag {
+    /// From gfx12 on, the lowest bit of an atomic's `th`.
+    pub const ATOMIC_RETURN: Flag = Flag(52);
     pub const WAVE64: Flag = Flag(224);
     /// Always 1.
     pub const SET: Flag = Flag(225);
@@ -29,6 +31,13 @@ impl Flag {
         Run(self.0, 1).get(words) != 0
     }
 
+    /// Whether this is a bit of the code, and not one that is always the same.
+    #[inline]
+    pub fn exists(self) -> bool {
+        self.0 < Self::WAVE64.0
+    }
+
+    /// The bit must be clear before.
     #[inline]
     pub fn put(self, words: &mut Words, value: bool) {
         let Flag(bit) = self;
@@ -48,8 +57,17 @@ impl Run {
         (words[usize::from(low / 32)] >> (low % 32)) & mask
     }
 
+    /// Drops the bits of `value` that there is no room for.
     #[inline]
-    fn len(self) -> u32 {
+    pub fn put(self, words: &mut Words, value: u32) {
+        let Run(low, len) = self;
+        let mask = (((1u64 << len) - 1) as u32) << (low % 32);
+        let word = &mut words[usize::from(low / 32)];
+        *word = *word & !mask | value << (low % 32) & mask;
+    }
+
+    #[inline]
+    pub fn len(self) -> u32 {
         self.1.into()
     }
 }
@@ -59,6 +77,22 @@ impl Run {
 pub(crate) struct Bits(pub(super) [Run; 3]);
 
 impl Bits {
+    /// The word after the longest instruction. A bit of a value that has no place is put there.
+    pub const NOWHERE: usize = 6;
+
+    pub fn is_wave_size(self) -> bool {
+        self.0[0].0 == Flag::WAVE64.0
+    }
+
+    /// Drops the bits of `value` that there is no room for.
+    #[inline]
+    pub fn put(self, words: &mut Words, mut value: u32) {
+        for run in self.0 {
+            run.put(words, value);
+            value >>= run.len();
+        }
+    }
+
     #[inline]
     pub fn get(self, words: &Words) -> u32 {
         self.0.iter().rev().fold(0, |high, run| high << run.len() | run.get(words))

@@ -17,6 +17,14 @@ pub(crate) enum Joint {
     Dual,
 }
 
+impl Joint {
+    /// What the encoder tells apart: spaces and commas are all the same to it.
+    #[inline]
+    pub fn of_argument(self) -> Joint {
+        if matches!(self, Joint::List | Joint::Dual) { self } else { Joint::Comma }
+    }
+}
+
 /// How a 16-bit operand names a half of a vector register.
 #[derive(Clone, Copy)]
 pub(crate) enum Halves {
@@ -115,6 +123,21 @@ impl Slot {
     #[inline]
     pub fn code(&self, words: &Words) -> u32 {
         u32::from(self.base) + (self.code.get(words) << self.shift)
+    }
+
+    /// The count of registers that the modifiers ask for, or `None` if the opcode has no such size.
+    #[inline(always)]
+    pub fn count(&self, words: &Words) -> Option<u8> {
+        match self.widths {
+            Some((bits, widths)) => widths.onwards()[bits.get(words) as usize].checked_sub(b'0'),
+            None => Some(self.width),
+        }
+    }
+
+    /// Whether no bits choose the operand, which is then VCC or a literal.
+    #[inline]
+    pub fn is_constant(&self) -> bool {
+        self.field.is_none() && self.code.len() == 0
     }
 
     /// The operand's text, if it is one of the commonest.

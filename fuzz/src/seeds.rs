@@ -231,5 +231,8 @@ pub fn names() -> Vec<Vec<u8>> {
 /// Assembler source.
 pub fn sources() -> Vec<Vec<u8>> {
     let paragraphs = SOURCE.split("\n\n").chain([SOURCE]).map(Vec::from).collect();
-    [paragraphs, fixtures(["notes/values.s"])].concat()
+    let language = ["macros", "conditions", "expressions", "data", "symbols", "instructions"];
+    let language = language.map(|topic| format!("asm/language/{topic}.s"));
+    [paragraphs, fixtures(["notes/values.s"]), fixtures(language.each_ref().map(String::as_str))]
+        .concat()
 }

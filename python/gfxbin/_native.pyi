@@ -148,11 +148,15 @@ def bundle(
 ) -> bytes: ...
 def unbundle(source: _One) -> dict[str, bytes]: ...
 def assemble(
-    source: str,
+    source: str | bytes,
     *,
     target: str | None = None,
     shared: bool = False,
     os: Literal["hsa", "pal", "mesa"] | None = None,
+    defsym: dict[str, int] | None = None,
+    include: Sequence[str | os.PathLike[str]] = ...,
+    wavefront_size: Literal[32, 64] | None = None,
+    code_object_version: Literal[4, 5, 6] | None = None,
 ) -> bytes: ...
 def build_code_object(
     target: str, kernels: Sequence[_NewKernel], *, version: int | None = None, shared: bool = True

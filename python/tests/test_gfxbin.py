@@ -209,6 +209,18 @@ def test_the_assembler_reports_every_error():
         gfxbin.assemble(".oops\n.again", target="gfx942")
 
 
+def test_the_assembler_takes_variables_files_and_bytes(tmp_path):
+    (tmp_path / "nop.inc").write_text("s_nop count")
+    source = b'; caf\xe9\n.include "nop.inc"\n.warning "careful"'
+    with pytest.warns(UserWarning, match="3:1: careful"):
+        made = gfxbin.assemble(source, target="gfx942", defsym={"count": 3}, include=[tmp_path])
+    assert bytes.fromhex("030080bf") in made
+    compare = "v_cmp_eq_u32 s[0:1], v0, v1"
+    gfxbin.assemble(compare, target="gfx1100", wavefront_size=64, code_object_version=5)
+    with pytest.raises(gfxbin.ArgumentError, match="1:14"):
+        gfxbin.assemble(compare, target="gfx1100")
+
+
 def test_errors_are_typed_and_placed(tmp_path):
     with pytest.raises(FileNotFoundError) as missing:
         next(gfxbin.kernels(tmp_path / "missing"))

@@ -83,30 +83,47 @@ fn assert_round_trip<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text:
     }
 }
 
-/// Source gives errors or a readable object, and the same however Windows saves it.
-pub fn assembler(data: &[u8]) {
-    let source = String::from_utf8_lossy(data);
-    if source.contains(".incbin") || source.starts_with(BYTE_ORDER_MARK) {
-        return;
-    }
-    let names_its_target = source.contains(".amdgcn_target");
+/// Source gives errors or a readable object. It gives the same however Windows saves it, and the
+/// same as the only round of a repetition.
+pub fn assembler(source: &[u8]) {
+    let text = String::from_utf8_lossy(source);
     let options = asm::Options {
-        target: (!names_its_target).then(|| "gfx90a".parse().unwrap()),
-        shared: data.len() % 2 == 1,
+        target: (!text.contains(".amdgcn_target")).then(|| "gfx90a".parse().unwrap()),
+        shared: source.len() % 2 == 1,
         ..Default::default()
     };
-    let outcome = assemble(&source, &options);
+    let outcome = assemble(source, &options);
     match &outcome {
         Ok(file) => drop(CodeObject::parse(file).unwrap().symbols().unwrap()),
         Err(messages) => assert!(!messages.is_empty()),
     }
-    if !source.contains('\r') {
-        let from_windows = format!("{BYTE_ORDER_MARK}{}", source.replace('\n', "\r\n"));
-        assert!(assemble(&from_windows, &options) == outcome);
+    if text.starts_with([BYTE_ORDER_MARK, char::REPLACEMENT_CHARACTER])
+        || text.contains(['\r', '\0'])
+    {
+        return;
+    }
+    let lines: Vec<&[u8]> = source.split(|&byte| byte == b'\n').collect();
+    let from_windows =
+        [BYTE_ORDER_MARK.to_string().into_bytes(), lines.join(&b"\r\n"[..])].concat();
+    assert!(assemble(&from_windows, &options) == outcome);
+
+    let lowercase = text.to_ascii_lowercase();
+    let feels_a_block =
+        ["\\", ".rep", ".irp", ".end", ".exitm"].iter().any(|word| lowercase.contains(word));
+    if outcome.is_ok() && !feels_a_block {
+        assert!(assemble(&[b".rept 1\n", source, b"\n.endr"].concat(), &options) == outcome);
     }
 }
 
 /// The object, or the messages.
-fn assemble(source: &str, options: &asm::Options) -> Result<Vec<u8>, String> {
-    asm::assemble(source, options).map_err(|error| error.to_string())
+fn assemble(source: &[u8], options: &asm::Options) -> Result<Vec<u8>, String> {
+    asm::assemble_with(source, options, &mut NoFiles).map_err(|error| error.to_string())
+}
+
+struct NoFiles;
+
+impl asm::Observer for NoFiles {
+    fn check_include(&mut self, _: &std::path::Path) -> gfxbin::Result<()> {
+        Err(gfxbin::Error::new(gfxbin::ErrorKind::InvalidArgument, "a fuzzed source reads no file"))
+    }
 }

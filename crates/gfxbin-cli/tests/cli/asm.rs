@@ -17,15 +17,31 @@ fn descriptors_come_back_through_the_assembler() {
 
 #[test]
 fn an_error_shows_its_line_and_nothing_is_written() {
-    let sandbox = Sandbox::new().with("k.s", "\n\t.byte 300 ; \x1b[2J\ns_nop 0").with("k.o", "old");
+    let sandbox =
+        Sandbox::new().with("k.s", "\n\t.byte 300 ; \x1b[2J\ns_endpgn").with("k.o", "old");
     let output = sandbox.run("asm k.s -t gfx906 -o k.o").says(2, "k.s:2:8");
-    assert!(output.stderr.contains(".byte 300") && output.stderr.contains("as data"));
+    assert!(output.stderr.contains(".byte 300") && output.stderr.contains("s_endpgm"));
     assert!(!output.stderr.contains('\x1b'));
     assert_eq!(sandbox.read("k.o"), b"old");
     sandbox.run("asm k.s -o k.o").says(2, "no GPU is named");
     sandbox.run("asm k.s -t gfx1030:xnack+ -o k.o").says(2, "has no setting xnack+");
     sandbox.run("asm k.s -t gfx906 -o k.s").says(2, "would replace an input");
     sandbox.run("asm libdemo.so -t gfx906 -o k.o").says(2, "a binary file");
+}
+
+#[test]
+fn flags_reach_macros_in_included_files() {
+    let macros = ".macro compare to\nv_cmp_eq_u32 s[0:1], v0, v[\\to]\n.endm";
+    let source = ".include \"macros.inc\"\ncompare last\n.warning \"careful\"";
+    let sandbox = Sandbox::new().with("k.s", source).with("include/macros.inc", macros);
+    let command =
+        "asm k.s -t gfx1100 -I include --wavefront-size 64 --code-object-version 5 -o k.o";
+    let output =
+        sandbox.run(&format!("{command} --defsym last=256")).says(2, "include/macros.inc:2:");
+    assert!(output.stderr.contains("in the macro `compare`") && output.stderr.contains("k.s:2:1"));
+    sandbox.run(&format!("{command} --defsym last")).says(2, "is not NAME=VALUE");
+    sandbox.run(&format!("{command} --defsym last=0x10")).says(0, "warning: careful");
+    assert_eq!(sandbox.read("k.o")[8], 3, "the ABI version of code object v5");
 }
 
 #[test]

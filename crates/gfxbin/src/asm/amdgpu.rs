@@ -2,6 +2,7 @@
 
 use super::assembler::Assembler;
 use super::kernel::END_KERNEL;
+use super::kernel_header::END_KERNEL_HEADER;
 use super::metadata::END_HSA_METADATA;
 use super::problem::{At, Problem, Result};
 use super::scanner::Scanner;
@@ -23,6 +24,7 @@ impl Assembler<'_> {
             ".amd_amdgpu_pal_metadata" if is_pal => self.pal_registers(scanner),
             ".amd_amdgpu_isa" if !is_hsa => self.isa_name_note(scanner),
             ".amdgpu_hsa_kernel" if !is_hsa => self.kernel_scope(scanner),
+            ".amd_kernel_code_t" if !is_hsa => self.kernel_header(scanner),
             _ => {
                 // The lines of a refused block would only add errors.
                 if let Some(end) = block_end(name) {
@@ -91,7 +93,7 @@ fn block_end(directive: &str) -> Option<&'static str> {
     match directive {
         ".amdhsa_kernel" => Some(END_KERNEL),
         ".amdgpu_metadata" => Some(END_HSA_METADATA),
-        ".amd_kernel_code_t" => Some(".end_amd_kernel_code_t"),
+        ".amd_kernel_code_t" => Some(END_KERNEL_HEADER),
         ".amd_amdgpu_hsa_metadata" => Some(".end_amd_amdgpu_hsa_metadata"),
         _ => None,
     }

@@ -132,6 +132,7 @@ impl<'s> Assembler<'s> {
         if self.is_dry {
             return;
         }
+        self.finish_subsections();
         self.finish_symbols();
         self.finish_links();
         self.finish_layout();

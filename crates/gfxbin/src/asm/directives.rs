@@ -56,14 +56,13 @@ impl Assembler<'_> {
 
             ".text" | ".rodata" | ".data" | ".bss" | ".tdata" | ".tbss" => {
                 let section = self.builder.contents.section(name);
-                self.enter_section(section);
-                self.subsection(scanner)
+                self.subsection(section, scanner)
             }
             ".section" => self.switch_section(scanner),
             ".pushsection" => self.push_section(scanner),
             ".popsection" => self.pop_section(),
             ".previous" => self.previous_section(),
-            ".subsection" => self.subsection(scanner),
+            ".subsection" => self.subsection(self.section, scanner),
 
             ".ident" => self.identify(scanner),
             ".addrsig" | ".addrsig_sym" => self.significant_address(name, scanner),
@@ -110,8 +109,8 @@ impl Assembler<'_> {
                 self.flow = Flow::Ended;
                 Ok(())
             }
-            // These say nothing that an object holds.
-            ".extern" | ".line" => {
+            // These change nothing that is loaded.
+            ".extern" | ".line" | ".cg_profile" => {
                 scanner.skip_line();
                 Ok(())
             }

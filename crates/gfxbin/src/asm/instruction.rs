@@ -1,27 +1,232 @@
-//! Instructions.
+//! Instructions. `gfxbin-isa` reads and encodes them, and asks here for their expressions.
 
-use gfxbin_isa::Processor;
+use gfxbin_isa::{
+    self as isa, Assembled, Encoder, ExpressionValue, Expressions, Extent, Family, Processor,
+    SyntaxError,
+};
 
 use super::Options;
 use super::assembler::Assembler;
-use super::problem::Result;
+use super::expression::{Expression, Node};
+use super::fixup::{Fixup, FixupKind};
+use super::problem::{Problem, Result};
 use super::scanner::Scanner;
+use super::target::usual_wavefront_size;
 
-pub(super) struct Instructions;
+const S_NOP: u32 = 0xbf80_0000;
+/// The bits that tell SOPP, the encoding of `s_nop` and of plain branches, from the others.
+const SOPP_MASK: u32 = 0xff80_0000;
+
+pub(super) struct Instructions {
+    /// `None` for a processor whose instructions are not known.
+    encoder: Option<Encoder>,
+    /// The operands of the current instruction that have no value yet. A handle is an index.
+    unknown: Vec<Expression>,
+    /// The branches so far that may need an `s_nop` after them.
+    branches: usize,
+}
 
 impl Instructions {
-    pub fn new(_gpu: &Processor, _options: &Options) -> Result<Self> {
-        Ok(Self)
+    pub fn new(gpu: &'static Processor, options: &Options) -> Result<Self> {
+        let usual = usual_wavefront_size(gpu);
+        let size = options.wavefront_size.unwrap_or(usual);
+        let is_supported = size == usual || (size == 64 && gpu.has_both_wave_sizes());
+        if !is_supported {
+            return Err(Problem::new(
+                None,
+                format_args!("{gpu} has no waves of {size} work-items"),
+            ));
+        }
+        let mut encoder = Encoder::new(gpu, size);
+        if let Some(is_real) = options.real_true16 {
+            encoder = encoder.map(|encoder| encoder.with_real_true16(is_real));
+        }
+        Ok(Self { encoder, unknown: Vec::new(), branches: 0 })
     }
 
     pub fn predefined_symbols(&self) -> Vec<(&'static str, i64)> {
-        Vec::new()
+        self.encoder.iter().flat_map(Encoder::predefined_symbols).collect()
+    }
+}
+
+/// Reads the expressions of one instruction.
+struct Operands<'a, 's, 't> {
+    assembler: &'a mut Assembler<'s>,
+    scanner: Scanner<'t>,
+    /// The address of the mnemonic.
+    start: usize,
+    /// Whether a distance between two earlier labels counts as a number.
+    folds_distances: bool,
+    problem: Option<Problem>,
+}
+
+impl Expressions for Operands<'_, '_, '_> {
+    fn parse(&mut self, _: &[u8], start: usize, extent: Extent) -> Option<isa::Expression> {
+        self.scanner.seek(self.start + start);
+        let result = match extent {
+            Extent::Whole => self.assembler.expression(&mut self.scanner),
+            Extent::Primary => self.assembler.primary_expression(&mut self.scanner),
+        };
+        let expression = result.map_err(|problem| self.problem = Some(problem)).ok()?;
+        Some(isa::Expression {
+            end: expression.span.end - self.start,
+            value: self.value(expression),
+        })
+    }
+}
+
+impl Operands<'_, '_, '_> {
+    #[inline]
+    fn value(&mut self, expression: Expression) -> ExpressionValue {
+        if let Some(number) = expression.folded() {
+            return ExpressionValue::Known(number);
+        }
+        if self.folds_distances
+            && let Ok(number) = self.assembler.absolute(&expression)
+        {
+            return ExpressionValue::Known(number);
+        }
+        let unknown = &mut self.assembler.instructions.unknown;
+        unknown.push(expression);
+        ExpressionValue::Unknown(unknown.len() as u32 - 1)
     }
 }
 
 impl Assembler<'_> {
+    /// Reads the statement, of which `scanner` has passed the mnemonic.
+    #[inline]
     pub fn instruction(&mut self, scanner: &mut Scanner) -> Result {
-        let name = scanner.text(self.directive.clone());
-        Err(self.error(format_args!("`{name}`: instructions are not assembled; give them as data")))
+        let assembled = match self.encode(scanner, false) {
+            Ok(assembled) => assembled,
+            Err(refusal) => self.encode_again(refusal, scanner)?,
+        };
+        scanner.seek(self.directive.start + assembled.len);
+        if let Some(warning) = &assembled.warning {
+            self.warn(self.error(warning));
+        }
+        let free = assembled.next_free;
+        self.count_registers(free.vgpr, free.agpr, free.sgpr);
+        self.before_instruction();
+        let offset = self.offset();
+        let words = assembled.instruction.words();
+        for word in words {
+            self.emit(&word.to_le_bytes(), 1)?;
+        }
+        match &assembled.fixup {
+            Some(fixup) => self.defer_operand(fixup, offset, words[0]),
+            None => Ok(()),
+        }
     }
+
+    #[inline]
+    fn encode(
+        &mut self,
+        scanner: &Scanner,
+        folds_distances: bool,
+    ) -> std::result::Result<Assembled, Refusal> {
+        let start = self.directive.start;
+        let Some(encoder) = self.instructions.encoder else { return Err(Refusal::NoEncoder) };
+        self.instructions.unknown.clear();
+        let mut operands = Operands {
+            assembler: self,
+            scanner: scanner.clone(),
+            start,
+            folds_distances,
+            problem: None,
+        };
+        encoder.assemble(scanner.bytes_from(start), &mut operands).map_err(|error| {
+            match operands.problem {
+                Some(problem) => Refusal::Expression(problem),
+                None => Refusal::Syntax(error),
+            }
+        })
+    }
+
+    /// Tries what few lines need: `/* */` among the operands, and a distance where only a number
+    /// may stand. As a literal, LLVM gives a distance a word of its own, so the first try does too.
+    #[cold]
+    fn encode_again(&mut self, refusal: Refusal, scanner: &Scanner) -> Result<Assembled> {
+        let mut whole = scanner.clone();
+        whole.seek(self.directive.start);
+        let blanked = whole.without_block_comments();
+        if let Some(text) = &blanked {
+            whole = Scanner::new(text, self.directive.start);
+        }
+        let mut result = Err(refusal);
+        if blanked.is_some() {
+            result = self.encode(&whole, false);
+        }
+        if result.is_err() && !self.instructions.unknown.is_empty() {
+            result = self.encode(&whole, true);
+        }
+        result.map_err(|refusal| match refusal {
+            Refusal::NoEncoder => {
+                let message =
+                    format_args!("the instructions of {} are not known", self.builder.processor());
+                self.error(message)
+                    .help("before gfx8, give code as data, such as `.long 0xbf810000`")
+            }
+            Refusal::Expression(problem) => problem,
+            Refusal::Syntax(error) => self.syntax_problem(&error, scanner),
+        })
+    }
+
+    fn syntax_problem(&self, error: &SyntaxError, scanner: &Scanner) -> Problem {
+        let start = self.directive.start;
+        let span = start + error.span.start..start + error.span.end;
+        let mut problem = Problem::new(span.clone(), error);
+        if let isa::Problem::UnknownMnemonic { .. } = error.problem {
+            return self.macros.suggest(scanner.text(self.directive.clone()), problem);
+        }
+        let at_fault = self
+            .instructions
+            .unknown
+            .iter()
+            .find(|operand| operand.span.start < span.end && span.start < operand.span.end);
+        if let Some(Err(reason)) = at_fault.map(|operand| self.absolute(operand)) {
+            problem = problem.help(reason.0.message);
+        }
+        problem
+    }
+
+    fn defer_operand(&mut self, fixup: &isa::Fixup, start: u64, first_word: u32) -> Result {
+        let value = self.instructions.unknown.swap_remove(fixup.handle as usize);
+        let size = match fixup.kind {
+            isa::FixupKind::Branch => 2,
+            isa::FixupKind::Literal32 => 4,
+            isa::FixupKind::Literal64 => 8,
+        };
+        let is_branch = fixup.kind == isa::FixupKind::Branch;
+        let kind =
+            if is_branch { self.branch_kind(&value, first_word)? } else { FixupKind::Literal };
+        let offset = start + fixup.offset as u64;
+        self.sources.keep();
+        self.deferred.fixups.push(Fixup { section: self.section, offset, size, kind, value });
+        Ok(())
+    }
+
+    fn branch_kind(&mut self, target: &Expression, word: u32) -> Result<FixupKind> {
+        if !matches!(target.node, Node::Symbol(_)) {
+            return Err(Problem::new(
+                target.span.clone(),
+                "a branch takes a label or a number of words",
+            ));
+        }
+        if self.builder.processor().family != Family::Rdna1 || word & SOPP_MASK != S_NOP {
+            return Ok(FixupKind::Branch(None));
+        }
+        let number = self.instructions.branches;
+        self.instructions.branches += 1;
+        if self.layout.is_padded(number) {
+            self.emit(&S_NOP.to_le_bytes(), 1)?;
+        }
+        Ok(FixupKind::Branch(Some(number)))
+    }
+}
+
+/// Why a line gave no instruction. It is put into words only if no further try succeeds.
+enum Refusal {
+    NoEncoder,
+    Expression(Problem),
+    Syntax(SyntaxError),
 }

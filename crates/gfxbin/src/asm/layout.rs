@@ -4,12 +4,13 @@
 //! assumes a value and checks it at the end. If it was wrong, the source is read again. Few sources
 //! have such a size, so few are read twice.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::assembler::Assembler;
 use super::expression::{Expression, Integer, SymbolReference};
 use super::problem::{At, Problem, Result};
 use super::scanner::Scanner;
+use super::sections::Subsection;
 use crate::base::limits;
 use crate::code_object::builder::contents::Place;
 
@@ -21,6 +22,7 @@ pub(super) struct Assumptions {
     values: Vec<i64>,
     /// The branches, by their number, that an `s_nop` must follow. None is ever taken back.
     padded_branches: HashSet<usize>,
+    subsection_starts: HashMap<Subsection, u64>,
 }
 
 pub(super) struct Layout {
@@ -33,6 +35,15 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(assumptions: Assumptions) -> Self {
         Self { assumptions, unsettled: Vec::new(), is_revised: false }
+    }
+
+    pub fn start_of(&self, subsection: Subsection) -> u64 {
+        self.assumptions.subsection_starts.get(&subsection).copied().unwrap_or(0)
+    }
+
+    pub fn set_start(&mut self, subsection: Subsection, start: u64) {
+        self.is_revised |= self.start_of(subsection) != start;
+        self.assumptions.subsection_starts.insert(subsection, start);
     }
 
     pub fn is_padded(&self, branch: usize) -> bool {

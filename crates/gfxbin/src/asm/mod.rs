@@ -4,7 +4,7 @@
 //! use gfxbin::asm::{Options, assemble};
 //!
 //! let options = Options { target: Some("gfx1100".parse()?), ..Options::default() };
-//! let object = assemble("idle: .long 0xbfb00000 ; s_endpgm", &options)?;
+//! let object = assemble("idle: s_endpgm", &options)?;
 //! assert!(object.starts_with(b"\x7fELF"));
 //!
 //! let error = assemble("\n.byte 256", &options).unwrap_err();
@@ -30,6 +30,7 @@ mod fixup;
 mod instruction;
 mod kernel;
 mod kernel_code;
+mod kernel_header;
 mod layout;
 mod linking;
 pub(crate) mod listing;

@@ -1,5 +1,7 @@
 //! The GPU and the runtime that a source is for.
 
+use gfxbin_isa::Processor;
+
 use super::Options;
 use super::assembler::Assembler;
 use super::problem::{At, Problem, Result, SourceRange};
@@ -87,10 +89,13 @@ pub(super) fn new_builder(source: &str, options: &Options) -> Result<CodeObjectB
     CodeObjectBuilder::for_os(name.target, options.os_abi.unwrap_or(name.os_abi)).at(&name.span)
 }
 
+pub(super) fn usual_wavefront_size(gpu: &Processor) -> u32 {
+    if Field::WavefrontSize32.is_on(gpu) { 32 } else { 64 }
+}
+
 impl Assembler<'_> {
     pub(super) fn wavefront_size(&self) -> u32 {
-        let has_wave32 = Field::WavefrontSize32.is_on(self.builder.processor());
-        self.options.wavefront_size.unwrap_or(if has_wave32 { 32 } else { 64 })
+        self.options.wavefront_size.unwrap_or(usual_wavefront_size(self.builder.processor()))
     }
 
     pub(super) fn check_target(&mut self, scanner: &mut Scanner) -> Result {

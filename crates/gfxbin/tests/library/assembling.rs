@@ -78,7 +78,7 @@ fn a_source_may_be_saved_in_any_usual_way() {
 #[test]
 fn every_error_is_reported_in_one_run() {
     let source = "\
-s_endpgm
+s_nop 1 +
 .amdhsa_kernel k
   .amdhsa_next_free_vgpr 257
   .amdhsa_ieee_mode 1
@@ -97,7 +97,7 @@ amdhsa.kernels: []
 amdhsa.version: [1, two]
 .end_amdgpu_metadata";
     let expected = [
-        "1:1: `s_endpgm`: instructions",
+        "1:10: expected an expression",
         "2:16: .amdhsa_next_free_sgpr is required",
         "3:26: .amdhsa_next_free_vgpr is out of range: 257 is not in 0 to 256",
         "5:3: .amdhsa_ieee_mode is repeated",
@@ -160,7 +160,7 @@ fn sizes_and_depths_have_limits() {
     assert!(errors(".zero 1 << 40", false)[0].contains("the limit is"));
     assert!(errors(&format!(".long {}1", "(".repeat(100_000)), false)[0].contains("the limit is"));
     assert!(errors(".set a, b\n.set b, a", false)[0].contains("is defined by itself"));
-    assert_eq!(errors(&"nop\n".repeat(5000), false).last().unwrap(), "stopped after 1000 errors");
+    assert_eq!(errors(&".oops\n".repeat(5000), false).last().unwrap(), "stopped after 1000 errors");
     let chain: String = (0..50_000).map(|n| format!("s{n} = s{} + 1\n", n + 1)).collect();
     let long = format!("{chain}.long s0{}\ns50000 = 0", " + s9".repeat(50_000));
     assemble(&long, &gfx906(false)).unwrap();

@@ -7,6 +7,7 @@ mod containers;
 mod damage;
 mod descriptors;
 mod images;
+mod language;
 mod layers;
 mod metadata;
 mod occupancy;

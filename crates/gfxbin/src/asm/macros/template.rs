@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::arguments::Arguments;
 
@@ -32,7 +32,7 @@ struct Hole {
     filling: Filling,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Filling {
     Argument(usize),
     Serial,
@@ -70,6 +70,9 @@ impl Template {
             end = start + length;
             holes.extend(filling.map(|filling| Hole { replaced: start..end, filling }));
         }
+        if syntax.is_alternate {
+            spare_keywords(bytes, &mut holes);
+        }
         Self { holes }
     }
 
@@ -96,6 +99,20 @@ impl Template {
         }
         text.push_str(&body[copied..]);
     }
+}
+
+/// Leaves the first `vmcnt` of `s_waitcnt vmcnt(\vmcnt)` alone: a bare name before a `(`, in a body
+/// that writes this parameter with a backslash. Such sources were written for an LLVM that replaced
+/// no bare names, and leave `.altmacro` on only for its `%`.
+fn spare_keywords(body: &[u8], holes: &mut Vec<Hole>) {
+    let has_backslash = |hole: &Hole| body[hole.replaced.start] == b'\\';
+    let escaped: HashSet<Filling> =
+        holes.iter().filter(|hole| has_backslash(hole)).map(|hole| hole.filling).collect();
+    holes.retain(|hole| {
+        has_backslash(hole)
+            || body.get(hole.replaced.end) != Some(&b'(')
+            || !escaped.contains(&hole.filling)
+    });
 }
 
 fn is_word_byte(byte: u8) -> bool {

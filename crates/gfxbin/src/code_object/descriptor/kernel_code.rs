@@ -58,14 +58,14 @@ impl KernelCode<'_> {
     }
 }
 
-struct KernelCodeField {
-    name: &'static str,
+pub(super) struct KernelCodeField {
+    pub name: &'static str,
     /// The first bit.
-    start: usize,
-    width: usize,
+    pub start: usize,
+    pub width: usize,
 }
 
-const fn field(name: &'static str, start: usize, width: usize) -> KernelCodeField {
+pub(super) const fn field(name: &'static str, start: usize, width: usize) -> KernelCodeField {
     KernelCodeField { name, start, width }
 }
 
@@ -73,7 +73,7 @@ const PRIVATE_SEGMENT_SIZE: KernelCodeField = field("workitem_private_segment_by
 const GROUP_SEGMENT_SIZE: KernelCodeField = field("workgroup_group_segment_byte_size", 512, 32);
 const KERNARG_SEGMENT_SIZE: KernelCodeField = field("kernarg_segment_byte_size", 576, 64);
 
-const OWN_FIELDS: &[KernelCodeField] = &[
+pub(super) const OWN_FIELDS: &[KernelCodeField] = &[
     field("amd_code_version_major", 0, 32),
     field("amd_code_version_minor", 32, 32),
     field("amd_machine_kind", 64, 16),

@@ -10,6 +10,8 @@ pub(crate) mod fields;
 mod kernel_code;
 pub(crate) mod lister;
 pub(crate) mod listing;
+#[cfg(feature = "asm")]
+mod new_kernel_code;
 mod read;
 mod sgprs;
 
@@ -25,6 +27,8 @@ pub(crate) use fields::FieldRole;
 pub(crate) use kernel_code::KernelCode;
 pub(crate) use lister::DescriptorLister;
 pub(crate) use listing::DescriptorListing;
+#[cfg(feature = "asm")]
+pub(crate) use new_kernel_code::NewKernelCode;
 pub(crate) use read::kernel_of_descriptor;
 
 /// The scalar registers that one unit of the SGPR field stands for.

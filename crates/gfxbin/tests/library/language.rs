@@ -1,0 +1,232 @@
+//! The assembler's language: macros, conditionals, expressions, fixups, and what it says of errors.
+
+use std::fs;
+use std::path::Path;
+
+use gfxbin::asm::{Definition, Diagnostic, Observer, Options, assemble, assemble_with};
+use gfxbin_testkit::{FIXTURES, outline};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection};
+
+fn on(gpu: &str) -> Options {
+    Options { target: Some(gpu.parse().unwrap()), ..Options::default() }
+}
+
+fn code_with(source: impl AsRef<[u8]>, options: &Options) -> Vec<u8> {
+    let file = assemble_with(source.as_ref(), options, &mut ()).unwrap();
+    let file = ElfFile64::<Endianness>::parse(&*file).unwrap();
+    let text = file.section_by_name(".text").unwrap();
+    assert_eq!(text.relocations().count(), 0);
+    text.data().unwrap().to_vec()
+}
+
+fn code(source: impl AsRef<[u8]>) -> Vec<u8> {
+    code_with(source, &on("gfx906"))
+}
+
+fn errors(source: &str) -> String {
+    assemble(source, &on("gfx906")).unwrap_err().to_string()
+}
+
+#[test]
+fn objects_are_those_of_llvm_mc() {
+    let mut compared = 0;
+    for entry in fs::read_dir(format!("{FIXTURES}/asm/language")).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().unwrap() == "s" {
+            let ours = assemble(&fs::read_to_string(&path).unwrap(), &Options::default());
+            let ours = ours.unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+            let recorded = fs::read(path.with_extension("o")).unwrap();
+            assert_eq!(outline(&ours), outline(&recorded), "{}", path.display());
+            compared += 1;
+        }
+    }
+    assert!(compared >= 8);
+}
+
+#[test]
+fn each_error_has_its_place_and_its_cause() {
+    for (source, expected) in [
+        (".macro m a\n.endm\nm 1 2", "3:5: too many arguments for `m`"),
+        (".macro m a:req\n.endm\nm", "3:1: `m` needs a value for `a`"),
+        (".macro m a\n.endm\nm b=1", "3:3: `m` has no parameter `b`"),
+        (".macro m a b\n.endm\nm b=1, 2", "3:8: expected NAME=VALUE, as before, found `2`"),
+        (".macro m a\n.endm\nm (1", "3:3: a `(` in this argument is not closed"),
+        (".macro m a, a\nbody\n.endm", "1:13: the parameter `a` is repeated"),
+        (".macro m a:vararg, b\n.endm", "1:20: no parameter can follow one with :vararg"),
+        (".macro m a:maybe\n.endm", "1:12: expected `req` or `vararg`, found `maybe`"),
+        (".macro m\n.endm\n.macro m\n.endm", "3:8: macro `m` is already defined"),
+        (".macro m\n.byte 1", "1:1: .endm is missing"),
+        (".purgem m", "1:9: macro `m` is not defined"),
+        (".exitm", "1:1: .exitm is in no macro"),
+        (".rept 2\n.byte 1", "1:1: .endr is missing"),
+        (".rept -1\nbody\n.endr", "1:7: -1 is negative"),
+        (".endr", "1:1: .endr ends no .rept, .irp or .irpc"),
+        (".if 1\n.if 0\n.endif", "1:1: .endif is missing"),
+        (".if x\nbody\n.else\nbody\n.endif", "1:5: `x` is not defined"),
+        (".if 1\n.else\n.elseif 1\n.endif", "3:1: this .if has had its .else"),
+        (".else", "1:1: no .if is open"),
+        ("a = b + 1\n.if a\n.endif", "2:5: `a` needs `b`, which is not defined"),
+        ("a = a + 1", "1:5: `a` is defined by itself"),
+        ("a = b * 2", "1:5: `b` is not defined"),
+        (".equiv a, 1\na = 2", "2:1: symbol `a` is already defined"),
+        (".byte alignto(1)", "1:14: expected alignto(value, alignment)"),
+        (".byte 1 / 0", "1:7: division by zero"),
+        (".byte 1b", "1:7: no `1:` comes before this"),
+        (".byte 1f - .", "1:7: `1f` is not defined"),
+        (".byte 1, 2\n.org 1", "2:6: cannot go back from offset 2 to 1"),
+        (
+            "a: .org b - a + 1\nb:",
+            "the sizes do not settle: 65 passes over the source; the limit is 64",
+        ),
+        (".error \"too big\"\n.end\n.byte x", "1:1: too big"),
+        (".include \"absent.inc\"", "1:10: cannot find the file `absent.inc`"),
+        ("s_branch nowhere", "1:10: `nowhere` is not defined"),
+        ("a: s_branch a + 4", "1:13: a branch takes a label or a number of words"),
+        ("s_branch a\n.byte 0\na:", "1:10: the label is 1 bytes away: no whole word"),
+        (
+            "s_branch a\n.zero 1 << 17\na:",
+            "1:10: the label is 131072 bytes away, and a branch reaches 128 KiB",
+        ),
+    ] {
+        assert_eq!(errors(source), expected, "{source}");
+    }
+}
+
+#[test]
+fn an_error_names_the_line_as_written_and_the_calls_around_it() {
+    let source = "\
+.macro put value
+  .byte 0, \\value, 1
+.endm
+.macro all first
+  .irp next, 0, 1
+    put \\first+\\next
+  .endr
+.endm
+all 255";
+    let expected = "\
+2:12: out of range: 256 does not fit in 8 bits
+  the line expands to `.byte 0, 255+1, 1`
+  6:5: in the macro `put`, called here
+  5:3: in round 2 of this block
+  9:1: in the macro `all`, called here";
+    assert_eq!(errors(source), expected);
+}
+
+#[test]
+fn an_error_at_the_end_still_knows_its_expansion() {
+    let source = ".macro jump to\ns_branch \\to\n.endm\nhere: jump here\njump there\n.oops";
+    let expected = "\
+2:10: `there` is not defined
+  the line expands to `s_branch there`
+  5:1: in the macro `jump`, called here
+6:1: unknown directive .oops";
+    assert_eq!(errors(source), expected);
+}
+
+#[test]
+fn an_error_says_what_may_have_been_meant() {
+    let help = |source| {
+        let error = assemble(source, &on("gfx906")).unwrap_err();
+        error.diagnostics()[0].help.clone().unwrap()
+    };
+    assert_eq!(help(".macro load_tile\n.endm\nload_tiel"), "there is a macro `load_tile`");
+    assert_eq!(help(".macro .ALLOC\n.endm\n.alloc"), "there is a macro `.ALLOC`");
+    assert_eq!(help("v_mov_b32 v[index], 0"), "`index` is not defined");
+}
+
+#[test]
+fn an_error_in_an_included_file_names_that_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("macros.inc");
+    fs::write(&path, b"\xef\xbb\xbf; caf\xe9\r\n.macro m\r\n.oops\r\n.endm").unwrap();
+    let options = Options { include_directories: vec![directory.path().into()], ..on("gfx906") };
+    let error = assemble(".include \"macros.inc\"\nm", &options).unwrap_err();
+    let [diagnostic] = error.diagnostics() else { panic!("{error}") };
+    assert_eq!(diagnostic.file(), Some(&*path));
+    assert_eq!(diagnostic.line(), Some(3));
+    assert_eq!(diagnostic.notes[0].file(), None::<&Path>);
+
+    fs::write(&path, ".include \"macros.inc\"\n".repeat(2)).unwrap();
+    let error = assemble(".include \"macros.inc\"", &options).unwrap_err();
+    let [diagnostic] = error.diagnostics() else { panic!("{error}") };
+    assert!(diagnostic.message.ends_with("the limit is 100"));
+    assert!(diagnostic.notes.len() < 20);
+}
+
+#[test]
+fn what_would_not_end_meets_a_limit() {
+    let growing =
+        ".macro m a\nm \\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm x";
+    for (source, what) in [
+        (".macro m\nm\nm\n.endm\nm", "levels of macros"),
+        (".rept 1 << 40\n.endr", "expanded statements"),
+        (&format!(".rept 1 << 24\n;{:200}\n.endr", ""), "bytes of expanded source"),
+        (growing, "bytes of arguments"),
+    ] {
+        let error = assemble(source, &on("gfx906")).unwrap_err();
+        let [diagnostic] = error.diagnostics() else { panic!("{error}") };
+        assert!(diagnostic.message.contains(what), "{diagnostic}");
+    }
+}
+
+#[test]
+fn any_encoding_of_a_source_gives_its_bytes() {
+    assert_eq!(code(b"; caf\xe9\n.ascii \"\xe9\xc3\xa9\" // \xff"), b"\xe9\xc3\xa9");
+    let utf16 = "\u{feff}.byte 1\r\n.byte 2".encode_utf16();
+    assert_eq!(code(utf16.flat_map(u16::to_le_bytes).collect::<Vec<_>>()), [1, 2]);
+}
+
+/// LLVM writes a relocation that gives the number's distance from the literal.
+#[test]
+fn a_number_that_is_known_late_is_still_that_number() {
+    let expected = code("s_mov_b32 s0, 500\ns_branch 3");
+    assert_eq!(code("s_mov_b32 s0, size\ns_branch skip\nsize = 500\nskip = 3"), expected);
+    assert_eq!(code("a: .byte 0\nb: s_nop b - a")[1..], code("s_nop 1"));
+}
+
+#[test]
+fn altmacro_spares_a_keyword_that_is_named_like_a_parameter() {
+    let source = ".altmacro\n.macro wait vmcnt\ns_waitcnt vmcnt(\\vmcnt)\n.endm\nwait %1+1";
+    assert_eq!(code(source), code("s_waitcnt vmcnt(2)"));
+}
+
+#[test]
+fn instprefsize_counts_cache_lines_as_far_as_its_field_goes() {
+    let source = ".byte instprefsize(128), instprefsize(129), instprefsize(1 << 20)";
+    assert_eq!(code_with(source, &on("gfx1100")), [1, 2, 63]);
+    assert_eq!(code_with(source, &on("gfx1201")), [1, 2, 255]);
+}
+
+#[test]
+fn options_set_variables_and_the_wave_size() {
+    let definitions = ["a=0x10", "b=-1"].map(|text| text.parse().unwrap()).into();
+    assert_eq!(code_with(".byte a, b", &Options { definitions, ..on("gfx906") }), [16, 255]);
+    for text in ["a", "=1", "a=", "a=b"] {
+        assert!(text.parse::<Definition>().is_err(), "{text}");
+    }
+
+    let source = "v_cmp_eq_u32 s[0:1], v0, v1";
+    assert!(assemble(source, &on("gfx1100")).is_err());
+    assert!(assemble(source, &Options { wavefront_size: Some(64), ..on("gfx1100") }).is_ok());
+    let error = assemble("", &Options { wavefront_size: Some(32), ..on("gfx906") }).unwrap_err();
+    assert_eq!(error.to_string(), "gfx906 has no waves of 32 work-items");
+}
+
+#[test]
+fn a_source_that_is_read_again_says_things_once() {
+    struct Log(Vec<String>);
+    impl Observer for Log {
+        fn print(&mut self, text: &str) {
+            self.0.push(text.to_owned());
+        }
+        fn warning(&mut self, warning: Diagnostic) {
+            self.0.push(warning.to_string());
+        }
+    }
+    let source = ".print \"hello\"\n.warning \"careful\"\n.zero size\n.if . - .text != 2\n.err\n.endif\nsize = 2";
+    let mut log = Log(Vec::new());
+    assemble_with(source.as_bytes(), &on("gfx906"), &mut log).unwrap();
+    assert_eq!(log.0, ["hello", "2:1: careful"]);
+}

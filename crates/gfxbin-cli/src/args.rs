@@ -2,10 +2,13 @@
 
 use std::ffi::OsString;
 use std::num::NonZero;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 use gfxbin::analysis::{KernelQuery, Launch};
+use gfxbin::edit::OutputIsInput;
+use gfxbin::edit::slim::WriteMode;
 use gfxbin::{Input, KernelFilter, TargetFilter, Walk};
 
 use crate::render::progress;
@@ -90,6 +93,44 @@ impl LaunchArgs {
     pub fn query(self, selection: &Selection) -> KernelQuery {
         let launch = Launch { lds: self.launch_lds, workgroup_size: self.workgroup_size };
         KernelQuery { filter: selection.kernels(), launch }
+    }
+}
+
+// Where a changed file goes.
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct Destination {
+    /// The file or the directory to write to
+    #[arg(short, long, value_name = "OUT", value_hint = clap::ValueHint::AnyPath)]
+    output: Option<PathBuf>,
+
+    /// Replace the input
+    #[arg(long, conflicts_with = "output")]
+    in_place: bool,
+
+    /// Write nothing, and say what would change
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+}
+
+impl Destination {
+    pub fn write_mode(&self) -> Result<WriteMode> {
+        Ok(match &self.output {
+            _ if self.dry_run => WriteMode::DryRun,
+            Some(path) if path == Path::new("-") => {
+                bail!("the result is read back and checked, so `-o` needs a file")
+            }
+            Some(path) => WriteMode::CopyTo(path.clone()),
+            None => WriteMode::InPlace,
+        })
+    }
+}
+
+/// The error of an edit, with the flag that a [`Destination`] has for it.
+pub fn explain_output_error(error: gfxbin::Error) -> anyhow::Error {
+    match error.detail::<OutputIsInput>() {
+        Some(_) => anyhow!("{error}; that is done only with --in-place"),
+        None => error.into(),
     }
 }
 

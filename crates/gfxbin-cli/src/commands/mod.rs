@@ -11,6 +11,7 @@ mod link_tools;
 mod ls;
 mod man;
 mod metadata;
+mod replace;
 mod report;
 mod runs_on;
 mod show;
@@ -54,6 +55,8 @@ pub enum Command {
     Report(report::Args),
     /// Make a library, a wheel or a directory smaller by keeping only some GPUs
     Slim(slim::Args),
+    /// Put a code object back where an old one is, in a library, a package or a store
+    Replace(replace::Args),
     /// Assemble directives and data into a code object
     Asm(asm::Args),
     /// Stand in for clang-offload-bundler
@@ -94,6 +97,7 @@ impl Command {
             Self::Diff(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Slim(args) => args.run(),
+            Self::Replace(args) => args.run(),
             Self::Asm(args) => args.run(),
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
             Self::LlvmMc(raw) => Ok(compat::mc::run(raw.args)),

@@ -1,6 +1,7 @@
 //! Views of the library's values: rows for programs, and tables for people.
 
 pub mod assembly;
+pub mod caveats;
 pub mod changes;
 pub mod code_diff;
 pub mod details;

@@ -55,3 +55,11 @@ pub fn with_causes(error: &anyhow::Error) -> String {
     }
     messages.join(": ")
 }
+
+/// The first of `count` files, and how many more there are.
+pub fn and_others(first: &str, count: usize) -> String {
+    match count - 1 {
+        0 => first.to_owned(),
+        more => format!("{first} and {}", plural(more, "other file")),
+    }
+}

@@ -181,6 +181,11 @@ impl Location {
         self.origin == Origin::File && self.members().next().is_none()
     }
 
+    /// Whether the outermost file is one of the file system, and not a stream or memory.
+    pub(crate) fn comes_from_disk(&self) -> bool {
+        self.origin == Origin::File
+    }
+
     /// The names of the archive members that lead here, outermost first.
     pub fn members(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.steps.iter().filter_map(|step| match step {

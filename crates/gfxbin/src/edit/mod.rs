@@ -1,7 +1,9 @@
-//! Writing files: taking images out, and making smaller copies.
+//! Writing files: taking images out, putting them back, and making smaller copies.
 
 #[cfg(feature = "edit")]
 mod extract;
+#[cfg(feature = "edit")]
+pub mod replace;
 #[cfg(feature = "edit")]
 pub mod slim;
 

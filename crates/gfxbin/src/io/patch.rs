@@ -37,6 +37,18 @@ impl Patch {
         self.replace(Span::new(offset, bytes.len() as u64), bytes);
     }
 
+    /// The bytes of `span` with the changes to them, which are then no longer made in the file.
+    pub fn take(&mut self, span: Span) -> Result<Rope> {
+        let mut part = Self::new(&self.source.slice(span, "a structure")?);
+        let range = span.offset..span.end();
+        for change in self.replacements.extract_if(.., |change| range.contains(&change.span.offset))
+        {
+            let offset = change.span.offset - span.offset;
+            part.replace(Span::new(offset, change.span.size), change.contents);
+        }
+        part.finish().map_err(|error| error.shifted(span.offset))
+    }
+
     /// The changed file. Changes that overlap mean that the file's structures do.
     pub fn finish(mut self) -> Result<Rope> {
         self.replacements.sort_by_key(|Replacement { span, .. }| (span.offset, span.size));
@@ -90,4 +102,13 @@ impl Shifts {
 pub(crate) fn padded(mut rope: Rope, len: u64) -> Rope {
     rope.push(vec![0; len.saturating_sub(rope.len()) as usize]);
     rope
+}
+
+/// `rope` with as few zeros after it as make its size differ from `old_size` by whole granules.
+pub(crate) fn padded_like(rope: Rope, old_size: u64, granule: u64) -> Rope {
+    let size = match old_size.checked_sub(rope.len()) {
+        Some(freed) => old_size - freed / granule * granule,
+        None => old_size + (rope.len() - old_size).next_multiple_of(granule),
+    };
+    padded(rope, size)
 }

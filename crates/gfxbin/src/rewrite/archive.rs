@@ -112,7 +112,11 @@ impl<P: Policy> Engine<'_, P> {
             |member| member.size().min(LARGEST_TASK),
             |member| {
                 let threads = threads_for_part(archive.threads, member.size(), total);
-                let source = Source::new(member.stored()?.open()?, threads);
+                let stored = member.stored()?;
+                if !self.policy.looks_into(&stored.node.location) {
+                    return Ok(Entry::unplanned(member.name().into(), Kind::File));
+                }
+                let source = Source::new(stored.open()?, threads);
                 let plan = self.plan_member(&Source { is_removable, ..source })?;
                 let plan = plan.try_map(|contents| store(member.header(), contents))?;
                 Ok(Entry { path: member.name().into(), kind: Kind::File, plan })

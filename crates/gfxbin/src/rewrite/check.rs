@@ -1,11 +1,14 @@
 //! Reading a result back before it is used.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
 use object::read::archive::ArchiveFile;
+use twox_hash::XxHash3_128;
 
+use super::Aim;
 use super::archive::all_members;
 use super::package::WrittenTar;
 use super::source::Source;
@@ -13,14 +16,17 @@ use crate::analysis::verify::{Check, Finding, Severity, verify};
 use crate::base::{Error, ErrorKind, Result, Step};
 use crate::format::host::wrappers;
 use crate::image::{Image, ImageSet, KernelFilter};
-use crate::io::Bytes;
+use crate::io::{Bytes, Rope};
 use crate::target::TargetId;
-use crate::walk::FileFormat;
+use crate::walk::{FileFormat, Walk};
 
 /// What a result must hold.
 pub(super) enum Expected {
     /// These entries, in all its bundles together.
-    Entries(Vec<EntrySummary>),
+    Entries {
+        entries: Vec<EntrySummary>,
+        aim: Aim,
+    },
     /// The members that it had, but for those at the indices in `removed`. Each of the `changed`
     /// has been checked.
     Members {
@@ -34,15 +40,34 @@ pub(super) enum Expected {
 }
 
 /// What is compared of a bundle's entry.
-#[derive(Debug, PartialEq, Eq)]
 pub(super) struct EntrySummary {
-    pub id: Option<Arc<str>>,
-    pub size: u64,
+    id: Option<Arc<str>>,
+    size: u64,
+    /// Of its bytes, if they are new and will not be verified.
+    digest: Option<u128>,
 }
 
 impl EntrySummary {
     pub fn of(entry: &Image) -> Self {
-        Self { id: entry.id().map(Arc::from), size: entry.size() }
+        Self { id: entry.id().map(Arc::from), size: entry.size(), digest: None }
+    }
+
+    pub fn with_size(self, size: u64) -> Self {
+        Self { size, ..self }
+    }
+
+    pub fn with_contents(self, contents: &Rope) -> Self {
+        let mut hasher = XxHash3_128::new();
+        contents.parts().iter().for_each(|part| hasher.write(part));
+        Self { size: contents.len(), digest: Some(hasher.finish_128()), ..self }
+    }
+
+    fn describes(&self, entry: &Image) -> Result<bool> {
+        let has_contents = match self.digest {
+            Some(digest) => digest == XxHash3_128::oneshot(&entry.data()?),
+            None => true,
+        };
+        Ok(has_contents && self.id.as_deref() == entry.id() && self.size == entry.size())
     }
 }
 
@@ -50,7 +75,7 @@ impl Expected {
     pub fn check(&self, before: &Source, written: Bytes) -> Result<()> {
         let after = before.with_data(written);
         let outcome = match self {
-            Self::Entries(entries) => check_code_file(before, &after, entries),
+            Self::Entries { entries, aim } => check_code_file(before, &after, entries, *aim),
             Self::Members { format, changed, removed } => {
                 check_archive(before, &after, *format, changed, removed)
             }
@@ -109,15 +134,35 @@ fn indexed_symbols(archive: &[u8]) -> HashSet<&[u8]> {
     symbols.map_while(Result::ok).map(|symbol| symbol.name()).collect()
 }
 
-fn check_code_file(before: &Source, after: &Source, expected: &[EntrySummary]) -> Result<()> {
+fn check_code_file(
+    before: &Source,
+    after: &Source,
+    expected: &[EntrySummary],
+    aim: Aim,
+) -> Result<()> {
     let sets: Vec<ImageSet> = after.walk().image_sets().collect::<Result<_>>()?;
-    let bundles = sets.iter().filter(|set| matches!(set, ImageSet::Bundle(_)));
-    let entries: Vec<_> = bundles.flat_map(ImageSet::entries).map(EntrySummary::of).collect();
-    ensure(entries == expected, "its bundles do not hold what was kept")?;
     check_wrappers(before, after, &sets)?;
     // `verify` passes nothing that has no code, and here that is what was asked for.
     let has_code = sets.iter().any(|set| set.images().next().is_some());
-    if has_code { check_no_new_fault(before, after) } else { Ok(()) }
+
+    // Each set is let go in turn, since comparing its bytes may inflate it.
+    let mut expected = expected.iter();
+    let mut is_as_kept = true;
+    for set in sets {
+        let ImageSet::Bundle(bundle) = set else { continue };
+        for entry in &bundle.entries {
+            is_as_kept &= expected.next().map_or(Ok(false), |kept| kept.describes(entry))?;
+        }
+    }
+    ensure(is_as_kept && expected.next().is_none(), "its bundles do not hold what was kept")?;
+
+    if !has_code || aim == Aim::Substitute {
+        return Ok(());
+    }
+    match new_faults(&before.walk(), &after.walk()).next() {
+        Some(fault) => Err(Error::new(ErrorKind::Malformed, fault?)),
+        None => Ok(()),
+    }
 }
 
 /// Each wrapper must lead to a bundle, and wrappers must be in the same order of bundles as before.
@@ -154,21 +199,15 @@ fn ranks(targets: &[Option<u64>]) -> Vec<Option<usize>> {
     targets.iter().map(|target| sorted.binary_search(&(*target)?).ok()).collect()
 }
 
-/// `verify` must find no fault that the input does not have too.
-fn check_no_new_fault(before: &Source, after: &Source) -> Result<()> {
-    let mut new_faults = faults(after).peekable();
-    if new_faults.peek().is_none() {
-        return Ok(());
-    }
-    let old_faults: HashSet<_> = faults(before).map(|fault| FaultIdentity::of(&fault)).collect();
-    match new_faults.find(|fault| !old_faults.contains(&FaultIdentity::of(fault))) {
-        Some(fault) => Err(Error::new(ErrorKind::Malformed, fault?)),
-        None => Ok(()),
-    }
+/// The faults that `verify` finds `after` an edit, and not `before` it.
+pub(crate) fn new_faults(before: &Walk, after: &Walk) -> impl Iterator<Item = Result<Finding>> {
+    let identities = || faults(before).map(|fault| FaultIdentity::of(&fault)).collect();
+    let old_faults: LazyCell<HashSet<_>, _> = LazyCell::new(identities);
+    faults(after).filter(move |fault| !old_faults.contains(&FaultIdentity::of(fault)))
 }
 
-fn faults(file: &Source) -> impl Iterator<Item = Result<Finding>> {
-    verify(&file.walk(), KernelFilter::default())
+fn faults(walk: &Walk) -> impl Iterator<Item = Result<Finding>> + use<> {
+    verify(walk, KernelFilter::default())
         .filter(|fault| !matches!(fault, Ok(finding) if finding.severity == Severity::Note))
 }
 

@@ -32,6 +32,9 @@ impl<'a, P: Policy> Engine<'a, P> {
     }
 
     pub fn plan(&self, source: &Source) -> Result<Plan<P::Report>> {
+        if !self.policy.looks_into(&source.node.location) {
+            return Ok(Plan::unchanged(Vec::new()));
+        }
         let format = FileFormat::of(source.data());
         let error = match self.try_plan(source, format) {
             Ok(plan) if plan.fate.is_drop() && !source.is_removable => {

@@ -28,15 +28,19 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 pub(crate) use bundle::check_no_overlap;
+pub(crate) use check::new_faults;
 pub use content::Content;
 pub use guard::Guard;
 pub use outcome::Caveat;
 pub(crate) use outcome::{ChangedFile, FileOutcome, Outcome, SetOutcome};
 pub(crate) use place::{Obstacle, Place};
-pub(crate) use policy::{Decision, Policy, Proposal, SetDecision, Standing, WholeFile};
+pub(crate) use policy::{Aim, Decision, Policy, Proposal, SetDecision, Standing, WholeFile};
 
 use self::engine::Engine;
+use self::plan::Fate;
+use self::source::Source;
 use crate::base::{Monitor, Result};
+use crate::io::Bytes;
 use crate::walk::{Container, Input};
 
 /// Where the result goes.
@@ -79,4 +83,18 @@ pub(crate) fn rewrite<P: Policy>(
         },
         _ => engine.rewrite_file(input),
     }
+}
+
+/// The bytes of `input`, which is no directory, rewritten as `policy` decides and checked.
+pub(crate) fn rewrite_to_memory<P: Policy>(
+    input: &Input,
+    policy: &P,
+    options: &RewriteOptions,
+) -> Result<Bytes> {
+    // Any mode but a dry run has the result checked.
+    let engine = Engine::new(policy, options, &WriteMode::InPlace);
+    let source = Source::of_input(input, engine.threads)?;
+    let plan = engine.plan_member(&source)?;
+    policy.approve(&plan.reports).map_err(|error| source.locate(error))?;
+    Ok(if let Fate::Replace(contents) = plan.fate { contents } else { source.node.data })
 }

@@ -1,6 +1,6 @@
 //! Where in its file an image set is, which decides what can be done with it.
 
-use crate::base::{Result, Span};
+use crate::base::{Location, Result, Span};
 use crate::format::Format;
 use crate::format::bundle::Form;
 use crate::format::host::{self, Role};
@@ -46,8 +46,8 @@ impl Place {
         }
     }
 
-    /// Whether the entries of `set` can get new contents.
-    pub fn allows_replacing(self, set: &ImageSet) -> bool {
+    /// Whether the entries of `set` can be made smaller, so that their file is too.
+    pub fn allows_shrinking(self, set: &ImageSet) -> bool {
         match (self, set.form()) {
             (Self::Fixed(_) | Self::Sections, _) | (_, Some(Form::OffloadBinary)) => false,
             (Self::Sequence(_), None) => false,
@@ -139,15 +139,25 @@ fn fills(set: &ImageSet, file: &Node) -> bool {
 fn lies_directly_in(set: &ImageSet, file: &Node) -> bool {
     let location = set.location();
     !location.is_nested()
-        && location.spans().count() == file.location.spans().count()
+        && plain_span(location, file).is_some()
         && location.members().count() == file.location.members().count()
 }
 
 /// The bytes of `file` that hold `set`, or that hold the compressed data that it is in.
 pub(super) fn span_in_file(set: &ImageSet, file: &Node) -> Span {
+    outer_span(set.location(), file)
+}
+
+/// The bytes of `file` at `location`, unless they have to be inflated.
+pub(super) fn plain_span(location: &Location, file: &Node) -> Option<Span> {
+    let is_plain = location.spans().count() == file.location.spans().count();
+    is_plain.then(|| outer_span(location, file))
+}
+
+fn outer_span(location: &Location, file: &Node) -> Span {
     // A location counts from the outermost file, or from the start of the last inflated data.
     let layer = file.location.spans().count() - 1;
-    let span = set.location().spans().nth(layer).unwrap_or_default();
+    let span = location.spans().nth(layer).unwrap_or_default();
     Span::new(span.offset.saturating_sub(file.location.span().offset), span.size)
 }
 

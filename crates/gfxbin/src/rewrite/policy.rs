@@ -8,6 +8,15 @@ use crate::image::ImageSet;
 use crate::io::Rope;
 use crate::walk::{Input, Node};
 
+/// What an edit is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aim {
+    /// A smaller file: bundles close up, no section may grow, and all code is verified afterwards.
+    Shrink,
+    /// Other code, which the policy has verified. The rest keeps its place wherever it can.
+    Substitute,
+}
+
 /// What becomes of a file or an image.
 #[derive(Clone, Debug)]
 pub(crate) enum Decision {
@@ -51,12 +60,19 @@ pub(crate) trait Policy: Sync {
     /// What the edit is called in the advice that errors give, such as `slim`.
     const VERB: &str;
 
+    const AIM: Aim = Aim::Shrink;
+
     /// What it remembers of one set until the file is reported. Holding an image here would keep
     /// every bundle of the file inflated.
     type Note: Send;
 
     /// What it says of one file or member.
     type Report: Send;
+
+    /// Whether a file or a member is worth opening. One that is not stays as it is.
+    fn looks_into(&self, _file: &Location) -> bool {
+        true
+    }
 
     /// Asked first, for each file and each member. `Keep` leads on to what is inside it.
     fn decide_file(&self, _file: &Node) -> Result<Decision> {

@@ -84,7 +84,6 @@ fn a_decision_that_cannot_be_carried_out_is_refused() {
     for (input, cause) in [
         (ar(&[("junk", b"?")]), "nothing would be left of the file"),
         (code_object("gfx803", "k"), "an image cannot be removed from here"),
-        (gzip(&code), "an image cannot be replaced here"),
     ] {
         let error = patch(input, &code).unwrap_err();
         assert_eq!((error.kind(), error.cause()), (ErrorKind::Unsupported, cause));

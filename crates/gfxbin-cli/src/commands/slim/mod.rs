@@ -6,15 +6,13 @@ mod table;
 use std::ffi::OsString;
 use std::io::Write;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::ArgGroup;
-use gfxbin::edit::OutputIsInput;
-use gfxbin::edit::slim::{SlimOptions, SlimReport, WriteMode, slim};
+use gfxbin::edit::slim::{SlimOptions, SlimReport, slim};
 use gfxbin::{ErrorKind, Input, TargetFilter};
 
-use crate::args::RowFormat;
+use crate::args::{Destination, RowFormat, explain_output_error};
 use crate::render::rows::Rows;
 use crate::render::text::size;
 use crate::render::{self, progress};
@@ -23,7 +21,6 @@ use crate::run::{self, Status};
 #[derive(clap::Args)]
 #[command(
     group = ArgGroup::new("what").required(true).multiple(true),
-    group = ArgGroup::new("where").required(true).multiple(true),
     after_help = "\
 Examples:
   gfxbin slim librocsparse.so --keep gfx1030 -o small/librocsparse.so
@@ -61,17 +58,8 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(1..=22))]
     level: Option<i32>,
 
-    /// The file or the directory to write to
-    #[arg(short, long, value_name = "OUT", group = "where", value_hint = clap::ValueHint::AnyPath)]
-    output: Option<PathBuf>,
-
-    /// Replace the input
-    #[arg(long, group = "where", conflicts_with = "output")]
-    in_place: bool,
-
-    /// Write nothing, and list what would go
-    #[arg(short = 'n', long, group = "where")]
-    dry_run: bool,
+    #[command(flatten)]
+    destination: Destination,
 
     /// Leave a file that cannot be slimmed as it is, instead of failing
     #[arg(long)]
@@ -87,7 +75,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mode = self.write_mode()?;
+        let mode = self.destination.write_mode()?;
         let options = self.options()?;
         let input = Input::parse(&self.path)?;
         let report = match slim(input.clone(), &mode, &options) {
@@ -96,10 +84,7 @@ impl Args {
                 run::report(&error);
                 return Ok(Status::No);
             }
-            Err(error) if error.detail::<OutputIsInput>().is_some() => {
-                bail!("{error}; that is done only with --in-place")
-            }
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(explain_output_error(error)),
         };
 
         notes::print(&input, &options.drop, &report)?;
@@ -111,17 +96,6 @@ impl Args {
             }
         }
         Ok(Status::Done)
-    }
-
-    fn write_mode(&self) -> Result<WriteMode> {
-        Ok(match &self.output {
-            _ if self.dry_run => WriteMode::DryRun,
-            Some(path) if path == Path::new("-") => {
-                bail!("the result is read back and checked, so `-o` needs a file")
-            }
-            Some(path) => WriteMode::CopyTo(path.clone()),
-            None => WriteMode::InPlace,
-        })
     }
 
     fn options(&self) -> Result<SlimOptions> {
@@ -146,7 +120,7 @@ impl Args {
         if saved == 0 {
             writeln!(out, "Nothing to save: {after}")?;
         } else {
-            let verb = if self.dry_run { "Would save" } else { "Saved" };
+            let verb = if self.destination.dry_run { "Would save" } else { "Saved" };
             let percent = 100.0 * saved as f64 / report.size_before as f64;
             writeln!(out, "{verb} {} ({percent:.0}%): from {before} to {after}", size(saved))?;
         }

@@ -6,7 +6,8 @@ use anyhow::Result;
 use gfxbin::edit::slim::{Caveat, FileReport, Reason, SlimReport};
 use gfxbin::{Input, TargetFilter};
 
-use crate::render::text::{list, plural, size};
+use crate::render::caveats;
+use crate::render::text::{and_others, list, plural, size};
 use crate::run::note;
 
 /// How many bundles a note names.
@@ -26,7 +27,7 @@ pub(super) fn print(input: &Input, drop: &TargetFilter, report: &SlimReport) -> 
     if report.files.iter().any(|file| file.bundles_compressed > 0) {
         note("compressed bundles need ROCm 6.2 or later");
     }
-    note_caveats(&report.caveats);
+    caveats::note_all(&report.caveats);
     Ok(())
 }
 
@@ -120,43 +121,6 @@ fn note_idle_patterns(drop: &TargetFilter, files: &[FileReport]) -> Result<()> {
 }
 
 /// Links come by the hundred, so each kind of them gets one note.
-fn note_caveats(caveats: &[Caveat]) {
-    let mut shared = Vec::new();
-    let mut outward = Vec::new();
-    for caveat in caveats {
-        match caveat {
-            Caveat::HardLinks { file, .. } => shared.push(file),
-            Caveat::LinkNotFollowed { file } => outward.push(file),
-            Caveat::LostAttributes { file, names } => {
-                note(format_args!("{file}: cannot keep the attributes {}", names.join(", ")));
-            }
-            Caveat::StaleRecord { file } => {
-                note(format_args!("{file}: it is a symbolic link, so it keeps the old hashes"));
-            }
-        }
-    }
-    if let Some(first) = shared.first() {
-        let files = and_others(first, shared.len());
-        note(format_args!(
-            "{files}: other hard links keep the old bytes, so the space is not free until they go"
-        ));
-    }
-    if let Some(first) = outward.first() {
-        let links = and_others(first, outward.len());
-        note(format_args!(
-            "{links}: a link out of the directory is not followed; slim what it leads to as well"
-        ));
-    }
-}
-
-/// The first of `count` files, and how many more there are.
-fn and_others(first: &str, count: usize) -> String {
-    match count - 1 {
-        0 => first.to_owned(),
-        more => format!("{first} and {}", plural(more, "other file")),
-    }
-}
-
 /// The first few numbers, and how many more there are.
 fn first_few(numbers: &[usize]) -> String {
     let named = numbers.iter().take(BUNDLES_NAMED).map(usize::to_string);

@@ -110,7 +110,7 @@ impl Policy for Slimming<'_> {
             }
         }
         let mut debug_bytes = 0;
-        if self.options.strip_debug && place.allows_replacing(set) {
+        if self.options.strip_debug && place.allows_shrinking(set) {
             debug_bytes = strip_kept_entries(set, &mut decisions)?;
         }
 

@@ -3,18 +3,24 @@
 use super::Entry;
 use crate::base::{Error, Result, Span, limits};
 use crate::format::elf::until_nul;
-use crate::io::Bytes;
 use crate::io::codec::Codec;
 use crate::io::cursor::Cursor;
+use crate::io::patch::{Patch, padded};
+use crate::io::{Bytes, Rope};
 
 pub(crate) const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const VERSION_OFFSET: u64 = 4;
+const SIZE_FIELD: u64 = 8;
 const ENTRIES_OFFSET_FIELD: u64 = 16;
 /// Version 1 has the size of its one entry here.
 const ENTRY_COUNT_FIELD: u64 = 24;
 /// Version 3 adds a field.
 const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
+/// Where an entry has the offset and the size of its image.
+const IMAGE_FIELD: u64 = 24;
+/// OffloadBinaries follow each other with no gap, and their sizes are multiples of this.
+pub(crate) const ALIGN: u32 = 8;
 /// An entry with this flag has strings, but no image.
 const METADATA_ONLY: u32 = 1;
 
@@ -73,6 +79,40 @@ impl OffloadHeader {
             .take_while(|&offset| offset <= blob.len() as u64)
             .filter_map(|offset| self.entry(blob, offset).transpose())
             .chain(self.check_entry_size().err().map(Err))
+    }
+
+    /// `blob` with `contents` in the place of one of its [entries](Self::entries). The result is
+    /// not compressed.
+    pub fn with_image(&self, blob: &Bytes, entry: usize, contents: Rope) -> Result<Rope> {
+        let blob = self.inflate(blob)?.unwrap_or_else(|| blob.clone());
+        let missing = || Error::malformed(self.entries_offset, "the OffloadBinary lacks an entry");
+        let old = self.entries(&blob).nth(entry).ok_or_else(missing)??.span;
+        let after_image = Span::between(old.end(), blob.len() as u64);
+        let is_last = after_image.of(&blob, "the image")?.iter().all(|&byte| byte == 0);
+        // An image before others leaves its place, so that no other offset changes.
+        let end =
+            Span::between(if is_last { old.offset } else { blob.len() as u64 }, after_image.end());
+        let offset = end.offset.next_multiple_of(ALIGN.into());
+        let size = (offset + contents.len()).next_multiple_of(ALIGN.into());
+
+        let mut patch = Patch::new(&blob);
+        patch.set(SIZE_FIELD, &size.to_le_bytes());
+        if self.inflated_size != 0 {
+            patch.set(HEADER_SIZE, &0_u64.to_le_bytes());
+        }
+        for index in 0..self.entry_count {
+            let field = self.entries_offset + index * ENTRY_SIZE + IMAGE_FIELD;
+            if Cursor::at(&blob, field, "an OffloadBinary entry").span()? == old {
+                patch.set_all(field, &[offset.to_le_bytes(), contents.len().to_le_bytes()]);
+            }
+        }
+        if !is_last {
+            patch.replace(old, padded(Rope::default(), old.size));
+        }
+        let mut tail = padded(Rope::default(), offset - end.offset);
+        tail.append(contents);
+        patch.replace(end, padded(tail, size - end.offset));
+        patch.finish()
     }
 
     /// Reading does not need this field, but LLVM refuses the whole blob for it.

@@ -1,6 +1,6 @@
 //! Packing the bundles of one section or file together, and saying where each went.
 
-use crate::base::{Error, Result, Span};
+use crate::base::Span;
 use crate::io::Rope;
 
 /// A bundle, or a code object between bundles.
@@ -80,15 +80,6 @@ impl Packed {
             None => Some(0),
             Some(item) => (item.old.end() <= offset).then_some(item.new.end()),
         }
-    }
-
-    /// The bytes that were freed. A section cannot grow, since what follows it keeps its address.
-    pub(in crate::format) fn freed(&self) -> Result<u64> {
-        self.old.size.checked_sub(self.contents.len()).ok_or_else(|| {
-            let cause =
-                "the rewritten bundles do not fit their section; try a higher compression level";
-            Error::unsupported(self.old.offset, cause)
-        })
     }
 }
 

@@ -91,11 +91,12 @@ pub fn parse(data: &[u8], section: Span, address: u64) -> Result<Vec<Wrapper>> {
     Ok(wrappers)
 }
 
-/// Repoints `wrappers` at the bundles in `packed`, which is loaded at `address`. Returns the
-/// addresses of their pointers, whose relocations are then accounted for.
+/// Repoints `wrappers` at the bundles in `packed`, whose section goes from `address` to
+/// `new_address`. Returns the addresses of their pointers, whose relocations are then accounted for.
 pub fn repoint(
     wrappers: &[Wrapper],
     address: u64,
+    new_address: u64,
     packed: &Packed,
     patch: &mut Patch,
 ) -> Result<HashSet<u64>> {
@@ -114,7 +115,8 @@ pub fn repoint(
         };
         // Some linkers leave zero here, and the address only in the relocation.
         if wrapper.stored_pointer == pointer {
-            patch.set(wrapper.offset + POINTER_OFFSET, &address.wrapping_add(new).to_le_bytes());
+            let new_pointer = new_address.wrapping_add(new);
+            patch.set(wrapper.offset + POINTER_OFFSET, &new_pointer.to_le_bytes());
         }
         pointer_addresses.insert(wrapper.pointer_address());
         registered.insert(old);

@@ -8,7 +8,8 @@ use gfxbin_testkit::{ar, gzip, patched, thin_ar, zip};
 use object::read::archive::ArchiveFile;
 use sha2::{Digest, Sha256};
 
-use super::{fixture, keep, refusal, slim};
+use super::{keep, refusal, slim};
+use crate::linked::fixture;
 
 #[test]
 fn an_archive_has_its_members_slimmed_and_indexed() {

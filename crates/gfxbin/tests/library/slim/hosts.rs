@@ -1,64 +1,14 @@
 //! Libraries, programs and objects that real compilers and linkers wrote.
 
 use gfxbin::edit::slim::SlimOptions;
-use gfxbin::plumbing::elf::{Elf, Section};
+use gfxbin::plumbing::elf::Elf;
 use gfxbin::{ErrorKind, Span};
 use gfxbin_testkit::{Bundle, patched};
-use object::elf::{PT_LOAD, SHF_ALLOC};
+use object::elf::SHF_ALLOC;
 
-use super::{fixture, keep, left, refusal, slim, try_slim};
-use crate::support::{images, payloads, walk};
-
-const LINKED: [&str; 4] =
-    ["linked/relr.so", "linked/lld.so", "linked/fixed-address", "linked/rdc.so"];
-
-fn section<'a>(data: &'a [u8], name: &str) -> Section<'a> {
-    let sections = Elf::parse(data).unwrap().sections().unwrap();
-    sections.into_iter().find(|section| section.name == name.as_bytes()).unwrap()
-}
-
-fn word(data: &[u8], offset: u64) -> u64 {
-    u64::from_le_bytes(*data[offset as usize..].first_chunk().unwrap())
-}
-
-/// The bytes that a loader maps at `address`, up to the end of their segment.
-fn loaded(data: &[u8], address: u64) -> &[u8] {
-    let segments = Elf::parse(data).unwrap().segments().unwrap();
-    let mut loads = segments.iter().filter(|segment| segment.kind == PT_LOAD);
-    let segment = loads.find(|s| (s.address..s.address + s.span.size).contains(&address)).unwrap();
-    assert_eq!(segment.span.offset % segment.align, segment.address % segment.align);
-    &segment.span.of(data, "").unwrap()[(address - segment.address) as usize..]
-}
-
-/// The file offset of the relocation that writes to `address`.
-fn relocation(data: &[u8], address: u64) -> Option<u64> {
-    let sections = Elf::parse(data).unwrap().sections().unwrap();
-    let table = sections.iter().find(|section| section.name == b".rela.dyn")?.span;
-    (table.offset..table.end()).step_by(24).find(|&record| word(data, record) == address)
-}
-
-/// What each wrapper points at once the file is loaded.
-fn pointers(data: &[u8]) -> Vec<u64> {
-    let Section { address, span, .. } = section(data, ".hipFatBinSegment");
-    let symbol = |index: u64| word(data, section(data, ".dynsym").span.offset + 24 * index + 8);
-    let pointer = |at| match relocation(data, address + at) {
-        Some(record) => symbol(word(data, record + 8) >> 32) + word(data, record + 16),
-        None => word(data, span.offset + at),
-    };
-    (8..span.size).step_by(24).map(pointer).collect()
-}
-
-fn first_image(bundle: &[u8]) -> Vec<u8> {
-    walk(bundle)
-        .targets("gfx906".parse().unwrap())
-        .images()
-        .next()
-        .unwrap()
-        .unwrap()
-        .data()
-        .unwrap()
-        .to_vec()
-}
+use super::{keep, left, refusal, slim, try_slim};
+use crate::linked::{LINKED, fixture, loaded, registered_code, relocation, section};
+use crate::support::{images, payloads};
 
 #[test]
 fn each_wrapper_leads_to_its_own_code_and_nothing_else_moves() {
@@ -68,10 +18,7 @@ fn each_wrapper_leads_to_its_own_code_and_nothing_else_moves() {
         assert!(output.len() + 4096 <= input.len(), "{name}");
         assert!(!left(&settings, &input).contains("gfx1100"));
 
-        let code = |data| {
-            pointers(data).into_iter().map(|at| first_image(loaded(data, at))).collect::<Vec<_>>()
-        };
-        assert!(code(&output).len() == 2 && code(&output) == code(&input), "{name}");
+        assert!(registered_code(&output) == registered_code(&input), "{name}");
         let patched_tables = [&b".hip_fatbin"[..], b".hipFatBinSegment", b".rela.dyn", b".dynsym"];
         for old in Elf::parse(&input).unwrap().sections().unwrap() {
             if old.flags.contains(SHF_ALLOC)

@@ -10,7 +10,6 @@ use std::fs;
 
 use gfxbin::edit::slim::{SlimOptions, SlimReport, WriteMode};
 use gfxbin::{Error, Input, Result, TargetFilter};
-use gfxbin_testkit::FIXTURES;
 
 use crate::support::{images, targets};
 
@@ -28,10 +27,6 @@ fn keep_and_drop(keep: &str, drop: &str) -> SlimOptions {
 
 fn filter(gpus: &str) -> TargetFilter {
     if gpus.is_empty() { TargetFilter::default() } else { gpus.parse().unwrap() }
-}
-
-fn fixture(name: &str) -> Vec<u8> {
-    fs::read(format!("{FIXTURES}/{name}")).unwrap()
 }
 
 /// The result and the report. After an error, nothing may be left behind.

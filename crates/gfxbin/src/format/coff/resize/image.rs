@@ -1,14 +1,15 @@
 //! What only a PE image has: wrappers at fixed addresses, data directories and a checksum.
 //!
 //! Windows wants an image's sections to follow each other in memory, so the section of bundles
-//! keeps its `VirtualSize`, and only its raw data shrinks.
+//! never loses any of its `VirtualSize`, and only its raw data shrinks.
 
 use std::mem::offset_of;
 
 use object::pe::{self, ImageNtHeaders64};
-use object::read::pe::{ImageNtHeaders, ImageOptionalHeader, PeFile64};
+use object::read::pe::{ImageNtHeaders, PeFile64};
 use object::{LittleEndian as LE, pod};
 
+use super::growth::place;
 use super::layout::{CoffLayout, shift};
 use crate::base::{Error, Result, Span};
 use crate::format::coff::read::{address_of, file_offset, parse_image, read_wrappers};
@@ -31,16 +32,18 @@ pub fn resize(data: &Bytes, sections: &[Packed]) -> Result<Rope> {
     check_nothing_follows(data, layout.extent()?)?;
 
     let mut optional = *image.nt_headers().optional_header();
-    for packed in sections {
-        let section = layout.shrink(packed, optional.file_alignment().max(1).into())?;
+    let new_rvas = place(sections, &mut layout, &mut optional)?;
+    for (packed, new_rva) in sections.iter().zip(new_rvas) {
+        let (_, section) = layout.section_of(packed)?;
         let address = address_of(&image, section.virtual_address.get(LE));
-        repoint(&image, address, packed, &mut layout.patch)?;
+        repoint(&image, address, address_of(&image, new_rva), packed, &mut layout.patch)?;
     }
     shift_debug_directory(&image, &mut layout)?;
 
     let old_size = data.len() as u64;
-    let removed = (old_size - layout.shifts.moved(old_size)) as u32;
-    let initialized = optional.size_of_initialized_data.get(LE).saturating_sub(removed);
+    let growth = layout.shifts.moved(old_size) as i64 - old_size as i64;
+    let initialized = i64::from(optional.size_of_initialized_data.get(LE)) + growth;
+    let initialized = initialized.clamp(0, u32::MAX.into()) as u32;
     optional.size_of_initialized_data.set(LE, initialized);
     let had_checksum = optional.check_sum.get(LE) != 0;
     optional.check_sum.set(LE, 0);
@@ -51,8 +54,15 @@ pub fn resize(data: &Bytes, sections: &[Packed]) -> Result<Rope> {
 }
 
 /// Repoints the wrappers, and checks that nothing else leads into the section at `address`.
-fn repoint(image: &PeFile64, address: u64, packed: &Packed, patch: &mut Patch) -> Result<()> {
-    let wrapper_pointers = wrapper::repoint(&read_wrappers(image)?, address, packed, patch)?;
+fn repoint(
+    image: &PeFile64,
+    address: u64,
+    new_address: u64,
+    packed: &Packed,
+    patch: &mut Patch,
+) -> Result<()> {
+    let wrappers = read_wrappers(image)?;
+    let wrapper_pointers = wrapper::repoint(&wrappers, address, new_address, packed, patch)?;
     let is_inside = |pointer| packed.offset_of(pointer, address).is_some();
 
     let directories = image.data_directories();

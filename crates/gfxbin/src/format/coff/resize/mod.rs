@@ -1,5 +1,6 @@
-//! Giving the sections of bundles in a PE image or a COFF object their new, smaller contents.
+//! Giving the sections of bundles in a PE image or a COFF object new contents, of any size.
 
+mod growth;
 mod image;
 mod layout;
 
@@ -22,7 +23,9 @@ pub fn resize(data: &Bytes, sections: &[Packed]) -> Result<Rope> {
 fn resize_object(data: &Bytes, sections: &[Packed]) -> Result<Rope> {
     let mut layout = CoffLayout::read(data, 0)?;
     for packed in sections {
-        let section = layout.shrink(packed, 1)?;
+        let (index, section) = layout.section_of(packed)?;
+        layout.set_raw_data(index, packed.contents.clone(), 1);
+        layout.move_symbols(packed, index, index)?;
         // A wrapper holds its bundle's offset in the section. Compilers write only one bundle.
         if layout.name_of(section)? == b".hip_fatbin" && packed.starts().any(|start| start != 0) {
             let cause = "a COFF object with more than one bundle cannot be rewritten";

@@ -1,7 +1,12 @@
-//! Giving the sections of bundles in an ELF host file their new, smaller contents.
+//! Giving the sections of bundles in an ELF host file new contents, of any size.
 
 mod layout;
+mod new_segment;
 mod references;
+mod segment;
+mod table;
+
+use object::LittleEndian as LE;
 
 use super::read::{E_MACHINE_OFFSET, Elf};
 use crate::base::{Error, Result};
@@ -19,10 +24,26 @@ pub fn resize(data: &Bytes, sections: &[Packed]) -> Result<Rope> {
     }
     let mut patch = Patch::new(data);
     let mut layout = HostLayout::read(&file)?;
+    let mut indices = Vec::new();
     for packed in sections {
-        let index = layout.shrink(packed, &mut patch)?;
-        references::repoint(&file, index, packed, &mut patch)?;
+        indices.push(layout.resize(packed, &mut patch)?);
     }
-    layout.write(&mut patch);
-    patch.finish()
+    let new_segment = if layout.leavers.is_empty() {
+        layout.spare_headers()?;
+        layout.shift_offsets();
+        None
+    } else {
+        Some(layout.add_segment(&mut patch)?)
+    };
+
+    for (packed, index) in sections.iter().zip(indices) {
+        let new_address = layout.sections[index].sh_addr.get(LE);
+        references::repoint(&file, index, new_address, packed, &mut patch)?;
+    }
+    let cleared = new_segment.as_ref().and_then(|segment| segment.cleared);
+    let appendix = new_segment.map(|segment| segment.into_appendix(&mut patch)).transpose()?;
+    layout.write(cleared, &mut patch);
+    let mut resized = patch.finish()?;
+    resized.append(appendix.unwrap_or_default());
+    Ok(resized)
 }

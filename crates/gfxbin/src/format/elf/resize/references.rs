@@ -16,8 +16,15 @@ use crate::format::elf::wrappers::{WRAPPER_SECTION, read_wrappers};
 use crate::io::cursor::Cursor;
 use crate::io::patch::Patch;
 
-/// Patches the wrappers, symbols and relocations that lead into section `index`.
-pub fn repoint(file: &Elf, index: usize, packed: &Packed, patch: &mut Patch) -> Result<()> {
+/// Patches the wrappers, symbols and relocations that lead into section `index`, which is to be
+/// loaded at `new_address`.
+pub fn repoint(
+    file: &Elf,
+    index: usize,
+    new_address: u64,
+    packed: &Packed,
+    patch: &mut Patch,
+) -> Result<()> {
     let sections = file.sections()?;
     let section = sections[index];
     if index >= usize::from(elf::SHN_LORESERVE) {
@@ -25,7 +32,7 @@ pub fn repoint(file: &Elf, index: usize, packed: &Packed, patch: &mut Patch) -> 
     }
     let is_loaded = file.header.kind != elf::ET_REL && section.is_allocated();
     let wrapper_pointers = if is_loaded {
-        wrapper::repoint(&read_wrappers(file)?, section.address, packed, patch)?
+        wrapper::repoint(&read_wrappers(file)?, section.address, new_address, packed, patch)?
     } else {
         HashSet::new()
     };
@@ -34,6 +41,7 @@ pub fn repoint(file: &Elf, index: usize, packed: &Packed, patch: &mut Patch) -> 
         sections: &sections,
         index,
         address: section.address,
+        new_address,
         packed,
         is_loaded,
         wrapper_pointers,
@@ -62,6 +70,7 @@ struct BundleSection<'a> {
     sections: &'a [Section<'a>],
     index: usize,
     address: u64,
+    new_address: u64,
     packed: &'a Packed,
     /// Whether the section is loaded at `address`.
     is_loaded: bool,
@@ -79,7 +88,7 @@ impl BundleSection<'_> {
             }
             let new = self.moved(symbol).ok_or_else(|| stray_symbol(offset))?;
             let moved = Sym64 {
-                st_value: self.address.wrapping_add(new.offset).into(),
+                st_value: self.new_address.wrapping_add(new.offset).into(),
                 st_size: new.size.into(),
                 ..*symbol
             };
@@ -108,7 +117,7 @@ impl BundleSection<'_> {
         // What the addend counts from, once the bundles have moved.
         let base = match relocation.symbol {
             Some(symbol) if self.defines(symbol) => {
-                self.address.wrapping_add(self.moved(symbol).ok_or_else(stray)?.offset)
+                self.new_address.wrapping_add(self.moved(symbol).ok_or_else(stray)?.offset)
             }
             None if self.loads(target) => 0,
             _ => return Ok(None),
@@ -117,7 +126,7 @@ impl BundleSection<'_> {
             return Err(stray());
         }
         let new = self.packed.moved(target.wrapping_sub(self.address)).ok_or_else(stray)?;
-        Ok(Some(self.address.wrapping_add(new).wrapping_sub(base)))
+        Ok(Some(self.new_address.wrapping_add(new).wrapping_sub(base)))
     }
 
     /// A dynamic relocation writes to an address, and any other into the section in `sh_info`.

@@ -9,6 +9,7 @@ import signal
 import struct
 import subprocess
 import sysconfig
+import tarfile
 import tempfile
 import threading
 from pathlib import Path
@@ -177,6 +178,15 @@ def test_slim_writes_a_smaller_file(tmp_path):
         gfxbin.slim(DEMO, keep="gfx942")
     with pytest.raises(gfxbin.NoMatchError, match="gfx1100"):
         gfxbin.slim(DEMO, keep="gfx803", dry_run=True)
+
+
+def test_slim_rewrites_a_compressed_tar_file(tmp_path):
+    with tarfile.open(tmp_path / "fat.tar.xz", "w:xz") as archive:
+        archive.add(DEMO, "lib/libdemo.so")
+    gfxbin.slim(tmp_path / "fat.tar.xz", tmp_path / "thin.tar.xz", keep="gfx942")
+    with tarfile.open(tmp_path / "thin.tar.xz", "r:xz") as archive:
+        library = archive.extractfile("lib/libdemo.so").read()
+    assert [image["target"] for image in gfxbin.images(library)] == ["gfx942"]
 
 
 def test_slim_removes_the_files_of_other_gpus(tmp_path):

@@ -2,13 +2,14 @@
 //!
 //! The oracle is always the unpacked form. Slimming a package must give what slimming its files does.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
 use gfxbin_testkit::{DEMO, code_object, sha256};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Check;
 use crate::context::Context;
@@ -136,10 +137,10 @@ fn images(context: &Context) -> Result<String> {
         ensure_same_text(transport, &desk.listing("fat")?, &desk.listing("before/rootfs")?)?;
         desk.run("gfxbin slim fat --keep gfx942 -o thin")?;
         // skopeo checks each digest, and umoci each `diff_id`. umoci does not read zstd.
-        desk.run(&format!("skopeo copy {transport}:thin docker-archive:copied.tar:app"))?;
-        let layout = if transport == "oci" && flags == "--quiet" { "thin" } else { "copied" };
-        desk.run("skopeo copy docker-archive:copied.tar oci:copied:app")?;
-        desk.run(&format!("umoci unpack --rootless --image {layout}:app after"))?;
+        let to_gzip = "--dest-compress --dest-compress-format=gzip";
+        desk.run(&format!("skopeo copy {to_gzip} {transport}:thin oci:copied:app"))?;
+        desk.run("umoci unpack --rootless --image copied:app after")?;
+        desk.run("skopeo copy oci:copied:app docker-archive:copied.tar:app")?;
         desk.ensure_slimmed("before/rootfs", "after/rootfs", "gfx942")?;
 
         let layers = fs::read(desk.path.join("copied.tar"))?;
@@ -212,7 +213,7 @@ fn check_deb(desk: &Desk, package: &Path, gpu: &str) -> Result<()> {
 fn installed_size(desk: &Desk, folder: &str) -> Result<i64> {
     let files = desk.command(&format!("find {folder} -type f -printf")).arg("%i %s\n").text()?;
     let mut total = desk.run(&format!("find {folder} ! -type f"))?.lines().count() as u64;
-    for file in std::collections::BTreeSet::from_iter(files.lines()) {
+    for file in BTreeSet::from_iter(files.lines()) {
         total += file.split(' ').nth(1).context("no size")?.parse::<u64>()?.div_ceil(1024);
     }
     Ok(total as i64)
@@ -221,15 +222,7 @@ fn installed_size(desk: &Desk, folder: &str) -> Result<i64> {
 fn conda(context: &Context) -> Result<String> {
     let desk = Desk::new(context)?;
     desk.remove(&["files/opt/lib/libdemo.so.1.0"]);
-    let mut paths = Vec::new();
-    for path in
-        desk.command("find opt ! -type d").current_dir(desk.path.join("files")).text()?.lines()
-    {
-        let file = desk.path.join("files").join(path);
-        let kind = if file.is_symlink() { "softlink" } else { "hardlink" };
-        let contents = fs::read(file)?;
-        paths.push(json!({"_path": path, "path_type": kind, "sha256": sha256(&contents), "size_in_bytes": contents.len()}));
-    }
+    let paths = conda_paths(&desk, "files")?;
     let index = json!({"name": "demo", "version": "1", "build": "0", "build_number": 0, "depends": [], "subdir": "linux-64"});
     desk.write("files/info/index.json", index.to_string().as_bytes())?;
     desk.write(
@@ -240,22 +233,35 @@ fn conda(context: &Context) -> Result<String> {
     for name in ["demo-1-0.conda", "demo-1-0.tar.bz2"] {
         desk.run(&format!("micromamba package compress files {}", desk.path.join(name).display()))?;
         desk.run(&format!("gfxbin slim {name} --keep gfx942 -o thin/"))?;
-        // The second time, the files in the cache are checked against `paths.json`.
-        for _ in 0..2 {
-            desk.remove(&["env"]);
-            let create = "micromamba create --yes --offline --safety-checks enabled --extra-safety-checks --always-copy";
-            let output = desk
-                .command(&format!("{create} --root-prefix root --prefix ./env ./thin/{name}"))
-                .env("CONDA_PKGS_DIRS", desk.path.join("root/pkgs"))
-                .output()?;
-            let complaints = String::from_utf8_lossy(&output.stderr);
-            ensure!(
-                output.status.success() && !complaints.contains("Invalid package"),
-                "{name}: {complaints}"
-            );
-        }
+        let mut create = desk.command("micromamba create --yes --offline --prefix ./env");
+        create.arg("--root-prefix").arg(desk.path.join("root")).arg(format!("./thin/{name}"));
+        create.env("CONDA_PKGS_DIRS", desk.path.join("root/pkgs")).bytes()?;
+        desk.run(&format!("micromamba package extract thin/{name} extracted"))?;
+        let stated: Value =
+            serde_json::from_slice(&fs::read(desk.path.join("extracted/info/paths.json"))?)?;
+        ensure!(
+            stated["paths"] == conda_paths(&desk, "extracted")?,
+            "{name}: paths.json is not true"
+        );
         desk.ensure_slimmed("files/opt", "env/opt", "gfx942")?;
-        desk.remove(&["root"]);
+        desk.remove(&["root", "env", "extracted"]);
     }
-    Ok("both formats install with micromamba's safety checks".into())
+    Ok("both formats have a true paths.json, and micromamba installs them".into())
+}
+
+/// What `paths.json` must say of the files in `folder`.
+fn conda_paths(desk: &Desk, folder: &str) -> Result<Value> {
+    let folder = desk.path.join(folder);
+    let found = desk.command("find opt ! -type d").current_dir(&folder).text()?;
+    let mut paths = Vec::new();
+    for path in BTreeSet::from_iter(found.lines()) {
+        let file = folder.join(path);
+        let kind = if file.is_symlink() { "softlink" } else { "hardlink" };
+        let contents = fs::read(file)?;
+        let hash = sha256(&contents);
+        let size = contents.len();
+        paths
+            .push(json!({"_path": path, "path_type": kind, "sha256": hash, "size_in_bytes": size}));
+    }
+    Ok(paths.into())
 }

@@ -12,7 +12,7 @@ use crate::io::Bytes;
 /// What a URI names.
 pub(super) enum UriTarget {
     Image {
-        image: Image,
+        image: Box<Image>,
         file: Node,
     },
     /// Bytes that are no image, and are to be walked as a file.
@@ -49,7 +49,7 @@ pub(super) fn resolve(uri: &Uri) -> Result<UriTarget> {
         }
         Err(_) => return Ok(UriTarget::File(range)),
     };
-    Ok(UriTarget::Image { image, file: uri.file })
+    Ok(UriTarget::Image { image: Box::new(image), file: uri.file })
 }
 
 impl<'a> OpenedUri<'a> {

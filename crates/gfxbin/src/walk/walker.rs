@@ -177,7 +177,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
             Input::Uri(uri) => Ok(match uri::resolve(&uri)? {
                 UriTarget::File(file) => self.file(file),
                 UriTarget::Image { image, file } => {
-                    self.set_and_nested(ImageSet::Image(image), &file)
+                    self.set_and_nested(ImageSet::Image(*image), &file)
                 }
             }),
         }

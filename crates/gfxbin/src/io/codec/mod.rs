@@ -133,7 +133,7 @@ impl Codec {
 
     fn len_by_inflating(self, data: &[u8]) -> io::Result<usize> {
         let mut rest = data;
-        io::copy(&mut self.reader(&mut rest)?, &mut io::sink())?;
+        io::copy(&mut self.reader(rest.by_ref())?, &mut io::sink())?;
         Ok(data.len() - rest.len())
     }
 

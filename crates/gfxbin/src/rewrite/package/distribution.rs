@@ -37,15 +37,15 @@ struct NewParts<Report> {
 type Describe<Report> = fn(&Members<Report>, &Changes, &str, &Bytes) -> Result<Option<Bytes>>;
 
 impl<P: Policy> Engine<'_, P> {
+    /// `None` if it has no files that can be read.
     pub(super) fn plan_deb(&self, source: &Source) -> Result<Option<Plan<P::Report>>> {
         let members = all_members(source, FileFormat::Ar)?;
-        let control = part(source, &members, |name| name.starts_with("control.tar"))?;
-        let data = part(source, &members, |name| name.starts_with("data.tar"))?;
-        let (Some(control), Some(data)) = (control, data) else {
-            return Err(unsupported(
-                "the package's control.tar or data.tar is missing, or cannot be read",
-            ));
+        let Some(data) = part(source, &members, |name| name.starts_with("data.tar"))? else {
+            return Ok(None);
         };
+        let control = part(source, &members, |name| name.starts_with("control.tar"))?;
+        let control = control
+            .ok_or_else(|| unsupported("the package has no control.tar that can be read"))?;
         let new = self.plan_parts(source, &data, &control, describe_for_debian)?;
         if new.members.is_empty() {
             return Ok(Some(Plan::unchanged(new.reports)));

@@ -13,7 +13,6 @@ use crate::format::container::{self, Blob, Blobs, MARKERS, Stack};
 use crate::io::spool::SPOOL_IN_MEMORY;
 use crate::walk::Node;
 use crate::walk::node::Discovery;
-use crate::walk::results::WalkWork;
 use crate::walk::solid::Catalog;
 use crate::walk::walker::{Steps, Walker};
 

@@ -33,7 +33,7 @@ pub(crate) struct Entries {
 
 enum Source {
     Plain { meter: Meter },
-    Compressed(BufReader<Inflater>),
+    Compressed(Box<BufReader<Inflater>>),
 }
 
 impl Entries {
@@ -42,7 +42,7 @@ impl Entries {
         let source = match solid.codec {
             Some(codec) => {
                 let inflater = Inflater::new(solid, codec, allowance, meter)?;
-                Source::Compressed(BufReader::with_capacity(BUFFER_SIZE, inflater))
+                Source::Compressed(Box::new(BufReader::with_capacity(BUFFER_SIZE, inflater)))
             }
             None => Source::Plain { meter },
         };

@@ -47,8 +47,7 @@ impl<'a, P: Policy> Engine<'a, P> {
         if matches!(error.kind(), ErrorKind::Io(_) | ErrorKind::Cancelled) {
             return Err(error);
         }
-        let never_changes =
-            format.is_read_only_package() || format == FileFormat::Image(Format::Unknown);
+        let never_changes = format.is_solid() || format == FileFormat::Image(Format::Unknown);
         match self.policy.skip(&source.node, &error, never_changes && !source.is_input) {
             Some(report) => Ok(Plan::unchanged(vec![report])),
             None => Err(error),

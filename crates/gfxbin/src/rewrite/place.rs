@@ -30,7 +30,7 @@ pub(crate) enum Obstacle {
     Loose,
     /// It is in a linked OpenMP program, or in one OffloadBinary with an image that stays.
     OffloadBinary,
-    /// It is in a tar file or a compressed file.
+    /// It is in an RPM package or a cpio archive.
     Packaged,
 }
 
@@ -66,7 +66,7 @@ pub(super) fn places(sets: &[ImageSet], file: &Node, format: FileFormat) -> Resu
         FileFormat::Bundles if is_sequence(sets.iter(), whole, file) => Place::Sequence(whole),
         FileFormat::TextBundle { .. } if sets.len() == 1 => Place::Alone,
         FileFormat::Image(Format::Elf) if sets.len() == 1 && fills(&sets[0], file) => Place::Alone,
-        _ if format.is_read_only_package() => Place::Fixed(Obstacle::Packaged),
+        _ if format.is_solid() => Place::Fixed(Obstacle::Packaged),
         _ => Place::Fixed(Obstacle::Embedded),
     };
     Ok(vec![place; sets.len()])

@@ -62,8 +62,8 @@ impl FileFormat {
         matches!(self, Self::Ar | Self::Zip | Self::Tar | Self::Rpm | Self::Cpio)
     }
 
-    /// Whether this is a package that can be read, but not written again.
-    pub fn is_read_only_package(self) -> bool {
+    /// Whether this can be read only from front to back: a tar, RPM, cpio or compressed file.
+    pub fn is_solid(self) -> bool {
         matches!(self, Self::Tar | Self::Rpm | Self::Cpio | Self::Compressed(_))
     }
 }

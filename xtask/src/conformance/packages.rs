@@ -233,7 +233,8 @@ fn conda(context: &Context) -> Result<String> {
     for name in ["demo-1-0.conda", "demo-1-0.tar.bz2"] {
         desk.run(&format!("micromamba package compress files {}", desk.path.join(name).display()))?;
         desk.run(&format!("gfxbin slim {name} --keep gfx942 -o thin/"))?;
-        let mut create = desk.command("micromamba create --yes --offline --prefix ./env");
+        let mut create =
+            desk.command("micromamba create --yes --offline --always-copy --prefix ./env");
         create.arg("--root-prefix").arg(desk.path.join("root")).arg(format!("./thin/{name}"));
         create.env("CONDA_PKGS_DIRS", desk.path.join("root/pkgs")).bytes()?;
         desk.run(&format!("micromamba package extract thin/{name} extracted"))?;

@@ -148,7 +148,8 @@ fn gone_paths<'p, R, N>(entries: &[Entry<R, N>], paths: &'p [PathBuf]) -> HashSe
     let mut gone = with_folders_above(entries, paths, |entry, _| entry.goes());
     // A folder that loses nothing stays, even if it is empty: that is somebody's wish.
     let staying = with_folders_above(entries, paths, |entry, path| {
-        !entry.goes() && !(matches!(entry.kind, Kind::Folder) && gone.contains(path))
+        let loses_something = matches!(entry.kind, Kind::Folder) && gone.contains(path);
+        !entry.goes() && !loses_something
     });
     gone.retain(|path| !staying.contains(path));
     gone

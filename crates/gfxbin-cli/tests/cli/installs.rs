@@ -1,8 +1,8 @@
 //! `gfxbin runs-on` on whole installs, in which each library has a rule of its own.
 
 use gfxbin_testkit::{
-    Bundle, Elf, aks2, code_object, gzip, hip_id, kpack, miopen_cache, msgpack, rocfft_cache, tar,
-    tensile_master, tensile_shard, zip,
+    Bundle, Elf, TarEntry, aks2, code_object, gzip, hip_id, kpack, miopen_cache, msgpack,
+    rocfft_cache, tar, tar_of, tensile_master, tensile_shard, zip,
 };
 use serde_json::json;
 
@@ -47,6 +47,14 @@ impl Install {
         let packed = Sandbox::new().with("a.whl", zip(false, &members));
         let packed = packed.with("a.tar.gz", gzip(&tar(&members)));
         members.iter().fold(packed, |all, (path, data)| all.with(&format!("rocm/{path}"), data))
+    }
+
+    /// The status of `runs-on gfx942` for a tar file that has `links` too.
+    #[track_caller]
+    fn with_links_gives(&self, links: &[TarEntry], status: i32) {
+        let files = self.0.iter().map(|(path, data)| TarEntry::File(path, data));
+        let archive = tar_of(&Vec::from_iter(files.chain(links.iter().copied())));
+        Sandbox::new().with("a.tar", archive).run("runs-on gfx942 a.tar").says(status, "");
     }
 
     /// Asserts the verdict and some words of the output, however the install is packed.
@@ -158,6 +166,55 @@ fn a_library_needs_its_folder_where_it_looks_for_it() {
 }
 
 #[test]
+fn hipblaslt_tries_its_own_folder_first() {
+    let library = Install::default().with("lib/libhipblaslt.so.1", fat_library(&["gfx942"]));
+    library.gives("gfx942", "partly", "folder that is missing: hipblaslt/library");
+    let both = library.with_tensile(HIPBLASLT, "gfx90a").with_tensile("Tensile/library", "gfx942");
+    let only_library = both.sandbox().run("runs-on gfx942 rocm/lib/libhipblaslt.so.1").says(1, "");
+    assert!(only_library.stdout.contains("lazy_gfx942.dat is missing"), "{only_library:?}");
+}
+
+#[test]
+fn a_link_in_a_package_counts_as_what_it_leads_to() {
+    use TarEntry::{HardLink, Symlink};
+
+    let whole = Install::default().with_tensile(ROCBLAS, "gfx942");
+    for name in ["TensileLibrary_SS_gfx942.co", "TensileLibrary_SS_gfx942.dat"] {
+        let path = format!("{ROCBLAS}/{name}");
+        let broken = whole.clone().without(name);
+        broken.with_links_gives(&[Symlink(&path, "nowhere")], 1);
+        broken.with_links_gives(&[Symlink(&path, name)], 1);
+    }
+    let shard_code = format!("{ROCBLAS}/TensileLibrary_SS_gfx942.co");
+    let to_helpers = Symlink(&shard_code, "Kernels.so-000-gfx942.hsaco");
+    whole.without("SS_gfx942.co").with_links_gives(&[to_helpers], 0);
+
+    let in_folder = |gpu| format!("{ROCBLAS}/{gpu}");
+    let [first, second] =
+        ["gfx90a", "gfx942"].map(|it| format!("{}/{FALLBACK}.dat", in_folder(it)));
+    let shared = Install::default().with_tensile(&in_folder("gfx90a"), "gfx90a");
+    let shared = shared.with_tensile(&in_folder("gfx942"), "gfx942").without(&second);
+    shared.with_links_gives(&[HardLink(&second, &first)], 0);
+    shared.without("gfx942-xnack-.hsaco").with_links_gives(&[HardLink(&second, &first)], 1);
+}
+
+#[test]
+fn a_library_follows_the_links_of_its_package() {
+    use TarEntry::Symlink;
+
+    let rocblas = Install::default().with("lib/librocblas.so.4", fat_library(&["gfx942"]));
+    let rocblas = rocblas.with_tensile("opt/rocm-7/rocblas/library", "gfx942");
+    let to_store = Symlink("lib/rocblas", "/opt/rocm/rocblas");
+    rocblas.with_links_gives(&[to_store], 1);
+    rocblas.with_links_gives(&[to_store, Symlink("opt/rocm", "rocm-7")], 0);
+
+    let split = Install::default().with("lib/liba.so", split_library("liba.so", 1));
+    let split = split.with("data/a_gfx942.kpack", archive("gfx942", &["liba.so#0"]));
+    split.with_links_gives(&[Symlink(".kpack", "data")], 0);
+    split.with_links_gives(&[Symlink(".kpack/a_gfx942.kpack", "../data/a_gfx942.kpack")], 0);
+}
+
+#[test]
 fn the_spelling_of_a_path_changes_no_answer() {
     let install =
         Install::default().with_tensile(ROCBLAS, "gfx942").with_tensile(ROCBLAS, "gfx90a");
@@ -206,6 +263,15 @@ fn each_archive_of_aotritons_pack_needs_the_processor() {
     install.gives("gfx942", "yes", "");
     install.gives("gfx1151", "partly", "such as bwd");
     install.gives("gfx1101", "no", "HSA_OVERRIDE_GFX_VERSION=11.0.0");
+
+    let folder = "aotriton.images/amd-gfx11xx/flash/bwd";
+    install.clone().with(&format!("{folder}/._a.aks2"), vec![7; 200]).gives("gfx1100", "yes", "");
+    for contents in [Vec::new(), b"version 1 of a pointer to a large file".to_vec()] {
+        let sandbox = install.clone().with(&format!("{folder}/a.aks2"), contents).sandbox();
+        for input in ["rocm", "a.whl", "a.tar.gz"] {
+            sandbox.run(&format!("runs-on gfx1100 {input}")).says(2, "a.aks2");
+        }
+    }
 }
 
 #[test]

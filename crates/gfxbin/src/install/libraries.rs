@@ -82,8 +82,19 @@ impl RocmLibrary {
 }
 
 impl Layout {
-    /// The folders that the library tries, from its own. The last is where it is installed.
-    pub fn search_paths(self) -> &'static [&'static str] {
+    /// Where the store is installed, from the library's folder.
+    pub fn installed_folder(self) -> &'static str {
+        match self {
+            Self::Rocblas => "rocblas/library",
+            Self::Hipblaslt => "hipblaslt/library",
+            Self::Hipsparselt => "hipsparselt/library",
+            Self::Aotriton => "aotriton.images",
+            _ => "",
+        }
+    }
+
+    /// The folders that the library tries, from its own, in order.
+    pub fn search_paths(self, is_dll: bool) -> &'static [&'static str] {
         match self {
             Self::Rocblas => &[
                 "../../Tensile/library",
@@ -92,10 +103,21 @@ impl Layout {
                 "../Tensile/library",
                 "rocblas/library",
             ],
-            Self::Hipblaslt => {
-                &["../Tensile/library", "library", "../lib/hipblaslt/library", "hipblaslt/library"]
-            }
-            Self::Hipsparselt => &["../Tensile/library", "library", "hipsparselt/library"],
+            Self::Hipblaslt if is_dll => &[
+                "../lib/hipblaslt/library",
+                "../Tensile/library",
+                "../lib/library",
+                "hipblaslt/library",
+                "library",
+            ],
+            Self::Hipblaslt => &["hipblaslt/library", "../Tensile/library", "library"],
+            // Only the releases from before Tensile try `library`.
+            Self::Hipsparselt => &[
+                "../hipblaslt/Tensile/library",
+                "../Tensile/library",
+                "hipsparselt/library",
+                "library",
+            ],
             Self::Aotriton => &["aotriton.images"],
             _ => &[],
         }

@@ -6,6 +6,7 @@
 mod gpu_name;
 mod layouts;
 mod libraries;
+mod links;
 mod place;
 mod store;
 #[cfg(test)]
@@ -13,5 +14,6 @@ mod tests;
 
 pub(crate) use gpu_name::GpuName;
 pub(crate) use libraries::RocmLibrary;
+pub(crate) use links::Links;
 pub(crate) use place::{Place, Places};
 pub(crate) use store::{Audience, Layout, Role, Store, StoreFile};

@@ -9,12 +9,13 @@ use super::{Answer, Fit};
 use crate::target::TargetId;
 
 /// The processors that have the same instructions. Their registers may differ in number.
-const INSTRUCTION_SETS: [&[&str]; 6] = [
+const INSTRUCTION_SETS: [&[&str]; 7] = [
     &["gfx900", "gfx902", "gfx909", "gfx90c"],
     &["gfx1011", "gfx1012"],
     &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"],
     &["gfx1100", "gfx1101", "gfx1102", "gfx1103"],
     &["gfx1150", "gfx1151", "gfx1152", "gfx1153"],
+    &["gfx1170", "gfx1171", "gfx1172"],
     &["gfx1200", "gfx1201"],
 ];
 

@@ -84,7 +84,7 @@ impl SetReader {
                 self.push_image(Image::bare(file.location.clone(), file.data.clone()));
             }
             FileFormat::Image(_) => {
-                self.check_tensile_index(file);
+                self.check_store_file(file);
                 self.search(file);
             }
             FileFormat::Bundles => self.sequence(file),

@@ -48,7 +48,8 @@ pub(crate) trait Watcher<T>: Send + Sync {
     fn file(&self, file: &Node, format: FileFormat) -> Option<Result<T>>;
 
     /// Called for each symbolic or hard link in a tar file, an RPM package or a container image.
-    fn link(&self, _link: &Location) -> Option<Result<T>> {
+    /// The target counts from the link's folder or, after a `/`, from the archive's root.
+    fn link(&self, _link: &Location, _target: &str) -> Option<Result<T>> {
         None
     }
 

@@ -13,6 +13,11 @@ const HEADER_SIZE: u64 = 16;
 const COUNT_OFFSET: u64 = 8;
 const DIRECTORY_SIZE_OFFSET: u64 = 12;
 
+/// Whether AOTriton gives this name to an archive. macOS keeps a file's attributes in `._NAME`.
+pub(crate) fn is_archive_name(file_name: &str) -> bool {
+    file_name.ends_with(".aks2") && !file_name.starts_with("._")
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Aks2Header {
     /// Of the directory and the code objects together.

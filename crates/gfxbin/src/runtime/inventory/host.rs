@@ -69,7 +69,8 @@ impl Host {
         let needed = linkage.needed.into_iter().filter(|name| RocmLibrary::named(name).is_some());
         let layout = library.and_then(RocmLibrary::layout);
         let mut store_folders = Vec::new();
-        for path in layout.map(Layout::search_paths).unwrap_or_default() {
+        let is_dll = file.data.starts_with(b"MZ");
+        for path in layout.map(|layout| layout.search_paths(is_dll)).unwrap_or_default() {
             store_folders.push(places.of(&file.location).folder().join(path).real());
         }
         let host = Self {

@@ -5,6 +5,7 @@
 
 mod companions;
 mod host;
+mod links;
 mod observer;
 
 use std::path::{Path, PathBuf};
@@ -51,8 +52,8 @@ pub(super) enum Seen {
     /// An index of a Tensile store. Only an intact master or shard for the query's GPUs is read.
     Index(Store, Option<Arc<Index>>),
     Host(Host),
-    /// A link in a package, which stands for a file that is seen under another name.
-    Link,
+    /// A link in a package, and where it leads.
+    Link(Place),
 }
 
 /// A bundle, a bare image, or an archive or a database of a store.
@@ -94,6 +95,7 @@ impl Inventory {
             is_filtered: !targets.is_empty() || !query.filter.texts().is_empty(),
         };
         inventory.survey = inventory.add(&everything, &observer, false);
+        links::follow(&mut inventory.sightings);
         let codes = inventory.sightings.iter().filter_map(Sighting::code);
         inventory.survey.kept = codes.map(|code| code.kept_images).sum();
 

@@ -8,7 +8,7 @@ use crate::format::bundle::Form;
 use crate::format::stores::StoreKind;
 use crate::format::stores::tensile::{self, Index};
 use crate::image::{Image, ImageSet};
-use crate::install::{Audience, Layout, Place, Places, RocmLibrary, Role, Store, StoreFile};
+use crate::install::{Audience, GpuName, Layout, Place, Places, Role, Store, StoreFile};
 use crate::runtime::attempt::Loader;
 use crate::runtime::{Answer, SupportQuery};
 use crate::target::TargetFilter;
@@ -77,10 +77,13 @@ impl Observer {
         }
         let is_for_others = matches!(&audience, Audience::Only(name)
             if !self.query.gpus.iter().any(|gpu| name.may_serve(gpu)));
-        let is_read = tensile::is_index_name(place.name()) && !is_for_others;
+        // Each GPU's folder has the same fallback shards, so a package may link the others to one.
+        let may_be_linked = place.archive().is_some() && GpuName::all_in(place.name()).is_empty();
+        let is_read = tensile::is_index_name(place.name()) && (!is_for_others || may_be_linked);
         let parsed = is_read.then(|| Index::parse(place.name(), &file.data)).transpose();
         file.data.release();
-        let damage = parsed.as_ref().err().map(|error| file.locate(error.clone()));
+        let damage = parsed.as_ref().err().filter(|_| !is_for_others);
+        let damage = damage.map(|error| file.locate(error.clone()));
         let index = parsed.ok().flatten().map(|mut index| {
             index.solutions.truncate(Answer::MOST_KERNELS);
             index.solutions.shrink_to_fit();
@@ -104,11 +107,10 @@ impl Watcher<Observation> for Arc<Observer> {
         Some(Ok(Observation::of(&file.location, self.places.of(&file.location), Seen::Host(host))))
     }
 
-    fn link(&self, link: &Location) -> Option<Result<Observation>> {
+    fn link(&self, link: &Location, target: &str) -> Option<Result<Observation>> {
         let place = self.places.of(link);
-        let matters = RocmLibrary::named(place.name()).is_some()
-            || StoreFile::at(&place).store.layout.is_tensile();
-        matters.then(|| Ok(Observation::of(link, place, Seen::Link)))
+        let target = place.folder().join(target);
+        Some(Ok(Observation::of(link, place, Seen::Link(target))))
     }
 
     fn needs_contents(&self, name: &str) -> bool {

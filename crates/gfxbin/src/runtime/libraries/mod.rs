@@ -12,7 +12,7 @@ use self::alternatives::{Among, together};
 use self::kpack::Archives;
 use super::inventory::{Holder, Host, Inventory, Seen, Sighting};
 use super::{Answer, Reason};
-use crate::install::{Layout, Place, RocmLibrary, Store, StoreFile};
+use crate::install::{Layout, Place, RocmLibrary, Store};
 use crate::target::TargetId;
 
 /// A host file or a store, with what was seen of it.
@@ -115,7 +115,7 @@ impl<'a> Libraries<'a> {
                         answers.extend(lack.map(|why| Answer::gap(&part.location, asked.gpu, why)));
                         answers.extend(self.archives.answers(part, asked));
                     }
-                    Seen::Index(..) | Seen::Link => {}
+                    Seen::Index(..) | Seen::Link(_) => {}
                 }
             }
             answers.extend(together(embedded, Among::Embedded));
@@ -124,13 +124,9 @@ impl<'a> Libraries<'a> {
     }
 
     fn add(&mut self, sighting: &'a Sighting) {
-        let linked;
         let store = match &sighting.seen {
             Seen::Index(store, _) => Some(store),
-            Seen::Link => {
-                linked = StoreFile::at(&sighting.place).store;
-                Some(&linked).filter(|store| store.layout.is_tensile())
-            }
+            Seen::Link(_) => return,
             Seen::Code(code) if let Holder::Store(store, _) = &code.holder => Some(store),
             Seen::Code(_) | Seen::Host(_) => None,
         };
@@ -155,7 +151,7 @@ impl<'a> Libraries<'a> {
             });
         }
         let library = &mut self.all[index];
-        library.is_in_input |= !sighting.is_companion && !matches!(sighting.seen, Seen::Link);
+        library.is_in_input |= !sighting.is_companion;
         library.parts.push(sighting);
     }
 
@@ -178,7 +174,7 @@ impl<'a> Libraries<'a> {
     fn versioned_store(&self, layout: Layout, host: &Host) -> Option<usize> {
         self.all.iter().position(|library| match &library.identity {
             Identity::Store(store) if library.layout == Some(layout) => {
-                store.unversioned_folder().as_ref() == host.store_folders.last()
+                store.unversioned_folder().is_some_and(|it| host.store_folders.contains(&it))
             }
             _ => false,
         })
@@ -189,7 +185,7 @@ fn lack_of_store(layout: Layout, host: &Host) -> Reason {
     if host.hides_its_kernels {
         return Reason::Unread { format: "the kernels inside an AOTriton from before 0.8" };
     }
-    Reason::NoStore { folder: layout.search_paths().last().copied().unwrap_or_default() }
+    Reason::NoStore { folder: layout.installed_folder() }
 }
 
 impl<'a> Library<'a> {
@@ -220,7 +216,7 @@ pub(super) fn absent_libraries(inventory: &Inventory) -> Vec<String> {
     let mut held = HashSet::default();
     let mut needed = Vec::new();
     for sighting in inventory.sightings.iter().filter(|sighting| !sighting.is_companion) {
-        if matches!(sighting.seen, Seen::Host(_) | Seen::Link) {
+        if matches!(sighting.seen, Seen::Host(_) | Seen::Link(_)) {
             held.insert(sighting.place.name().to_ascii_lowercase());
         }
         if let Some(host) = sighting.host() {

@@ -202,7 +202,6 @@ impl<'a> Lookup<'a> {
                     reached.kernels.clone_from(&shard.solutions);
                 }
             }
-            Some(Seen::Link) => {}
             Some(_) => return Err(Reason::UnreadIndex { file }),
         }
         Ok(())

@@ -16,6 +16,8 @@ use crate::walk::{FileFormat, Node};
 
 /// A task takes members until they and their headers add up to this.
 const BATCH_SIZE: u64 = 1 << 20;
+/// Linux makes no link to a longer path. cpio stores the target as the link's contents.
+const LONGEST_TARGET: u64 = 4096;
 
 /// A pass that one task hands on to the next.
 struct Stream {
@@ -34,7 +36,8 @@ enum Found {
     File(Node),
     /// A large file that was searched on the way, and was not kept.
     Passed(Node),
-    Link(Location),
+    /// A link, and its target.
+    Link(Location, String),
     Damage(Error),
 }
 
@@ -119,10 +122,18 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                     let error = Error::unsupported(entry.contents.offset, cause);
                     batch.push(Found::Damage(stream.solid.unpacked().locate(error)));
                 }
-                EntryKind::SymbolicLink(_) | EntryKind::HardLink(_) => {
-                    batch.push(Found::Link(location))
+                EntryKind::SymbolicLink(target) if !target.is_empty() => {
+                    batch.push(Found::Link(location, String::from_utf8_lossy(&target).into()));
                 }
-                EntryKind::Directory | EntryKind::Other => {}
+                EntryKind::SymbolicLink(_) if entry.contents.size <= LONGEST_TARGET => {
+                    let target = stream.entries.read(entry.contents)?;
+                    batch.push(Found::Link(location, String::from_utf8_lossy(&target).into()));
+                }
+                EntryKind::HardLink(target) => {
+                    let target = format!("/{}", String::from_utf8_lossy(&target));
+                    batch.push(Found::Link(location, target));
+                }
+                EntryKind::SymbolicLink(_) | EntryKind::Directory | EntryKind::Other => {}
             }
         }
         Ok(Pause::Full)
@@ -151,7 +162,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                 Found::Passed(file) => {
                     self.watch(|watcher| watcher.file(&file, FileFormat::Image(Format::Unknown)))
                 }
-                Found::Link(link) => self.watch(|watcher| watcher.link(&link)),
+                Found::Link(link, target) => self.watch(|watcher| watcher.link(&link, &target)),
                 Found::Damage(error) => vec![WalkWork::ready(Err(error))],
             });
         }

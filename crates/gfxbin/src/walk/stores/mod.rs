@@ -10,9 +10,9 @@ use self::database::list_database;
 use super::bundles::packed;
 use super::node::Node;
 use super::reader::{Checks, SetReader};
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::format::bundle::Form;
-use crate::format::stores::aks2::Aks2Header;
+use crate::format::stores::aks2::{self, Aks2Header};
 use crate::format::stores::{StoreKind, gpu_in_name, sqlite, tensile};
 use crate::image::{Image, Variant};
 use crate::io::Bytes;
@@ -33,14 +33,16 @@ impl SetReader {
         self.push_store(file, list_database(file));
     }
 
-    /// An index holds no code, so only a strict walk reads it.
-    pub fn check_tensile_index(&mut self, file: &Node) {
-        if self.options.checks != Checks::Strict {
-            return;
-        }
+    /// Checks a file of no known format that has the name of a store's file.
+    pub fn check_store_file(&mut self, file: &Node) {
         let path = file.location.members().last().map_or(file.location.path(), Path::new);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if tensile::is_index_name(&name) {
+        if aks2::is_archive_name(&name) {
+            let cause = "expected the magic of an AOTriton archive";
+            self.or_note(file, Err::<(), _>(Error::malformed(0, cause)));
+        }
+        // An index holds no code, so only a strict walk reads it.
+        if self.options.checks == Checks::Strict && tensile::is_index_name(&name) {
             self.or_note(file, tensile::Index::parse(&name, &file.data));
         }
     }
@@ -91,7 +93,7 @@ pub(crate) fn write_ahead_log(file: &Node) -> Option<Bytes> {
 #[cfg(not(feature = "databases"))]
 fn list_database(file: &Node) -> Result<Option<Listed>> {
     if sqlite::looks_like_cache(&file.data) {
-        return Err(crate::base::Error::needs_feature("databases", "a kernel cache"));
+        return Err(Error::needs_feature("databases", "a kernel cache"));
     }
     Ok(None)
 }

@@ -69,6 +69,11 @@ impl InputSection {
         section
     }
 
+    /// That of the section which takes it in at a link.
+    pub(super) fn linked_name(&self) -> &str {
+        StandardSection::of(&self.name).map_or(&self.name, |standard| standard.name)
+    }
+
     /// Whether a shared object gets its bytes. The others only instruct a linker.
     pub(super) fn survives_link(&self) -> bool {
         self.kind != elf::SHT_GROUP

@@ -7,7 +7,7 @@ use object::pod::{Pod, bytes_of_slice};
 use super::layout::SharedLayout;
 use super::{final_binding, hash};
 use crate::base::Span;
-use crate::code_object::builder::contents::{InputSymbol, Place, SymbolId};
+use crate::code_object::builder::contents::{Contents, InputSymbol, Place, SymbolId};
 use crate::code_object::builder::file::{OutputSection, StringTable, WORD_ALIGN};
 use crate::code_object::builder::symbol_table::{Placement, symbol_record};
 
@@ -17,6 +17,26 @@ const HASH: &str = ".hash";
 const DYNSTR: &str = ".dynstr";
 const RELA_DYN: &str = ".rela.dyn";
 const DYNAMIC: &str = ".dynamic";
+
+/// A section of functions to call at loading or unloading, and the tags that say where it is.
+struct FunctionArray {
+    section: &'static str,
+    address: DynamicTag,
+    size: DynamicTag,
+}
+
+const FUNCTION_ARRAYS: [FunctionArray; 2] = [
+    FunctionArray {
+        section: ".init_array",
+        address: elf::DT_INIT_ARRAY,
+        size: elf::DT_INIT_ARRAYSZ,
+    },
+    FunctionArray {
+        section: ".fini_array",
+        address: elf::DT_FINI_ARRAY,
+        size: elf::DT_FINI_ARRAYSZ,
+    },
+];
 
 /// How many records `.rela.dyn` has.
 #[derive(Clone, Copy)]
@@ -42,10 +62,12 @@ pub struct DynamicTables {
     /// The index in `.dynsym` for each [`SymbolId`].
     indices: Vec<u32>,
     relocations: RelocationCounts,
+    arrays: Vec<FunctionArray>,
 }
 
 impl DynamicTables {
-    pub fn new(inputs: &[InputSymbol], listed: &[SymbolId], relocations: RelocationCounts) -> Self {
+    pub fn new(contents: &Contents, listed: &[SymbolId], relocations: RelocationCounts) -> Self {
+        let inputs = &contents.symbols;
         let mut symbols = Vec::new();
         let mut strings = StringTable::new();
         for &id in listed {
@@ -69,7 +91,9 @@ impl DynamicTables {
         for (symbol, index) in symbols.iter().zip(1..) {
             indices[symbol.id] = index;
         }
-        Self { symbols, strings, indices, relocations }
+        let mut arrays = Vec::from(FUNCTION_ARRAYS);
+        arrays.retain(|array| contents.sections.iter().any(|it| it.linked_name() == array.section));
+        Self { symbols, strings, indices, relocations, arrays }
     }
 
     pub fn index_of(&self, symbol: SymbolId) -> u32 {
@@ -160,8 +184,13 @@ impl DynamicTables {
             dynamic_entry(elf::DT_STRSZ, memory_of(DYNSTR).size),
             dynamic_entry(elf::DT_GNU_HASH, memory_of(GNU_HASH).offset),
             dynamic_entry(elf::DT_HASH, memory_of(HASH).offset),
-            dynamic_entry(elf::DT_NULL, 0),
         ]);
+        for array in &self.arrays {
+            let memory = memory_of(array.section);
+            entries.push(dynamic_entry(array.address, memory.offset));
+            entries.push(dynamic_entry(array.size, memory.size));
+        }
+        entries.push(dynamic_entry(elf::DT_NULL, 0));
         entries
     }
 }

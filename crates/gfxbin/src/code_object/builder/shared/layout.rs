@@ -6,7 +6,7 @@ use object::elf::{self, SectionFlags, SectionType};
 use super::relocations::GOT;
 use super::segments::LoadSegment;
 use crate::base::{Result, Span, limits};
-use crate::code_object::builder::contents::{Contents, InputSection, SectionId, StandardSection};
+use crate::code_object::builder::contents::{Contents, InputSection, SectionId};
 use crate::code_object::builder::file::{OutputSection, header_index};
 use crate::code_object::builder::symbol_table::{Placement, linked_header};
 
@@ -90,11 +90,9 @@ impl SharedLayout {
                 self.inputs.push(None);
                 continue;
             }
-            let mut input = OutputSection::taking(input);
+            let name = input.linked_name().to_owned();
+            let mut input = OutputSection { name, ..OutputSection::taking(input) };
             input.flags = SectionFlags(input.flags.0 & !elf::SHF_GROUP.0);
-            if let Some(standard) = StandardSection::of(&input.name) {
-                input.name = standard.name.to_owned();
-            }
             total_size += input.size() + input.align;
             limits::BUILT_SIZE.check(total_size)?;
 
@@ -159,9 +157,10 @@ impl SharedLayout {
         }
     }
 
-    /// The address and size of one of the loader's tables; zeros if there is none.
-    pub fn memory_of(&self, table: &str) -> Span {
-        let section = self.tables.get(table).map(|&position| &self.sections[position]);
+    /// The address and size of a loader's table, or else of another section; zeros if there is none.
+    pub fn memory_of(&self, name: &str) -> Span {
+        let table = self.tables.get(name).map(|&position| &self.sections[position]);
+        let section = table.or_else(|| self.sections.iter().find(|section| section.name == name));
         section.map_or(Span::default(), |section| Span::new(section.address, section.size()))
     }
 

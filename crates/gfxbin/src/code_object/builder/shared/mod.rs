@@ -25,7 +25,7 @@ pub(super) fn write(mut object: CodeObjectBuilder) -> Result<Vec<u8>> {
     prepare(&mut contents)?;
     let relocations = Relocations::collect(&mut contents)?;
     let mut listed = contents.listed_symbols();
-    let tables = DynamicTables::new(&contents.symbols, &listed, relocations.loader_counts());
+    let tables = DynamicTables::new(&contents, &listed, relocations.loader_counts());
     let mut layout = SharedLayout::new(&mut contents.sections, tables.sections())?;
     let segments = segments::assign_addresses(&mut layout.sections);
 

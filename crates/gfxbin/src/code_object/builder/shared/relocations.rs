@@ -154,26 +154,35 @@ impl Relocations {
 
 /// Gives each symbol that is reached through the table a slot there, and refers to that instead.
 fn add_global_offset_table(contents: &mut Contents) -> Result<()> {
+    let relocations = contents.sections.iter().flat_map(|section| &section.relocations);
+    let through_table =
+        relocations.filter(|relocation| distance_to_slot(relocation.kind).is_some());
+    let mut symbols: Vec<_> = through_table.map(|relocation| relocation.symbol).collect();
+    if symbols.is_empty() {
+        return Ok(());
+    }
+    symbols.sort_by_key(|&id| (contents.symbols[id].is_local(), contents.symbols[id].rank));
+    symbols.dedup();
     let mut slots = HashMap::default();
-    for section in 0..contents.sections.len() {
-        for index in 0..contents.sections[section].relocations.len() {
-            let relocation = contents.sections[section].relocations[index];
-            let kind = match relocation.kind {
-                GotPcRel => Rel32,
-                GotPcRel32Lo => Rel32Lo,
-                GotPcRel32Hi => Rel32Hi,
-                _ => continue,
-            };
-            let symbol = match slots.get(&relocation.symbol) {
-                Some(&slot) => slot,
-                None => add_slot(contents, relocation.symbol)?,
-            };
-            slots.insert(relocation.symbol, symbol);
-            contents.sections[section].relocations[index] =
-                Relocation { kind, symbol, ..relocation };
+    for symbol in symbols {
+        slots.insert(symbol, add_slot(contents, symbol)?);
+    }
+    for relocation in contents.sections.iter_mut().flat_map(|section| &mut section.relocations) {
+        if let Some(kind) = distance_to_slot(relocation.kind) {
+            *relocation = Relocation { kind, symbol: slots[&relocation.symbol], ..*relocation };
         }
     }
     Ok(())
+}
+
+/// What `kind` is once it names the slot, if it is one that goes through the table.
+fn distance_to_slot(kind: RelocationKind) -> Option<RelocationKind> {
+    match kind {
+        GotPcRel => Some(Rel32),
+        GotPcRel32Lo => Some(Rel32Lo),
+        GotPcRel32Hi => Some(Rel32Hi),
+        _ => None,
+    }
 }
 
 /// Returns the label of a new slot for the address of `symbol`.

@@ -6,6 +6,7 @@ use crate::asm::scanner::Scanner;
 
 impl Listing {
     pub(super) fn assignment(&mut self, name: &str) {
+        self.operand_labels();
         if let Some(value) = self.operands.pop() {
             self.line([".set ", &quoted_if_odd(name), ", ", &value.text]);
         }
@@ -25,14 +26,13 @@ impl Listing {
             }
             ".byte" | ".short" | ".long" | ".quad" => {
                 for value in std::mem::take(&mut self.operands) {
-                    self.line(["\t", name, "\t", &value.text]);
+                    self.line([&value.labels, "\t", name, "\t", &value.text]);
                 }
             }
-            _ if text.is_empty() || text.starts_with('\n') => self.line(["\t", name, &text]),
-            _ if name.starts_with(".amd") || name.starts_with(".cfi_") => {
-                self.line(["\t", name, " ", &text]);
+            _ => {
+                self.operand_labels();
+                self.line(["\t", name, separator(name, &text), &text]);
             }
-            _ => self.line(["\t", name, "\t", &text]),
         }
     }
 
@@ -48,5 +48,16 @@ impl Listing {
             }
         }
         text + scanner.text(copied..span.end)
+    }
+}
+
+/// What LLVM puts between a directive and its operands.
+fn separator(name: &str, operands: &str) -> &'static str {
+    if operands.is_empty() || operands.starts_with('\n') {
+        ""
+    } else if name.starts_with(".amd") || name.starts_with(".cfi_") {
+        " "
+    } else {
+        "\t"
     }
 }

@@ -9,7 +9,6 @@ use super::Listing;
 use crate::asm::fixup::{Fixup, FixupKind};
 
 const COMMENT_COLUMN: usize = 40;
-const TAB_WIDTH: usize = 8;
 const BRANCH_BYTES: Range<usize> = 0..2;
 /// Is printed in place of an unknown literal, and then replaced. It is no inline constant.
 const MARKER: u8 = 0x5a;
@@ -30,12 +29,13 @@ impl Listing {
         gpu: &Processor,
         wavefront_size: u32,
     ) {
+        self.operand_labels();
         let unknown = self.unknown(code, fixup);
         let text = print(code, unknown.as_ref(), gpu, wavefront_size);
         if !self.show_encoding {
             return self.line(["\t", &text]);
         }
-        let width = (COMMENT_COLUMN - TAB_WIDTH).max(text.len() + 1);
+        let width = COMMENT_COLUMN.max(text.len() + 1);
         let _ = write!(self.text, "\t{text:width$}; encoding: [");
         for (index, byte) in code.iter().enumerate() {
             self.text += if index == 0 { "" } else { "," };

@@ -58,6 +58,8 @@ pub struct Listing {
 struct Operand {
     span: SourceRange,
     text: String,
+    /// The lines that define the names which `.` has in it.
+    labels: String,
 }
 
 enum StatementKind<'t> {
@@ -86,6 +88,11 @@ impl Listing {
     fn line<const N: usize>(&mut self, parts: [&str; N]) {
         self.text.extend(parts);
         self.text.push('\n');
+    }
+
+    /// Lists the labels that the statement's operands need before it.
+    fn operand_labels(&mut self) {
+        self.text.extend(self.operands.iter().map(|operand| operand.labels.as_str()));
     }
 
     fn name_of(&mut self, id: SymbolId, contents: &Contents) -> String {
@@ -131,15 +138,16 @@ impl Assembler<'_> {
     pub(super) fn list_expression(&mut self, expression: &Expression, known: usize) {
         let Some(listing) = &mut self.listing else { return };
         let contents = &self.builder.contents;
+        let mut labels = String::new();
         let text = expression.node.to_text(&mut |id| {
             let name = listing.name_of(id, contents);
             let is_location_counter = id >= known && contents.symbols[id].name.is_empty();
             if is_location_counter {
-                listing.line([&name, ":"]);
+                labels.extend([&name, ":\n"]);
             }
             name
         });
-        listing.operands.push(Operand { span: expression.span.clone(), text });
+        listing.operands.push(Operand { span: expression.span.clone(), text, labels });
     }
 
     /// Reads a statement, and lists it if it is good.

@@ -36,6 +36,20 @@ table: .byte 1, -1
 .skip 16
 .amdgpu_lds tile, 256, 16
 
+.file 0 "/src" "k.hip" md5 0x1 source "k"
+.file 1 "include/k.h" md5 0x2
+.section .text.f,"axG",@progbits,f,comdat,unique,1
+f: .cfi_sections .eh_frame, .debug_frame
+.cfi_startproc
+.loc 1 2 3 prologue_end discriminator 4
+s_add_u32 s0, s0, f@gotpcrel32@lo+4
+.cfi_def_cfa s32, 16
+.cfi_rel_offset v40, 4
+.cfi_llvm_vector_registers 65, 2600, 2, 32
+.cfi_endproc
+.ident "seed"
+.addrsig_sym f
+
 .amdgpu_metadata
 ---
 amdhsa.version: [1, 2]

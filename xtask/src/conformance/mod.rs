@@ -7,7 +7,7 @@ mod explaining;
 mod finding;
 mod flow;
 mod installs;
-mod kernels;
+pub mod kernels;
 mod mutation;
 mod notes;
 mod packages;

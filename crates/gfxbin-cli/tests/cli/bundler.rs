@@ -254,7 +254,7 @@ fn links_make_gfxbin_the_other_tools() {
     sandbox.run("link-tools tools").says(2, "--force");
     assert_eq!(sandbox.names("tools").len(), 1);
     sandbox.run("link-tools tools --force").ok();
-    assert_eq!(sandbox.run("link-tools tools").ok().stdout.lines().count(), 3);
+    assert_eq!(sandbox.run("link-tools tools").ok().stdout.lines().count(), 4);
     let mut command = std::process::Command::new(sandbox.path(&name));
     Output::of(command.arg("-type=o"), b"").says(1, "clang-offload-bundler: error: no output file");
 }

@@ -20,6 +20,7 @@ mod runs_on;
 mod show;
 mod size;
 mod slim;
+mod stand_ins;
 mod stores;
 mod surroundings;
 mod verify;

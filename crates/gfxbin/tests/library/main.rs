@@ -10,6 +10,7 @@ mod images;
 mod language;
 mod layers;
 mod linked;
+mod listings;
 mod metadata;
 mod occupancy;
 mod properties;

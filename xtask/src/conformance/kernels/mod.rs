@@ -4,8 +4,11 @@ mod assemblers;
 pub mod assembling;
 mod blocks;
 pub mod descriptors;
+pub mod generated;
+pub mod listings;
 pub mod occupancy;
 mod sources;
+mod stand_ins;
 
 use gfxbin::TargetId;
 use gfxbin::isa::{Family, Processor};
@@ -21,6 +24,9 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("assembler/sources", assembling::sources),
     Check::new("assembler/refusals", assembling::refusals),
     Check::new("assembler/loading", assembling::loading),
+    Check::new("assembler/listings", listings::listings),
+    Check::new("assembler/llvm-mc", stand_ins::llvm_mc),
+    Check::new("assembler/launch", stand_ins::launch),
 ];
 
 /// The processors from gfx6 on that LLVM 22 knows.

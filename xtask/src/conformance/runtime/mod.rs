@@ -19,5 +19,6 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("runtime/runs-on", matrix::runs_on),
     Check::new("runtime/builder", written::builder),
     Check::new("runtime/assembler", written::assembler),
+    Check::new("runtime/instructions", written::instructions),
     Check::new("runtime/bundler", written::bundler),
 ];

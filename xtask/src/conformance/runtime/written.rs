@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
 use fastrand::Rng;
+use gfxbin::asm::Options;
 use gfxbin::code_object::builder::{
     Argument, CodeObjectBuilder, Function, KernelBuilder, RelocationKind,
 };
@@ -17,6 +18,7 @@ use super::gpus;
 use super::hip::{Hip, LoadAs};
 use super::toolchain::{KERNELS, Toolchain};
 use crate::conformance::kernels::assembling::linkable_source;
+use crate::conformance::kernels::listings::{Compilation, Language};
 use crate::context::Context;
 use crate::tools::{Run, command};
 
@@ -32,6 +34,16 @@ const POINTERS: &str = "
     protected_untyped: .quad protected_untyped
     weak_untyped: .quad weak_untyped
     local: .quad local
+";
+
+/// A loop that every processor spells alike.
+const COUNT_DOWN: &str = "
+    s_load_dword s4, s[0:1], 0
+    s_waitcnt lgkmcnt(0)
+1:  v_mul_f32 v1, 0.5, v0
+    s_sub_u32 s4, s4, 1
+    s_cbranch_scc0 1b
+    s_endpgm
 ";
 
 /// Calls `check` for each supported processor, a number of times, and returns the count of calls.
@@ -97,6 +109,37 @@ pub fn assembler(context: &Context) -> Result<String> {
         hip.load(&gpu, LoadAs::Module, &directory.join("out.hsaco"), &kernels)?.loaded().map(drop)
     })?;
     Ok(format!("{count} random sources for {} processors", gpus::supported().len()))
+}
+
+/// Kernels of real instructions load: clang's listings through `asm --shared`, and a text through
+/// the builder.
+pub fn instructions(context: &Context) -> Result<String> {
+    const GPUS: [&str; 4] = ["gfx906", "gfx942", "gfx1030", "gfx1100"];
+    let hip = Hip::new(context)?;
+    let mut processors = gpus::supported();
+    processors.retain(|processor| context.full || GPUS.contains(&processor.name));
+    processors.par_iter().enumerate().try_for_each(|(index, processor)| {
+        let directory = context.scratch()?;
+        let gpu = gpus::in_usual_mode(processor);
+        let language = [Language::Hip, Language::OpenCl][index % 2];
+        let release = [22, 23][index / 2 % 2];
+        Compilation { release, language, flags: "-O2 -g" }.print(processor, &directory)?;
+        gfxbin(context, &directory, "asm listing.s --shared -o listing.hsaco")?;
+        let listing = directory.join("listing.hsaco");
+        hip.load(&gpu, LoadAs::Module, &listing, language.kernels())?
+            .loaded()
+            .context(processor.name)?;
+
+        let builder = CodeObjectBuilder::new(processor.name.parse()?)?;
+        let kernel = builder.assemble("count_down", COUNT_DOWN, &Options::default())?;
+        let built = directory.join("built.hsaco");
+        fs::write(&built, builder.kernel(kernel.argument(Argument::value::<u32>()))?.shared()?)?;
+        hip.load(&gpu, LoadAs::Module, &built, &["count_down"])?
+            .loaded()
+            .map(drop)
+            .context(processor.name)
+    })?;
+    Ok(format!("a listing and a built kernel for each of {} processors", processors.len()))
 }
 
 /// Each GPU gets its own code from the bundler's output: made by hand, or in a build by clang.

@@ -73,9 +73,9 @@ class _Argument(TypedDict):
 
 class _NewKernel(TypedDict):
     name: str
-    code: Buffer
-    vgprs: int
-    sgprs: int
+    code: str | Buffer
+    vgprs: NotRequired[int]
+    sgprs: NotRequired[int]
     arguments: NotRequired[Sequence[_Argument]]
     descriptor: NotRequired[Mapping[str, int]]
     metadata: NotRequired[Mapping[str, Any]]

@@ -70,6 +70,17 @@ def test_every_figure_follows_its_own_kernel():
     assert list(together) == list(apart)
 
 
+def test_register_counts_follow_a_kernels_text():
+    text = "v_cmp_eq_f32 vcc, v11, v0\ns_endpgm"
+    kernel = {"name": "k", "code": text, "descriptor": {"wavefront_size32": 0}}
+    (row,) = gfxbin.kernels(gfxbin.build_code_object("gfx1100", [kernel]))
+    assert (row["vgprs"], row["wavefront_size"]) == (12, 64)
+    with pytest.raises(gfxbin.ArgumentError, match="needs 12"):
+        gfxbin.build_code_object("gfx1100", [{**kernel, "vgprs": 4}])
+    with pytest.raises(gfxbin.ArgumentError, match="is required"):
+        gfxbin.build_code_object("gfx1100", [{"name": "k", "code": S_ENDPGM}])
+
+
 def test_occupancy_follows_the_launch():
     (row,) = gfxbin.kernels(code_object(), launch_lds=32768, workgroup_size=256)
     assert (row["launch_lds"], row["occupancy"]) == (32768, 2)

@@ -97,10 +97,11 @@ fn os_abi(py: Python<'_>, name: &str) -> PyResult<OsAbi> {
     }
 }
 
-/// An HSA code object around machine code; a loadable one unless `shared` is false.
+/// An HSA code object around kernels; a loadable one unless `shared` is false.
 ///
-/// Each kernel is a dict of "name", "code", "vgprs" and "sgprs", and optionally "arguments",
-/// "descriptor" (`.amdhsa_` directives without that prefix) and "metadata". An argument is a dict
+/// Each kernel is a dict of "name" and "code", and optionally "arguments", "descriptor" (`.amdhsa_`
+/// directives without that prefix) and "metadata". Code is assembler text, from which the register
+/// counts follow, or else machine code, which also needs "vgprs" and "sgprs". An argument is a dict
 /// of "kind" (such as "global_buffer" or "by_value"), "size", and optionally "align" and "name".
 #[pyfunction]
 #[pyo3(signature = (target, kernels, *, version = None, shared = true))]
@@ -118,10 +119,18 @@ pub fn build_code_object<'py>(
     for dict in kernels {
         // The code may be any buffer, which serde cannot read. The caller's dict stays as it is.
         let dict = dict.copy()?;
-        let code = query::bytes(&dict.as_any().call_method1("pop", ("code",))?)?;
-        let kernel: KernelDict =
+        let code = dict.as_any().call_method1("pop", ("code",))?;
+        let described: KernelDict =
             pythonize::depythonize(&dict).map_err(|error| bad_argument(py, error))?;
-        builder = builder.kernel(kernel.to_builder(py, &code)?).or_raise(py)?;
+        let bytes;
+        let kernel = if let Ok(text) = code.extract::<&str>() {
+            let options = described.options();
+            py.detach(|| builder.assemble(&described.name, text, &options)).or_raise(py)?
+        } else {
+            bytes = query::bytes(&code)?;
+            KernelBuilder::new(&described.name, &bytes)
+        };
+        builder = builder.kernel(described.complete(py, kernel)?).or_raise(py)?;
     }
     let object = py.detach(|| if shared { builder.shared() } else { builder.relocatable() });
     Ok(PyBytes::new(py, &object.or_raise(py)?))
@@ -131,8 +140,8 @@ pub fn build_code_object<'py>(
 #[serde(deny_unknown_fields)]
 struct KernelDict {
     name: String,
-    vgprs: u32,
-    sgprs: u32,
+    vgprs: Option<u32>,
+    sgprs: Option<u32>,
     #[serde(default)]
     arguments: Vec<ArgumentDict>,
     #[serde(default)]
@@ -151,8 +160,24 @@ struct ArgumentDict {
 }
 
 impl KernelDict {
-    fn to_builder<'a>(&'a self, py: Python<'_>, code: &'a [u8]) -> PyResult<KernelBuilder<'a>> {
-        let mut kernel = KernelBuilder::new(&self.name, code).registers(self.vgprs, self.sgprs);
+    /// The descriptor's wavefront size is that of the text too.
+    fn options(&self) -> asm::Options {
+        let is_wave32 = self.descriptor.get(Field::WavefrontSize32.name());
+        let wavefront_size = is_wave32.map(|&flag| if flag == 0 { 64 } else { 32 });
+        asm::Options { wavefront_size, ..asm::Options::default() }
+    }
+
+    fn complete<'a>(
+        &self,
+        py: Python<'_>,
+        mut kernel: KernelBuilder<'a>,
+    ) -> PyResult<KernelBuilder<'a>> {
+        for (field, count) in [(Field::NextFreeVgpr, self.vgprs), (Field::NextFreeSgpr, self.sgprs)]
+        {
+            if let Some(count) = count {
+                kernel = kernel.set(field, count.into());
+            }
+        }
         for (name, &value) in &self.descriptor {
             let Some(field) = Field::named(name) else {
                 let message = format_args!("no descriptor field is called `{name}`");

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::problem::{Problem, ProblemDetails, SourceRange};
+use super::scanner::is_name_byte;
 use super::sources::{Entry, Origin, Sources, Text};
 use super::text::legible;
 use crate::base::{Error, ErrorKind};
@@ -140,22 +141,15 @@ impl<'t> Mark<'t> {
         Self { text, line_index, line, columns: start..end }
     }
 
-    /// The columns of `written` that the marked ones were expanded from. Whatever lies between the
-    /// start and the end that the two lines share counts as one piece.
+    /// The columns of `written` that the marked ones were expanded from.
     fn columns_in(&self, written: &str) -> Range<usize> {
-        let expanded = self.line.as_bytes();
-        let written = written.as_bytes();
-        let prefix = common_length(expanded.iter(), written.iter());
-        let suffix = common_length(expanded[prefix..].iter().rev(), written[prefix..].iter().rev());
-        let suffix_start = expanded.len() - suffix;
         let Range { start, end } = self.columns;
-        let from_end = |column: usize| written.len() - (expanded.len() - column.max(suffix_start));
-        let start = if start > prefix && start >= suffix_start {
-            from_end(start)
+        let first = written_at(start, self.line, written);
+        first.start..if end > start {
+            written_at(end - 1, self.line, written).end
         } else {
-            start.min(prefix)
-        };
-        start..if end <= prefix { end } else { from_end(end) }
+            first.start
+        }
     }
 
     fn excerpt(&self) -> Excerpt {
@@ -178,8 +172,45 @@ impl<'t> Mark<'t> {
     }
 }
 
-fn common_length<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
-    a.zip(b).take_while(|(a, b)| a == b).count()
+/// The bytes of a body's line that gave one byte of its expansion: the same byte, or a parameter.
+fn written_at(column: usize, expanded: &str, written: &str) -> Range<usize> {
+    let expanded = expanded.as_bytes();
+    let written = written.as_bytes();
+    let mut from = 0;
+    let mut to = 0;
+    while from < written.len() {
+        if expanded.get(to) == Some(&written[from]) {
+            if to == column {
+                return from..from + 1;
+            }
+            from += 1;
+            to += 1;
+            continue;
+        }
+        let parameter = from..from + parameters_length(&written[from..]);
+        // Its value ends where the text after it is found again.
+        let after = &written[parameter.end..];
+        let text = after.split(|&byte| byte == b'\\').next().unwrap_or_default();
+        match memchr::memmem::find(&expanded[to..], text) {
+            Some(length) if !text.is_empty() && to + length <= column => to += length,
+            _ => return parameter,
+        }
+        from = parameter.end;
+    }
+    from..from
+}
+
+/// The length of the parameter that `written` starts with, and of those that touch it.
+fn parameters_length(written: &[u8]) -> usize {
+    let mut length = 0;
+    while length == 0 || written.get(length) == Some(&b'\\') {
+        length += 1 + match &written[length + 1..] {
+            [b'(', b')', ..] => 2,
+            [b'@' | b'+', ..] => 1,
+            name => name.iter().take_while(|&&byte| is_name_byte(byte)).count(),
+        };
+    }
+    length
 }
 
 impl Sources<'_> {

@@ -63,6 +63,10 @@ struct Operands<'a, 's, 't> {
 impl Expressions for Operands<'_, '_, '_> {
     fn parse(&mut self, _: &[u8], start: usize, extent: Extent) -> Option<isa::Expression> {
         self.scanner.seek(self.start + start);
+        // What follows a comment may be a register, of which no symbol must be made.
+        if self.scanner.position() != self.start + start {
+            return None;
+        }
         let result = match extent {
             Extent::Whole => self.assembler.expression(&mut self.scanner),
             Extent::Primary => self.assembler.primary_expression(&mut self.scanner),

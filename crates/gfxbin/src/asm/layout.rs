@@ -156,6 +156,10 @@ impl Assembler<'_> {
         fill_size: usize,
         scanner: &mut Scanner,
     ) -> Result {
+        if scanner.is_at_line_end() {
+            self.warn(self.error("with no operand, this aligns nothing"));
+            return Ok(());
+        }
         let align = alignment(operand, self.integer(scanner)?)?;
         let fill = self.omissible_integer(scanner)?.map(|fill| fill.value.to_le_bytes());
         let max_skip = match self.further_integer(scanner)? {

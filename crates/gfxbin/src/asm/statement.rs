@@ -25,7 +25,7 @@ pub(super) enum Flow {
 pub(super) struct Nesting {
     depth: u64,
     bytes: u64,
-    statements: u64,
+    pub statements: u64,
 }
 
 impl Assembler<'_> {
@@ -57,14 +57,15 @@ impl Assembler<'_> {
     #[inline]
     pub fn statement(&mut self, scanner: &mut Scanner) -> Result {
         let start = scanner.position();
-        if let Some(b'0'..=b'9') = scanner.peek() {
+        let first = scanner.peek();
+        if let Some(b'0'..=b'9') = first {
             return self.numeric_label(scanner);
         }
         let Ok(name) = scanner.name() else {
             return Err(scanner.expected("an instruction, a directive or a label"));
         };
         self.directive = scanner.since(start);
-        let is_directive = name.starts_with('.');
+        let is_directive = first == Some(b'.');
         if is_directive && let Some(conditional) = Conditional::named(name) {
             return self.conditional(conditional, scanner);
         }

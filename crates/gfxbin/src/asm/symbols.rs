@@ -30,10 +30,11 @@ impl Assembler<'_> {
     pub fn label(&mut self, name: &str) -> Result {
         let here = self.here();
         let contents = &mut self.builder.contents;
-        let id = contents.undefined_symbol(name).at(&self.directive)?;
-        if self.variables.contains(id) {
-            return Err(self.already_defined(name));
-        }
+        let id = match contents.find_symbol(name) {
+            Some(old) if self.variables.can_be_set_again(old) => contents.renew(old),
+            Some(old) if self.variables.contains(old) => return Err(self.already_defined(name)),
+            _ => contents.undefined_symbol(name).at(&self.directive)?,
+        };
         contents.symbols[id].place = here;
         self.describe_label(name);
         Ok(())

@@ -78,6 +78,10 @@ impl Variables {
         self.traits(id).redefinition.is_some()
     }
 
+    pub fn can_be_set_again(&self, id: SymbolId) -> bool {
+        self.traits(id).redefinition == Some(Redefinition::Allowed)
+    }
+
     pub fn note_reference(&mut self, id: SymbolId) {
         self.traits_mut(id).is_referenced = true;
     }
@@ -161,7 +165,7 @@ impl Assembler<'_> {
                     id = renewed;
                 }
                 contents.move_to_end(id);
-                contents.symbols[id].is_temporary = name.starts_with(".L");
+                contents.symbols[id].is_temporary = matches!(name.as_bytes(), [b'.', b'L', ..]);
             }
             Some(_) => return Err(self.already_defined(name)),
         }

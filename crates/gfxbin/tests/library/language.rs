@@ -115,6 +115,17 @@ all 255";
 }
 
 #[test]
+fn a_column_is_found_among_several_parameters() {
+    let column = |line: &str| {
+        let source = format!(".macro m a, b\n{line}\n.endm\nm 100, 7");
+        assemble(&source, &on("gfx906")).unwrap_err().diagnostics()[0].column().unwrap()
+    };
+    assert_eq!(column(".byte \\a, 256, \\b"), 11);
+    assert_eq!(column(".byte \\b, \\b, \\a\\b"), 15);
+    assert_eq!(column(".byte \\a, \\b\\()0, 256"), 19);
+}
+
+#[test]
 fn an_error_at_the_end_still_knows_its_expansion() {
     let source = ".macro jump to\ns_branch \\to\n.endm\nhere: jump here\njump there\n.oops";
     let expected = "\
@@ -162,6 +173,7 @@ fn what_would_not_end_meets_a_limit() {
     for (source, what) in [
         (".macro m\nm\nm\n.endm\nm", "levels of macros"),
         (".rept 1 << 40\n.endr", "expanded statements"),
+        (".rept 1 << 24\n.rept 1000\n.endr\n.endr", "expanded statements"),
         (&format!(".rept 1 << 24\n;{:200}\n.endr", ""), "bytes of expanded source"),
         (growing, "bytes of arguments"),
     ] {

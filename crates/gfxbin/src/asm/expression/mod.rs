@@ -79,6 +79,17 @@ impl Node {
         *self = Self::Chain(Box::new(first), vec![(operator, right)]);
     }
 
+    /// The one that a specifier after parentheses is for.
+    fn first_symbol(&mut self) -> Option<&mut SymbolReference> {
+        match self {
+            Self::Number(_) | Self::Call(..) => None,
+            Self::Symbol(symbol) => Some(symbol),
+            Self::Chain(first, rest) => first
+                .first_symbol()
+                .or_else(|| rest.iter_mut().find_map(|(_, operand)| operand.first_symbol())),
+        }
+    }
+
     fn visit_symbols(&self, visit: &mut impl FnMut(SymbolId)) {
         match self {
             Self::Number(_) => {}
@@ -226,8 +237,13 @@ impl Assembler<'_> {
             node.combine(operator, self.operand(depth, scanner)?);
             return Ok(node);
         }
-        let inner = self.operations(LOWEST_PRECEDENCE, depth, scanner)?;
+        let mut inner = self.operations(LOWEST_PRECEDENCE, depth, scanner)?;
         scanner.expect(if first == Some(b'(') { ")" } else { "]" })?;
+        if scanner.peek() == Some(b'@')
+            && let Some(symbol) = inner.first_symbol()
+        {
+            symbol.specifier = specifier(scanner)?;
+        }
         Ok(inner)
     }
 

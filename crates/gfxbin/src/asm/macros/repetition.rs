@@ -7,6 +7,7 @@ use crate::asm::problem::{Result, SourceRange};
 use crate::asm::scanner::Scanner;
 use crate::asm::sources::Origin;
 use crate::asm::statement::Flow;
+use crate::base::limits;
 
 /// What differs between the rounds of a block.
 enum Rounds<'t> {
@@ -27,6 +28,32 @@ impl<'t> Rounds<'t> {
             Self::Count(_) => None,
             Self::Values { parameter, .. } => Some(parameter),
         }
+    }
+}
+
+/// What the rounds of a block have cost so far, in statements.
+struct Pace {
+    start: u64,
+    last: u64,
+    cheapest: u64,
+}
+
+impl Pace {
+    fn new(statements: u64) -> Self {
+        Self { start: statements, last: statements, cheapest: u64::MAX }
+    }
+
+    /// Takes note of a round. Returns what the rest would cost, if that is so far beyond the limit
+    /// that there is no use in going there. Rounds can differ, hence the wide margins.
+    fn hopeless_cost(&mut self, statements: u64, rounds_left: u64) -> Option<u64> {
+        const MARGIN: u64 = 100;
+        let limit = limits::EXPANDED_STATEMENTS.max;
+        let is_first = self.last == self.start;
+        self.cheapest = self.cheapest.min(statements - self.last);
+        self.last = statements;
+        let cost = self.cheapest.saturating_mul(rounds_left);
+        (!is_first && statements - self.start > limit / MARGIN && cost > limit * MARGIN)
+            .then_some(cost)
     }
 }
 
@@ -92,6 +119,7 @@ impl Assembler<'_> {
         let template = Template::new(body, parameter.into_iter(), syntax);
         let serial = self.macros.calls;
         let mut arguments = Arguments::default();
+        let mut pace = Pace::new(self.nesting.statements);
         for round in 0..rounds.count() {
             if let Rounds::Values { values, .. } = rounds {
                 arguments.set_only(&values[round as usize]);
@@ -105,6 +133,11 @@ impl Assembler<'_> {
             self.macros.spare_texts.push(text);
             if self.flow != Flow::Reading {
                 break;
+            }
+            if let Some(cost) =
+                pace.hopeless_cost(self.nesting.statements, rounds.count() - round - 1)
+            {
+                self.check_room(0, cost, statement)?;
             }
         }
         Ok(())

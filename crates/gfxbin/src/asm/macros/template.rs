@@ -14,6 +14,16 @@ pub(super) struct Syntax {
     pub has_serial: bool,
 }
 
+impl Syntax {
+    /// Where the next hole may start.
+    fn next_candidate(self, bytes: &[u8]) -> Option<usize> {
+        if self.is_alternate {
+            return bytes.iter().position(|&byte| byte == b'\\' || is_word_byte(byte));
+        }
+        memchr::memchr(b'\\', bytes)
+    }
+}
+
 pub(super) struct Values<'a> {
     pub arguments: &'a Arguments,
     /// For `\@`.
@@ -45,10 +55,9 @@ impl Template {
     pub fn new<'p>(body: &str, parameters: impl Iterator<Item = &'p str>, syntax: Syntax) -> Self {
         let parameters: HashMap<&[u8], usize> = parameters.map(str::as_bytes).zip(0..).collect();
         let bytes = body.as_bytes();
-        let can_start = |&byte: &u8| byte == b'\\' || (syntax.is_alternate && is_word_byte(byte));
         let mut holes = Vec::new();
         let mut end = 0;
-        while let Some(distance) = bytes[end..].iter().position(can_start) {
+        while let Some(distance) = syntax.next_candidate(&bytes[end..]) {
             let start = end + distance;
             let rest = &bytes[start..];
             let mut length = 2;

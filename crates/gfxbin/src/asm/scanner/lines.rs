@@ -114,12 +114,12 @@ impl<'t> Scanner<'t> {
         while self.next_directive() {
             let end = self.position();
             let word = self.word();
-            if closers.iter().any(|closer| closer.eq_ignore_ascii_case(word)) {
+            if is_one_of(word, closers) {
                 if depth == 0 {
                     return Some(start..end);
                 }
                 depth -= 1;
-            } else if openers.iter().any(|opener| opener.eq_ignore_ascii_case(word)) {
+            } else if is_one_of(word, openers) {
                 depth += 1;
             }
             self.skip_line();
@@ -144,4 +144,9 @@ impl<'t> Scanner<'t> {
         self.advance(text.len());
         None
     }
+}
+
+#[inline]
+fn is_one_of(word: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(word))
 }

@@ -134,9 +134,12 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
-        let is_there = self.rest_bytes().starts_with(token.as_bytes());
+        let is_there = match *token.as_bytes() {
+            [byte] => self.peek() == Some(byte),
+            _ => self.rest().starts_with(token),
+        };
         if is_there {
             self.advance(token.len());
         }
@@ -146,10 +149,10 @@ impl<'t> Scanner<'t> {
     /// Passes an `=` that is no `==`.
     #[inline]
     pub fn eat_assignment(&mut self) -> bool {
-        self.peek() == Some(b'=') && !self.rest_bytes().starts_with(b"==") && self.eat("=")
+        !matches!(self.rest_bytes(), [b'=', b'=', ..]) && self.eat("=")
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, token: &str) -> Result {
         if self.eat(token) { Ok(()) } else { Err(self.expected(format_args!("`{token}`"))) }
     }

@@ -57,7 +57,7 @@ pub enum Command {
     Slim(slim::Args),
     /// Put a code object back where an old one is, in a library, a package or a store
     Replace(replace::Args),
-    /// Assemble directives and data into a code object
+    /// Assemble source in llvm-mc's language into a code object
     Asm(asm::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),

@@ -12,6 +12,7 @@ use super::layout::{Assumptions, Layout};
 use super::linking::Link;
 use super::listing::Listing;
 use super::macros::Macros;
+use super::metadata::ReadAhead;
 use super::predefined::RegisterCounts;
 use super::problem::{At, Problem, Result, SourceRange};
 use super::scanner::Scanner;
@@ -51,6 +52,7 @@ pub(super) struct Assembler<'s> {
     /// Whether the pass ends with the last statement, and resolves nothing.
     pub is_dry: bool,
     pub listing: Option<Box<Listing>>,
+    pub read_ahead: Option<ReadAhead>,
     pub deferred: Deferred,
     pub messages: Messages,
 }
@@ -111,6 +113,7 @@ impl<'s> Assembler<'s> {
             debug: dwarf::Debug::default(),
             is_dry: false,
             listing: None,
+            read_ahead: None,
             deferred: Deferred::default(),
             messages: Messages { most, ..Messages::default() },
             builder,

@@ -1,6 +1,8 @@
 //! The directives that hold HSA and PAL metadata.
 
 use std::borrow::Cow;
+use std::sync::mpsc::{self, Receiver};
+use std::thread::{self, Scope};
 
 use super::assembler::Assembler;
 use super::problem::{At, Problem, Result, SourceRange};
@@ -14,6 +16,39 @@ pub(super) const END_HSA_METADATA: &str = ".end_amdgpu_metadata";
 
 /// How many violations get their own line and column. Finding one reads the whole document again.
 const MOST_LOCATED: usize = 16;
+
+/// From this many bytes on, a source may have enough metadata for a second thread.
+const LONG_SOURCE: usize = 1 << 20;
+
+/// A valid block of HSA metadata that was encoded before the pass came to it.
+pub(super) struct EarlyNote {
+    /// The address of its YAML.
+    start: usize,
+    bytes: Vec<u8>,
+}
+
+pub(super) type ReadAhead = Receiver<EarlyNote>;
+
+/// Starts on the metadata of a long source. With many kernels, it takes as long as all the rest.
+pub(super) fn read_ahead<'s>(scope: &'s Scope<'s, '_>, source: &'s str) -> Option<ReadAhead> {
+    if source.len() < LONG_SOURCE {
+        return None;
+    }
+    let (sender, receiver) = mpsc::channel();
+    let work = move || first_note(source).and_then(|note| sender.send(note).ok());
+    thread::Builder::new().spawn_scoped(scope, work).ok().map(|_| receiver)
+}
+
+/// The note of what looks like the first metadata block, if that is valid.
+fn first_note(source: &str) -> Option<EarlyNote> {
+    let mut scanner = Scanner::new(source, 0);
+    scanner.seek(memchr::memmem::find(source.as_bytes(), b".amdgpu_metadata")?);
+    scanner.word();
+    let span = scanner.block(END_HSA_METADATA)?;
+    let block = YamlBlock::new(span.start, scanner.text(span));
+    let encoded = EncodedMetadata::new(block.parse().ok()?).ok()?;
+    encoded.violations.is_empty().then_some(EarlyNote { start: block.start, bytes: encoded.bytes })
+}
 
 impl Assembler<'_> {
     /// `.amd_amdgpu_pal_metadata REGISTER, VALUE, ...`
@@ -44,6 +79,11 @@ impl Assembler<'_> {
 
     pub fn hsa_metadata(&mut self, scanner: &mut Scanner) -> Result {
         let block = self.yaml_block(END_HSA_METADATA, scanner)?;
+        if let Some(note) = self.read_ahead.take().and_then(|notes| notes.recv().ok())
+            && note.start == block.start
+        {
+            return self.builder.add_note(notes::METADATA, &note.bytes).at(&self.directive);
+        }
         let encoded = EncodedMetadata::new(block.parse()?).at(&self.directive)?;
         self.builder.add_note(notes::METADATA, &encoded.bytes).at(&self.directive)?;
         for (index, violation) in encoded.violations.iter().enumerate() {

@@ -49,6 +49,8 @@ pub(crate) mod target;
 mod text;
 mod variables;
 
+use std::thread;
+
 use assembler::Assembler;
 pub use diagnostic::{AssemblyError, Diagnostic};
 pub use dwarf::DebugOptions;
@@ -86,15 +88,19 @@ fn run<T>(
         .map_err(|error| AssemblyError::new(&Sources::new(""), vec![Problem::new(None, error)]))?;
     let refuse = |problem| AssemblyError::new(&Sources::new(&source), vec![problem]);
     let mut assumptions = Assumptions::default();
-    loop {
-        let mut assembler =
-            Assembler::new(&source, options, assumptions, observer).map_err(refuse)?;
-        assembler.debug = dwarf::Debug::new(&options.debug, saved).map_err(refuse)?;
-        prepare(&mut assembler);
-        assembler.read(&source);
-        match assembler.revised_assumptions() {
-            Some(revised) => assumptions = revised,
-            None => return finish(assembler),
+    thread::scope(|scope| {
+        let mut read_ahead = metadata::read_ahead(scope, &source);
+        loop {
+            let mut assembler =
+                Assembler::new(&source, options, assumptions, observer).map_err(refuse)?;
+            assembler.debug = dwarf::Debug::new(&options.debug, saved).map_err(refuse)?;
+            assembler.read_ahead = read_ahead.take();
+            prepare(&mut assembler);
+            assembler.read(&source);
+            match assembler.revised_assumptions() {
+                Some(revised) => assumptions = revised,
+                None => return finish(assembler),
+            }
         }
-    }
+    })
 }

@@ -48,7 +48,10 @@ impl Value<'_> {
     #[inline]
     pub(super) fn key_order(&self, other: &Self) -> Ordering {
         match (self, other) {
-            (Self::String(a), Self::String(b)) | (Self::Binary(a), Self::Binary(b)) => a.cmp(b),
+            // Keys differ within their first bytes, where a loop is quicker than a call of `memcmp`.
+            (Self::String(a), Self::String(b)) | (Self::Binary(a), Self::Binary(b)) => {
+                a.iter().cmp(b.iter())
+            }
             (Self::Int(a), Self::Int(b)) => a.cmp(b),
             (Self::Uint(a), Self::Uint(b)) => a.cmp(b),
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),

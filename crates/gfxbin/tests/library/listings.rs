@@ -50,6 +50,21 @@ fn bad_debug_directives_are_refused_at_their_line() {
     }
 }
 
+#[test]
+fn a_long_sources_metadata_is_that_of_the_block_which_counts() {
+    let block = |minor| {
+        format!(
+            ".amdgpu_metadata\namdhsa.version: [1, {minor}]\namdhsa.kernels: []\n.end_amdgpu_metadata\n"
+        )
+    };
+    let expected = assemble(&block(2), &gfx942()).unwrap();
+    let comment = format!(";{}\n", "-".repeat(1 << 20));
+    for before in [String::new(), format!(".if 0\n{}.endif\n", block(1))] {
+        let source = format!("{comment}{before}{}", block(2));
+        assert_eq!(assemble(&source, &gfx942()).unwrap(), expected);
+    }
+}
+
 fn builder(gpu: &str) -> CodeObjectBuilder {
     CodeObjectBuilder::new(gpu.parse().unwrap()).unwrap()
 }

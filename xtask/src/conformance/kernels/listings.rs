@@ -16,7 +16,7 @@ use crate::tools::{Run, command, ensure_same_text, llvm, llvm_23};
 pub const NO_COMPILER: &str = "./no-such-compiler";
 
 /// One of each family, for the sample.
-const FAMILIES: [&str; 14] = [
+const FAMILIES: [&str; 13] = [
     "gfx803",
     "gfx900",
     "gfx908",
@@ -30,7 +30,6 @@ const FAMILIES: [&str; 14] = [
     "gfx1170",
     "gfx1201",
     "gfx1250",
-    "gfx1310",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -115,6 +114,12 @@ struct Case {
     compilation: Compilation,
 }
 
+/// Clang 23 refuses its own listings for gfx13. For gfx12-5-generic it drops SRAMECC from the ELF
+/// flags, but only if the source names its target.
+fn can_be_compared(gpu: &Processor) -> bool {
+    (8..=12).contains(&gpu.major()) && gpu.name != "gfx12-5-generic"
+}
+
 /// The sample takes the compilations in turn.
 fn cases(is_full: bool) -> Vec<Case> {
     let mut cases = Vec::new();
@@ -122,7 +127,7 @@ fn cases(is_full: bool) -> Vec<Case> {
         let all = Compilation::all(release);
         let is_known =
             |gpu: &&Processor| gpu.llvm_release.is_some_and(|it| u32::from(it) <= release);
-        let gpus = Processor::all().iter().filter(is_known).filter(|gpu| gpu.major() >= 8);
+        let gpus = Processor::all().iter().filter(is_known).filter(|gpu| can_be_compared(gpu));
         for (turn, gpu) in gpus.filter(|gpu| is_full || FAMILIES.contains(&gpu.name)).enumerate() {
             let chosen = if is_full { &all } else { &all[turn % all.len()..][..1] };
             cases.extend(chosen.iter().map(|&compilation| Case { gpu, compilation }));

@@ -43,6 +43,11 @@ impl<Report, New> Entry<Report, New> {
     pub fn goes(&self) -> bool {
         self.plan.fate.is_drop()
     }
+
+    /// GNU tar stores a file that it is given twice as a hard link to its own name.
+    fn is_link_to_itself(&self) -> bool {
+        matches!(&self.kind, Kind::HardLink(file) if plain(file) == plain(&self.path))
+    }
 }
 
 /// The reports of all `entries`, in order.
@@ -65,8 +70,10 @@ impl<P: Policy> Engine<'_, P> {
         let paths: Vec<PathBuf> = entries.iter().map(|entry| plain(&entry.path)).collect();
         let links = resolved_links(entries, &paths);
         let needed = self.needed_by_links(container, entries, &paths, &links);
+        let shared = names_that_stay_too(entries, &paths);
         self.review(container, entries, |index| {
-            paths[index].ancestors().any(|path| needed.contains(path))
+            let path = &*paths[index];
+            shared.contains(path) || path.ancestors().any(|path| needed.contains(path))
         });
 
         // Each round removes the links to what has gone, which may leave more folders empty.
@@ -76,10 +83,12 @@ impl<P: Policy> Engine<'_, P> {
             for Link { index, target } in &links {
                 let link = &mut entries[*index];
                 if !link.goes() && gone.contains(&**target) {
-                    let location = location_in(container, &link.path);
                     link.plan.fate = Fate::Drop;
-                    link.plan.reports.push(self.policy.report(FileOutcome::removed(&location)));
                     has_dropped_link = true;
+                    if !link.is_link_to_itself() {
+                        let location = location_in(container, &link.path);
+                        link.plan.reports.push(self.policy.report(FileOutcome::removed(&location)));
+                    }
                 }
             }
             for (entry, path) in entries.iter_mut().zip(&paths) {
@@ -143,13 +152,26 @@ impl<P: Policy> Engine<'_, P> {
     }
 }
 
+/// The names that an archive has both for a file that is to go and for something that stays.
+/// Without the one, unpacking would give the other, to that name or to a hard link.
+fn names_that_stay_too<'p, R, N>(
+    entries: &[Entry<R, N>],
+    paths: &'p [PathBuf],
+) -> HashSet<&'p Path> {
+    let named = entries.iter().zip(paths.iter().map(PathBuf::as_path));
+    let going: HashSet<_> =
+        named.clone().filter(|(entry, _)| entry.goes()).map(|(_, path)| path).collect();
+    let staying = named.filter(|(entry, _)| !entry.goes() && !entry.is_link_to_itself());
+    staying.map(|(_, path)| path).filter(|path| going.contains(path)).collect()
+}
+
 /// The files and links that go, and the folders, listed or not, in which nothing else is left.
 fn gone_paths<'p, R, N>(entries: &[Entry<R, N>], paths: &'p [PathBuf]) -> HashSet<&'p Path> {
     let mut gone = with_folders_above(entries, paths, |entry, _| entry.goes());
     // A folder that loses nothing stays, even if it is empty: that is somebody's wish.
     let staying = with_folders_above(entries, paths, |entry, path| {
         let loses_something = matches!(entry.kind, Kind::Folder) && gone.contains(path);
-        !entry.goes() && !loses_something
+        !entry.goes() && !loses_something && !entry.is_link_to_itself()
     });
     gone.retain(|path| !staying.contains(path));
     gone
@@ -175,7 +197,7 @@ fn with_folders_above<'p, R, N>(
 /// The links that lead to a path inside the listing.
 fn resolved_links<R, N>(entries: &[Entry<R, N>], paths: &[PathBuf]) -> Vec<Link> {
     let mut targets = HashMap::default();
-    for (entry, path) in entries.iter().zip(paths) {
+    for (entry, path) in entries.iter().zip(paths).filter(|(entry, _)| !entry.is_link_to_itself()) {
         match &entry.kind {
             Kind::SymbolicLink(target) => targets.insert(&**path, target.clone()),
             Kind::HardLink(file) => targets.insert(&**path, Path::new("/").join(file)),

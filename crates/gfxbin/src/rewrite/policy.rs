@@ -51,7 +51,8 @@ pub(crate) struct Proposal<'a, Report> {
 pub(crate) enum Standing {
     Stays,
     Goes,
-    /// It was to go, but [a link that is needed](Policy::needs_link) leads to it, so it stays whole.
+    /// It was to go, but [a link that is needed](Policy::needs_link) leads to it, or its archive
+    /// has another file of the same name. So it stays whole.
     Linked,
 }
 

@@ -101,7 +101,7 @@ fn explanation(reason: Reason) -> &'static str {
         Reason::Unknown => "that a kept GPU might load, as far as this version can tell",
         Reason::Uncertain => "named after other GPUs, but with no code: the host may read them",
         Reason::Misnamed => "with code for other GPUs, but named after a kept one",
-        Reason::Linked => "reached through a link that a kept GPU or the host may use",
+        Reason::Linked => "that a kept GPU or the host may reach by a link, or by a shared name",
         Reason::LastOfLibrary => {
             "of a library that has nothing for the kept GPUs; --drop removes them, and hides that gap"
         }
@@ -120,7 +120,6 @@ fn note_idle_patterns(drop: &TargetFilter, files: &[FileReport]) -> Result<()> {
     Ok(())
 }
 
-/// Links come by the hundred, so each kind of them gets one note.
 /// The first few numbers, and how many more there are.
 fn first_few(numbers: &[usize]) -> String {
     let named = numbers.iter().take(BUNDLES_NAMED).map(usize::to_string);

@@ -172,6 +172,12 @@ fn write_summary(out: &mut impl Write, report: &SizeReport, is_unfiltered: bool)
             out,
             "`slim --keep {gpu}` would save about {amount} ({percentage}); other GPUs no less."
         )?;
+        if stored < bytes {
+            writeln!(
+                out,
+                "That is an estimate, and too high where GPUs share compressed data; `slim --dry-run` is exact."
+            )?;
+        }
     }
     Ok(())
 }

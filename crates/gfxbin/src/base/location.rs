@@ -181,9 +181,13 @@ impl Location {
         self.origin == Origin::File && self.members().next().is_none()
     }
 
-    /// Whether the outermost file is one of the file system, and not a stream or memory.
-    pub(crate) fn comes_from_disk(&self) -> bool {
-        self.origin == Origin::File
+    /// The file of the file system that has these bytes; `None` for a stream or memory.
+    pub(crate) fn file_on_disk(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File => Some(&self.path),
+            Origin::Blob(file) => Some(file),
+            Origin::Stdin | Origin::Memory => None,
+        }
     }
 
     /// The names of the archive members that lead here, outermost first.

@@ -1,6 +1,7 @@
 //! One run of the engine, and the plan that it makes for each file.
 
 use super::check::Expected;
+use super::package::{is_stored_by_digest, part_of_image};
 use super::plan::{Fate, Plan};
 use super::source::Source;
 use super::{Decision, FileOutcome, Policy, RewriteOptions, WriteMode};
@@ -40,6 +41,9 @@ impl<'a, P: Policy> Engine<'a, P> {
             Ok(plan) if plan.fate.is_drop() && !source.is_removable => {
                 source.locate(unsupported("nothing would be left of the file"))
             }
+            Ok(plan) if !plan.fate.is_keep() && is_stored_by_digest(source) => {
+                source.locate(part_of_image())
+            }
             Ok(plan) => return Ok(plan),
             Err(error) => source.locate(error),
         };
@@ -47,7 +51,9 @@ impl<'a, P: Policy> Engine<'a, P> {
         if matches!(error.kind(), ErrorKind::Io(_) | ErrorKind::Cancelled) {
             return Err(error);
         }
-        let never_changes = format.is_solid() || format == FileFormat::Image(Format::Unknown);
+        let never_changes = format.is_solid()
+            || format == FileFormat::Image(Format::Unknown)
+            || is_stored_by_digest(source);
         match self.policy.skip(&source.node, &error, never_changes && !source.is_input) {
             Some(report) => Ok(Plan::unchanged(vec![report])),
             None => Err(error),

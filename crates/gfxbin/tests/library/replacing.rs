@@ -1,13 +1,13 @@
 //! Putting code objects back. Whether the results load is shown by `cargo xtask conformance edit`.
 
 use gfxbin::edit::replace::{
-    Breach, Incompatible, ReplaceOptions, image_to_replace, replace_in_memory,
+    Breach, Incompatible, ReplaceOptions, WriteMode, image_to_replace, replace, replace_in_memory,
 };
 use gfxbin::plumbing::elf::Elf;
-use gfxbin::{ErrorKind, Result};
+use gfxbin::{ErrorKind, Input, Result, Walk};
 use gfxbin_testkit::{
-    Bundle, CodeObject, aks2, ar, code_object, kpack, miopen_cache, offload_binary, patched,
-    rocfft_cache, zip,
+    Bundle, CodeObject, OciLayout, aks2, ar, code_object, gzip, kpack, miopen_cache,
+    offload_binary, patched, rocfft_cache, sha256, tar, zip,
 };
 use object::elf::{PT_LOAD, PT_NOTE};
 use serde_json::json;
@@ -76,6 +76,26 @@ fn an_image_grows_in_every_kind_of_file() {
         for extra in [0, 100, 50_000] {
             grow(&grow(&file, 0, extra), last, extra);
         }
+    }
+}
+
+#[test]
+fn an_image_folder_follows_its_layer_and_keeps_the_others() {
+    let old = code_object("gfx906", "k");
+    let new = grown(&old, 100);
+    let base = tar(&[("cache", b"deleted later")]);
+    let layout = OciLayout::of(&[&base, &tar(&[("k.co", &old), (".wh.cache", b"")])]);
+    for is_named_by_uri in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        layout.write_to(folder.path());
+        let only_image = |walk: Walk| walk.images().next().unwrap().unwrap();
+        let mut image = only_image(Walk::new(folder.path()));
+        if is_named_by_uri {
+            image = only_image(Walk::new(Input::Uri(image.location().uri().unwrap())));
+        }
+        replace(&image, new.clone(), &WriteMode::InPlace, &ReplaceOptions::default()).unwrap();
+        assert!(*only_image(Walk::new(folder.path())).data().unwrap() == *new);
+        assert!(folder.path().join("blobs/sha256").join(sha256(&gzip(&base))).exists());
     }
 }
 

@@ -13,6 +13,7 @@ pub use choice::image_to_replace;
 pub use contract::{Breach, Incompatible};
 use serde::Serialize;
 
+use self::choice::as_part_of_whole;
 use self::policy::Replacing;
 use crate::base::{Error, ErrorKind, Location, Monitor, Result};
 use crate::code_object::CodeObject;
@@ -63,8 +64,8 @@ pub struct ReplaceReport {
     pub caveats: Vec<Caveat>,
 }
 
-/// Writes the outermost file of `old` with the code object `new` in its place. After an error,
-/// nothing has been written or replaced.
+/// Writes the outermost file of `old`, or the container image whose folder has that file, with the
+/// code object `new` in its place. After an error, nothing has been written or replaced.
 ///
 /// The error has the detail [`Incompatible`] if the host could not use `new` as it uses `old`, and
 /// is [`Unsupported`](ErrorKind::Unsupported) for a layout that is not understood.
@@ -89,10 +90,8 @@ pub fn replace(
     mode: &WriteMode,
     options: &ReplaceOptions,
 ) -> Result<ReplaceReport> {
+    let old = &as_part_of_whole(old)?;
     let location = old.location();
-    if !location.comes_from_disk() {
-        return Err(Error::invalid("only the code of a file on the disk can be replaced there"));
-    }
     let policy = Replacing { old, new: new.into() };
     let breaches = check(old, &policy.new, options)?;
     let outcome = rewrite(&location.path().into(), mode, &policy, &options.for_engine())?;

@@ -60,7 +60,7 @@ impl Policy for Replacing<'_> {
     }
 }
 
-fn has_changed() -> Error {
+pub fn has_changed() -> Error {
     let cause = "the code that is to be replaced is not, or no longer, in this place of the file";
     Error::new(ErrorKind::InvalidArgument, cause)
 }

@@ -10,10 +10,11 @@ use super::{earlier, invalid_output, io_error_at};
 use crate::base::{Error, Result, Uri};
 use crate::io::Bytes;
 use crate::rewrite::engine::Engine;
+use crate::rewrite::package::part_of_image;
 use crate::rewrite::plan::{Change, Fate};
 use crate::rewrite::source::Source;
 use crate::rewrite::{ChangedFile, Content, Guard, Outcome, Policy, WriteMode};
-use crate::walk::Input;
+use crate::walk::{Container, Input};
 
 /// A plan that the policy has approved.
 struct Approved<Report> {
@@ -66,6 +67,9 @@ impl<P: Policy> Engine<'_, P> {
             return Err(Error::invalid("only a file can be replaced"));
         };
         check_regular(path)?;
+        if Container::folder_around(path)?.is_some() {
+            return Err(source.locate(part_of_image()));
+        }
         let mut plan = self.approved_plan(source)?;
         if plan.change.is_some() {
             let written = self.stage_result(source, &plan, path)?;

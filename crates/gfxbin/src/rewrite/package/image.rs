@@ -125,7 +125,7 @@ impl<P: Policy> Engine<'_, P> {
         merged.complete(&mut members);
         self.settle(&file_system.location, &mut members.entries);
         members.update_ledgers().map_err(|error| error.within(&file_system.location))?;
-        needs.add(&merged, &members);
+        needs.add(&merged, &members, P::AIM);
         Ok(members.take_reports())
     }
 

@@ -7,6 +7,7 @@ use crate::format::archive::tar::write::file_headers;
 use crate::format::archive::{Entry, EntryKind};
 use crate::format::container::{Covered, EntryId, Placement, Stack, is_whiteout, whiteout_for};
 use crate::io::Bytes;
+use crate::rewrite::Aim;
 use crate::rewrite::listing::Kind;
 use crate::rewrite::plan::Fate;
 
@@ -74,7 +75,7 @@ impl Needs {
     }
 
     /// Adds the needs of a file system whose `members` have been settled.
-    pub fn add<R>(&mut self, merged: &Merged, members: &Members<R>) {
+    pub fn add<R>(&mut self, merged: &Merged, members: &Members<R>, aim: Aim) {
         let mut fates: Vec<_> =
             merged.entries.iter().map(|layer| vec![None; layer.len()]).collect();
         for (entry, origin) in members.entries.iter().zip(&members.origins) {
@@ -91,7 +92,8 @@ impl Needs {
                 Some(Fate::Drop) if placement.covered != Covered::Nothing => Need::Whiteout,
                 Some(Fate::Drop) => Need::Nothing,
                 Some(_) => Need::AsItIs,
-                None if !has_contents => Need::AsItIs,
+                // A base layer that kept its digest is worth more to an edit than the bytes it hides.
+                None if !has_contents || aim == Aim::Substitute => Need::AsItIs,
                 // What hides it may be a directory, which would be joined with the one below.
                 None if placement.covered == Covered::Directory => Need::Whiteout,
                 None => Need::Nothing,

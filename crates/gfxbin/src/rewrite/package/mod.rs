@@ -20,8 +20,8 @@ use super::engine::{Engine, unsupported};
 use super::plan::{Fate, Plan};
 use super::source::Source;
 use super::{Policy, WriteMode};
-use crate::base::Result;
 use crate::base::parallel::Meter;
+use crate::base::{Error, Result};
 use crate::format::archive::deb;
 use crate::format::container::is_blob_path;
 use crate::io::codec::Codec;
@@ -122,5 +122,17 @@ fn check_not_in_image(source: &Source) -> Result<()> {
     if source.is_input || !is_blob_path(&source.name().replace(['\\', '!'], "/")) {
         return Ok(());
     }
-    Err(unsupported("it is named after its digest; a container image is rewritten only as a whole"))
+    Err(part_of_image())
+}
+
+/// Whether `source` is met among other files in an OCI layout's store, as an artifact may be.
+pub(super) fn is_stored_by_digest(source: &Source) -> bool {
+    let name = source.name().replace(['\\', '!'], "/");
+    let is_in_store =
+        Path::new(&name).parent().is_some_and(|store| store.ends_with("blobs/sha256"));
+    !source.is_input && is_in_store && is_blob_path(&name)
+}
+
+pub(super) fn part_of_image() -> Error {
+    unsupported("it is named after its digest; a container image is rewritten only as a whole")
 }

@@ -74,6 +74,22 @@ impl Container {
         Ok(Some(Self { top: top.deeper()?, files, layout }))
     }
 
+    /// The real path of the image folder that `file` is a blob of, if it is one.
+    #[cfg(feature = "edit")]
+    pub fn folder_around(file: &Path) -> Result<Option<std::path::PathBuf>> {
+        let file = crate::io::directory::canonical_or_given(file);
+        if !container::is_blob_path(&file.to_string_lossy().replace('\\', "/")) {
+            return Ok(None);
+        }
+        // No layout has a deeper path than `blobs/ALGORITHM/HASH`.
+        for folder in file.ancestors().skip(1).take(3) {
+            if Self::in_folder(folder)?.is_some() {
+                return Ok(Some(folder.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn node_of(&self, blob: &Blob) -> Node {
         self.top.leading_to(blob.data.clone(), blob.location.clone())
     }

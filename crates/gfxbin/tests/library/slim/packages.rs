@@ -73,6 +73,17 @@ fn what_goes_takes_its_links_its_folder_and_its_row_along() {
 }
 
 #[test]
+fn a_name_that_is_stored_twice_goes_altogether_or_stays() {
+    let again = [HardLink("k/gfx906/a.co", "k/gfx906/a.co"), Symlink("k/gfx906/b.co", "a.co")];
+    let files = untar(&slim(&keep("gfx942"), &contents(&again)).0);
+    assert_eq!(names(&files), ["k/gfx942/a.co", "lib/fat"]);
+
+    let appended = code_object("gfx906", "k");
+    let archive = contents(&[File("k/a.co", b"replaced by the next"), File("k/a.co", &appended)]);
+    assert_eq!(untar(&slim(&keep("gfx942"), &archive).0)["k/a.co"], appended);
+}
+
+#[test]
 fn a_compressed_file_is_compressed_again() {
     assert_eq!(inflated(&slim(&keep("gfx942"), &gzip(&fat())).0), thin());
 }
@@ -211,13 +222,17 @@ fn a_folder_is_slimmed_as_a_whole_or_not_at_all() {
     let root = tempfile::tempdir().unwrap();
     let image = root.path().join("images/app");
     let copy = root.path().join("copy");
-    let layout = OciLayout::of(&[&contents(&[])]);
+    let mut layout = OciLayout::of(&[&contents(&[])]);
+    let layer = image.join(format!("blobs/sha256/{}", sha256(&gzip(&contents(&[])))));
+    layout.blob("artifact", fat());
     layout.write_to(&image);
     let run = |path, mode| gfxbin::edit::slim::slim(path, &mode, &keep("gfx942"));
     let blobs =
         |folder: &std::path::Path| fs::read_dir(folder.join("blobs/sha256")).unwrap().count();
 
-    let _ = run(root.path().join("images"), WriteMode::InPlace);
+    let report = run(root.path().join("images"), WriteMode::InPlace).unwrap();
+    assert_eq!(report.files.iter().filter(|file| file.skipped.is_some()).count(), 2);
+    assert!(run(layer, WriteMode::InPlace).unwrap_err().to_string().contains("only as a whole"));
     assert!(
         layout
             .files
@@ -230,7 +245,7 @@ fn a_folder_is_slimmed_as_a_whole_or_not_at_all() {
     for folder in [image, copy] {
         let (found, errors) = outcome(&Walk::new(&folder));
         assert_eq!(listed(&found), ["k/gfx942/a.co gfx942", "lib/fat gfx942"]);
-        assert_eq!((errors, blobs(&folder)), (vec![], 3));
+        assert_eq!((errors, blobs(&folder)), (vec![], 4));
     }
 }
 

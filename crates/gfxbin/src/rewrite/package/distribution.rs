@@ -9,6 +9,7 @@ use super::members::Members;
 use super::tar::{Edit, Edits};
 use crate::base::parallel::Meter;
 use crate::base::{Result, Span};
+use crate::format::archive::ledger::without_gone_paths;
 use crate::format::archive::{Storage, conda, deb, zip};
 use crate::io::Bytes;
 use crate::rewrite::Policy;
@@ -169,6 +170,7 @@ fn describe_for_debian<R>(
     let new = match name {
         "control" => deb::updated_control(old, installed_growth(files)),
         "md5sums" => deb::updated_md5sums(old, |path| changes.of(Path::new(path))),
+        "conffiles" => without_gone_paths(old, |line| line, |path| changes.of(Path::new(path))),
         _ => return Ok(None),
     };
     Ok(Some(new.into()))

@@ -1,6 +1,7 @@
 //! Planning the members of a tar file, or of all the layers of an image, as they stream past.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::ledgers::{Changes, Ledger};
 use super::tar::{Edit, Edits};
@@ -11,7 +12,7 @@ use crate::format::container::EntryId;
 use crate::io::Bytes;
 use crate::io::spool::{SPOOL_IN_MEMORY, Spool};
 use crate::rewrite::Policy;
-use crate::rewrite::engine::{Engine, LARGEST_TASK, Level};
+use crate::rewrite::engine::{Engine, LARGEST_TASK, Level, unsupported};
 use crate::rewrite::listing::{Entry, Kind, take_reports};
 use crate::rewrite::plan::{Fate, Plan};
 use crate::rewrite::source::{Source, threads_for_part};
@@ -83,6 +84,11 @@ impl<P: Policy> Engine<'_, P> {
                         sieve.read(&mut entries, entry.contents)?
                     }
                     EntryKind::File => Some(entries.read(entry.contents)?),
+                    EntryKind::Sparse => {
+                        let reports = &mut planning.members.entries[at].plan.reports;
+                        reports.extend(self.skip_sparse(solid, &entry, name));
+                        continue;
+                    }
                     _ => None,
                 };
                 let Some(contents) = contents else { continue };
@@ -108,6 +114,17 @@ impl<P: Policy> Engine<'_, P> {
             members.entries[at].plan.fate = Fate::Replace(new_contents.slice(span, "the member")?);
         }
         Ok(members)
+    }
+
+    /// What the policy says of a sparse file, which is copied unread.
+    fn skip_sparse(
+        &self,
+        solid: &Solid,
+        entry: &archive::Entry,
+        name: Arc<str>,
+    ) -> Option<P::Report> {
+        let file = solid.member(solid.location_of(entry, name), Bytes::empty());
+        self.policy.skip(&file, &file.locate(unsupported("it is stored as a sparse file")), true)
     }
 
     fn plan_batch(&self, planning: &mut Planning<P::Report>, threads: usize) -> Result<()> {

@@ -84,6 +84,15 @@ fn a_name_that_is_stored_twice_goes_altogether_or_stays() {
 }
 
 #[test]
+fn a_sparse_file_is_reported_as_left() {
+    let sparse = [Pax(&[("GNU.sparse.size", b"1000000")]), File("lib/holes", &fat())];
+    let (after, report) = slim(&keep("gfx942"), &contents(&sparse));
+    assert_eq!(untar(&after)["lib/holes"], fat());
+    let skipped = report.files.iter().find_map(|file| file.skipped.as_ref()).unwrap();
+    assert!(skipped.contains("lib/holes") && skipped.contains("sparse"), "{skipped}");
+}
+
+#[test]
 fn a_compressed_file_is_compressed_again() {
     assert_eq!(inflated(&slim(&keep("gfx942"), &gzip(&fat())).0), thin());
 }
@@ -92,8 +101,11 @@ fn a_compressed_file_is_compressed_again() {
 fn a_debian_package_has_true_sums_and_is_refused_if_signed() {
     let old_sum = "0".repeat(32);
     let sums = format!("{old_sum}  lib/fat\n{old_sum}  k/gfx906/a.co\n{old_sum}  k/gfx942/a.co\n");
-    let control =
-        tar(&[("control", b"Package: a\nInstalled-Size: 100\n"), ("md5sums", sums.as_bytes())]);
+    let control = tar(&[
+        ("control", b"Package: a\nInstalled-Size: 100\n"),
+        ("md5sums", sums.as_bytes()),
+        ("conffiles", b"/k/gfx906/a.co\n/k/gfx942/a.co\n"),
+    ]);
     let data = zstd_frame(&contents(&[]));
     let members =
         [("debian-binary/", &b"2.0\n"[..]), ("control.tar/", &control), ("data.tar.zst/", &data)];
@@ -107,6 +119,7 @@ fn a_debian_package_has_true_sums_and_is_refused_if_signed() {
     let sums = str::from_utf8(&control["md5sums"]).unwrap();
     assert_eq!(&sums[32..], format!("  lib/fat\n{old_sum}  k/gfx942/a.co\n"));
     assert_ne!(sums[..32], old_sum);
+    assert_eq!(control["conffiles"], b"/k/gfx942/a.co\n");
 
     refusal(&keep("gfx942"), &ar(&[&members[..], &[("_gpgorigin/", b"")]].concat()), "signs it");
 }

@@ -174,6 +174,9 @@ fn gone_paths<'p, R, N>(entries: &[Entry<R, N>], paths: &'p [PathBuf]) -> HashSe
         !entry.goes() && !loses_something && !entry.is_link_to_itself()
     });
     gone.retain(|path| !staying.contains(path));
+    // In an image, a file can have the name of a lower layer's folder, whose whiteouts stay.
+    let files = entries.iter().zip(paths).filter(|(entry, _)| !matches!(entry.kind, Kind::Folder));
+    gone.extend(files.filter(|(entry, _)| entry.goes()).map(|(_, path)| &**path));
     gone
 }
 

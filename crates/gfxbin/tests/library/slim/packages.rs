@@ -206,6 +206,16 @@ fn an_image_loses_hidden_files_and_uncovers_none() {
 }
 
 #[test]
+fn a_link_goes_with_a_file_that_had_replaced_a_folder() {
+    let base = tar(&[("k/a/.wh..wh..opq", b"")]);
+    let old = code_object("gfx906", "k");
+    let new = code_object("gfx942", "k");
+    let top = tar_of(&[File("k/a", &old), File("k/b", &new), Symlink("k/c", "a")]);
+    let (after, _) = slim(&keep("gfx942"), &OciLayout::of(&[&base, &top]).tar());
+    assert_eq!(names(&checked_layers(&untar(&after))[1]), ["k/.wh.a", "k/b"]);
+}
+
+#[test]
 fn a_repeated_layer_keeps_what_its_higher_place_shows() {
     let layer = tar(&[("lib/fat", &fat())]);
     let layers = [&layer[..], &tar(&[("lib/.wh.fat", b"")]), &layer];

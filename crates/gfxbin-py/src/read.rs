@@ -126,10 +126,15 @@ impl DisassemblyRow {
 }
 
 /// A row for each finding of every integrity and consistency check. See its "severity".
+///
+/// With `code`, the instructions are checked too: waits, wait states, registers and branches.
 #[pyfunction]
-#[pyo3(signature = (source, **options))]
-pub fn verify(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult<Rows> {
-    let rows = Rows::start(source, options, analysis::verify::verify, |py, row| dicts(py, [row]))?;
+#[pyo3(signature = (source, *, code=false, **options))]
+pub fn verify(source: &Bound<PyAny>, code: bool, options: Option<&Options>) -> PyResult<Rows> {
+    let check = move |walk: &Walk, filter| {
+        analysis::verify::verify(walk, analysis::verify::VerifyQuery { filter, code })
+    };
+    let rows = Rows::start(source, options, check, |py, row| dicts(py, [row]))?;
     Ok(rows.into_gate())
 }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use gfxbin::analysis::verify::{self, Finding, Severity};
+use gfxbin::analysis::verify::{self, Finding, Severity, VerifyQuery};
 
 use crate::args::{Inputs, RowFormat};
 use crate::render;
@@ -20,8 +20,13 @@ Errors give status 1, and so does an input with nothing to check. Notes are harm
 Examples:
   gfxbin verify dist/*.whl
   gfxbin verify kernel.hsaco --strict
+  gfxbin verify kernel.hsaco --code
   gfxbin verify libfoo.so --json")]
 pub struct Args {
+    /// Check the instructions too: waits, wait states, registers and branches
+    #[arg(long)]
+    code: bool,
+
     /// Give status 1 for notes too
     #[arg(long)]
     strict: bool,
@@ -40,7 +45,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let selection = &self.inputs.selection;
-        let mut results = verify::verify(&self.inputs.walk()?, selection.kernels());
+        let query = VerifyQuery { filter: selection.kernels(), code: self.code };
+        let mut results = verify::verify(&self.inputs.walk()?, query);
         let mut run = Run::default();
         let mut errors = 0;
         let mut notes = 0;

@@ -18,3 +18,4 @@ mod replacing;
 mod slim;
 mod streams;
 mod support;
+mod verifying;

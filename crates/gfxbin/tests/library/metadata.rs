@@ -185,7 +185,7 @@ fn no_damaged_byte_makes_anything_panic() {
             let byte = [0xff, 0x00, 0x9f, 0xcb, 0x81][offset % 5];
             let walk = crate::support::walk(gfxbin_testkit::patched(data.clone(), offset, &[byte]));
             let walk = walk.threads(1.try_into().ok());
-            errors += verify(&walk, Default::default()).count();
+            errors += verify(&walk, gfxbin::KernelFilter::default()).count();
             for document in metadata(&walk, Default::default()).flatten().flatten() {
                 yaml::to_string(&document, Dialect::Standard);
                 serde_json::to_string(&document).unwrap();

@@ -40,8 +40,16 @@ pub enum Check {
     Resources,
     /// What HIP's loader refuses, although the code is intact.
     Loader,
-    /// There was something to check.
+    /// There was something to check, and rules to check it by.
     Input,
+    /// A register is used or overwritten before its load was waited for.
+    Wait,
+    /// An instruction needs more wait states after another.
+    Hazard,
+    /// A register is past those that the descriptor reserves.
+    Register,
+    /// A word is no instruction, or control goes where there is none.
+    Instruction,
 }
 
 /// One thing that is wrong or odd.
@@ -68,6 +76,10 @@ pub struct Finding {
     pub count: usize,
     /// The address of the image or the bundle.
     pub uri: Option<Uri>,
+    /// The address of the instruction that it is about, as a listing shows it.
+    pub address: Option<u64>,
+    /// That of the instruction which this one must wait for.
+    pub earlier_address: Option<u64>,
     /// The same for findings that differ only in their figures.
     #[doc(hidden)]
     #[serde(skip)]
@@ -92,6 +104,8 @@ impl Finding {
             message: message.to_string(),
             count: 1,
             uri: at.uri(),
+            address: None,
+            earlier_address: None,
             kind: "",
         }
     }

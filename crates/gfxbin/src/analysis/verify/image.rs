@@ -1,33 +1,44 @@
 //! The checks of one image, in order.
 
 use super::log::Log;
-use super::{Check, CheckedPart, Severity, kernel, loadable, metadata, target};
+use super::{Check, CheckedPart, Severity, VerifyQuery, code, kernel, loadable, metadata, target};
 use crate::base::Result;
 use crate::code_object::CodeObject;
 use crate::format::Format;
-use crate::image::{Image, KernelFilter};
+use crate::image::Image;
 
-pub(super) fn check(image: &Image, filter: &KernelFilter) -> Result<CheckedPart> {
+pub(super) fn check(image: &Image, query: &VerifyQuery) -> Result<CheckedPart> {
     let mut log = Log::new(image);
     let mut kernels = 0;
     match image.code_object()? {
-        Some(object) => kernels = check_code_object(&object, filter, &mut log)?,
+        Some(object) => kernels = check_code_object(&object, query, &mut log)?,
         None => check_other_format(image, &mut log)?,
     }
     Ok(CheckedPart { findings: log.into_findings(), kernels })
 }
 
 /// Returns how many kernels were checked.
-fn check_code_object(object: &CodeObject, filter: &KernelFilter, log: &mut Log) -> Result<usize> {
+fn check_code_object(object: &CodeObject, query: &VerifyQuery, log: &mut Log) -> Result<usize> {
+    let filter = &query.filter.for_image(log.image);
     target::check_header(object, log);
     if log.readable(object.elf().extent())?.is_none() {
         return Ok(0);
     }
     loadable::check(object, log)?;
-    match metadata::check(object, filter, log)? {
-        Some(kernels) => kernel::check_all(object, &kernels, filter, log),
-        None => Ok(0),
+    let described = metadata::check(object, filter, log)?;
+    let checked = match &described {
+        Some(kernels) => kernel::check_all(object, kernels, filter, log)?,
+        None => 0,
+    };
+    if query.code {
+        // These include the kernels that have a descriptor and no metadata.
+        match object.kernels() {
+            Ok(kernels) => code::check(object, &kernels, filter, log)?,
+            Err(_) if described.is_none() => {}
+            Err(error) => drop(log.readable::<()>(Err(error))?),
+        }
     }
+    Ok(checked)
 }
 
 /// An entry for an AMD GPU must hold something that a runtime or a linker can use.

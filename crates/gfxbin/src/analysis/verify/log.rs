@@ -9,10 +9,18 @@ use crate::image::Image;
 /// What a finding is about, apart from its figures.
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
-    severity: Severity,
+    pub severity: Severity,
     check: Check,
     /// Notes of one kind are only counted, after the first.
     kind: &'static str,
+}
+
+impl Rule {
+    pub fn is_that_of(self, finding: &Finding) -> bool {
+        self.severity == finding.severity
+            && self.check == finding.check
+            && self.kind == finding.kind
+    }
 }
 
 impl Check {
@@ -56,19 +64,34 @@ impl<'a> Log<'a> {
     }
 
     pub fn add_for_kernel(&mut self, rule: Rule, kernel: Option<&str>, message: impl Display) {
+        // Most notes are only counted, and then need no message.
         if rule.severity == Severity::Note
             && let Some(first) = self.note_of_kind(rule.kind)
         {
             first.count += 1;
             return;
         }
-        let finding = Finding {
+        self.push(self.finding(rule, kernel, message));
+    }
+
+    /// A finding about this image, to be [pushed](Self::push).
+    pub fn finding(&self, rule: Rule, kernel: Option<&str>, message: impl Display) -> Finding {
+        Finding {
             target: self.image.target().cloned(),
             kernel: kernel.map(str::to_owned),
             kind: rule.kind,
             ..Finding::new(rule.severity, rule.check, self.image.location(), message)
-        };
-        let place = self.findings.partition_point(|known| known.severity <= rule.severity);
+        }
+    }
+
+    pub fn push(&mut self, finding: Finding) {
+        if finding.severity == Severity::Note
+            && let Some(first) = self.note_of_kind(finding.kind)
+        {
+            first.count += finding.count;
+            return;
+        }
+        let place = self.findings.partition_point(|known| known.severity <= finding.severity);
         self.findings.insert(place, finding);
     }
 

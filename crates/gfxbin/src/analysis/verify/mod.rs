@@ -11,6 +11,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod code;
 mod finding;
 mod image;
 mod kernel;
@@ -26,11 +27,27 @@ use crate::base::{Location, Result};
 use crate::image::KernelFilter;
 use crate::walk::{Results, Survey, Walk};
 
-/// Checks everything that `walk` finds. Of the kernels, only those that `filter` keeps are checked.
+/// What [`verify`] checks. A [`KernelFilter`] converts to one that leaves out the instructions.
+#[derive(Clone, Debug, Default)]
+pub struct VerifyQuery {
+    /// The kernels to check.
+    pub filter: KernelFilter,
+    /// Whether to check their instructions too, and those of the functions that they call.
+    pub code: bool,
+}
+
+impl From<KernelFilter> for VerifyQuery {
+    fn from(filter: KernelFilter) -> Self {
+        Self { filter, code: false }
+    }
+}
+
+/// Checks everything that `walk` finds. Of the kernels, only those that `query` keeps are checked.
 /// If that is nothing, it is an error finding.
-pub fn verify(walk: &Walk, filter: KernelFilter) -> Findings {
-    let needs_kernel = !filter.texts().is_empty();
-    let check_image = move |image: &_| image::check(image, &filter.for_image(image));
+pub fn verify(walk: &Walk, query: impl Into<VerifyQuery>) -> Findings {
+    let query = query.into();
+    let needs_kernel = !query.filter.texts().is_empty();
+    let check_image = move |image: &_| image::check(image, &query);
     Findings {
         parts: walk.clone().strict().stream_sets_and_images(table::check, check_image),
         pending: Vec::new().into_iter(),

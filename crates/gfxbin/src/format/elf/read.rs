@@ -236,7 +236,12 @@ impl<'a> Elf<'a> {
     }
 
     /// Refuses parts that share their bytes so often that reading each would take too long.
-    fn check_reuse(&self, what: &str, offset: u64, sizes: impl Iterator<Item = u64>) -> Result<()> {
+    pub(crate) fn check_reuse(
+        &self,
+        what: &str,
+        offset: u64,
+        sizes: impl Iterator<Item = u64>,
+    ) -> Result<()> {
         let most = limits::REUSE;
         let mut left = most.saturating_mul(self.data.len() as u64);
         for size in sizes {

@@ -212,6 +212,10 @@ fn damage_is_refused_but_a_fault_in_kept_code_is_not_ours() {
 
     let mislabelled =
         named("gfx906").entry(&hip_id("gfx1100"), code_object("gfx942", "k")).binary();
-    assert!(gfxbin::analysis::verify::verify(&walk(&*mislabelled), Default::default()).count() > 0);
+    assert!(
+        gfxbin::analysis::verify::verify(&walk(&*mislabelled), gfxbin::KernelFilter::default())
+            .count()
+            > 0
+    );
     assert_eq!(left(&keep("gfx1100"), &mislabelled), "gfx1100");
 }

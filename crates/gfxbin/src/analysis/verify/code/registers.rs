@@ -1,0 +1,172 @@
+//! Registers past those that a kernel's descriptor reserves.
+
+use std::cmp::Reverse;
+
+use gfxbin_isa::{Family, Instruction, RegisterFile, RegisterId};
+
+use super::fault::{self, Fault};
+use super::known_steps;
+use crate::analysis::verify::Check;
+use crate::analysis::verify::log::Log;
+use crate::code::{Function, Graph};
+use crate::code_object::descriptor::{Descriptor, Field};
+
+const FILES: [RegisterFile; 3] =
+    [RegisterFile::Vector, RegisterFile::Accumulator, RegisterFile::Scalar];
+const ACCUM_OFFSET_GRANULE: u32 = 4;
+const SHARED_VGPR_GRANULE: u32 = 8;
+
+/// What the reachable code of one function needs.
+#[derive(Clone, Default)]
+pub(super) struct Usage {
+    /// For each of [`FILES`].
+    highest: [Option<Use>; FILES.len()],
+    pub callees: Vec<usize>,
+}
+
+/// The first instruction that has a register.
+#[derive(Clone, Copy)]
+struct Use {
+    number: u16,
+    address: u64,
+    instruction: Instruction,
+}
+
+impl Usage {
+    pub fn of(graph: &Graph, callees: Vec<usize>) -> Self {
+        let mut counts = [0; FILES.len()];
+        let mut steps = [None; FILES.len()];
+        let reachable = graph.blocks().iter().filter(|block| block.is_reachable);
+        for step in reachable.flat_map(|block| known_steps(graph, block)) {
+            for access in graph.accesses(step) {
+                let file = access.first.file();
+                let Some(index) = FILES.iter().position(|&it| Some(it) == file) else { continue };
+                let count = access.indices().end - RegisterId::new(FILES[index], 0).index();
+                if count > counts[index] {
+                    counts[index] = count;
+                    steps[index] = Some(step);
+                }
+            }
+        }
+        let highest = std::array::from_fn(|index| {
+            let step = steps[index]?;
+            Some(Use {
+                number: counts[index] as u16 - 1,
+                address: graph.address(step),
+                instruction: graph.instruction(step)?,
+            })
+        });
+        Self { highest, callees }
+    }
+}
+
+/// `descriptors` are those of the first functions.
+pub(super) fn check(
+    functions: &[Function],
+    usages: &[Usage],
+    descriptors: &[Option<Descriptor>],
+    log: &mut Log,
+) {
+    let mut callers = vec![Vec::new(); usages.len()];
+    for (caller, usage) in usages.iter().enumerate() {
+        usage.callees.iter().for_each(|&callee| callers[callee].push(caller));
+    }
+    for (index, file) in FILES.into_iter().enumerate() {
+        let highest = Vec::from_iter(usages.iter().map(|usage| usage.highest[index]));
+        let neediest = neediest_callees(&highest, &callers);
+        for (kernel, descriptor) in descriptors.iter().enumerate() {
+            if let Some(descriptor) = descriptor
+                && let Some(user) = neediest[kernel]
+                && let Some(used) = highest[user]
+            {
+                let callee = (user != kernel).then(|| &functions[user]);
+                let faults = Vec::from_iter(excess(descriptor, file, used, callee));
+                fault::report(&functions[kernel], faults, log);
+            }
+        }
+    }
+}
+
+/// For each function, the one with the highest register among itself and all that it leads to.
+fn neediest_callees(highest: &[Option<Use>], callers: &[Vec<usize>]) -> Vec<Option<usize>> {
+    let mut users = Vec::from_iter((0..highest.len()).filter(|&index| highest[index].is_some()));
+    users.sort_by_key(|&index| Reverse(highest[index].map(|used| used.number)));
+    let mut neediest = vec![None; highest.len()];
+    let mut pending = Vec::new();
+    for user in users {
+        pending.push(user);
+        while let Some(function) = pending.pop() {
+            if neediest[function].is_none() {
+                neediest[function] = Some(user);
+                pending.extend(&callers[function]);
+            }
+        }
+    }
+    neediest
+}
+
+fn excess(
+    descriptor: &Descriptor,
+    file: RegisterFile,
+    used: Use,
+    callee: Option<&Function>,
+) -> Option<Fault> {
+    let reserved = reserved(descriptor, file)?;
+    let needed = u32::from(used.number) + 1;
+    if needed <= reserved {
+        return None;
+    }
+    let Use { address, instruction, .. } = used;
+    let register = RegisterId::new(file, used.number);
+    let within = callee.map_or(String::new(), |callee| format!(", in its callee {},", callee.name));
+    let kind = match file {
+        RegisterFile::Vector => "VGPRs",
+        RegisterFile::Accumulator => "AGPRs",
+        _ => "SGPRs",
+    };
+    let message = format!(
+        "`{instruction}` at {address:#x}{within} uses {register}, but the descriptor reserves \
+         {reserved} {kind}; raise {}",
+        remedy(descriptor, file, needed),
+    );
+    Some(Fault { rule: Check::Register.error(kind), address, earlier_address: None, message })
+}
+
+/// `None` if the descriptor sets no bound.
+fn reserved(descriptor: &Descriptor, file: RegisterFile) -> Option<u32> {
+    if file == RegisterFile::Scalar {
+        return descriptor.sgprs();
+    }
+    // Such a wave asks for more registers as it runs.
+    if descriptor.get(Field::DynamicVgpr) + descriptor.get(Field::EnableDynamicVgpr) > 0 {
+        return None;
+    }
+    let all = descriptor.vgprs() + descriptor.get(Field::SharedVgprCount) * SHARED_VGPR_GRANULE;
+    Some(match accum_offset(descriptor) {
+        Some(offset) if file == RegisterFile::Vector => all.min(offset),
+        Some(offset) => all.saturating_sub(offset),
+        None => all,
+    })
+}
+
+/// Where the AGPRs start, if they share a file with the VGPRs.
+fn accum_offset(descriptor: &Descriptor) -> Option<u32> {
+    let is_shared = (Family::Cdna2..=Family::Cdna4).contains(&descriptor.processor().family);
+    is_shared.then(|| (descriptor.get(Field::AccumOffset) + 1) * ACCUM_OFFSET_GRANULE)
+}
+
+/// The directives to raise, and to what.
+fn remedy(descriptor: &Descriptor, file: RegisterFile, needed: u32) -> String {
+    match (file, accum_offset(descriptor)) {
+        (RegisterFile::Scalar, _) => format!(".amdhsa_next_free_sgpr to {needed}"),
+        (RegisterFile::Vector, Some(offset)) if needed > offset => {
+            let raised = needed.next_multiple_of(ACCUM_OFFSET_GRANULE);
+            let more = raised - offset;
+            format!(".amdhsa_accum_offset to {raised}, and .amdhsa_next_free_vgpr by {more}")
+        }
+        (RegisterFile::Accumulator, Some(offset)) => {
+            format!(".amdhsa_next_free_vgpr to {}", offset + needed)
+        }
+        _ => format!(".amdhsa_next_free_vgpr to {needed}"),
+    }
+}

@@ -1,0 +1,100 @@
+//! The loads that may be under way at one point of a function.
+
+use gfxbin_isa::{Access, Counter, Event, Family, Raise, Wait};
+
+use crate::analysis::verify::code::fault::shared_register;
+
+/// A request that has yet to write its registers, as one counter sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Load {
+    pub step: u32,
+    pub destination: Access,
+    pub raise: Raise,
+    /// The fewest requests, on any path, that must finish after it. A wait for this count, or a
+    /// lower one, shows that it has finished.
+    pub followers: u8,
+}
+
+impl Load {
+    fn is_like(&self, other: &Self) -> bool {
+        self.destination == other.destination && self.raise == other.raise
+    }
+
+    /// Whether `access` has any of the bits that this writes.
+    pub fn is_touched_by(&self, access: &Access) -> bool {
+        let halves = self.destination.half.zip(access.half);
+        shared_register(&self.destination, access).is_some()
+            && halves.is_none_or(|(loaded, touched)| loaded == touched)
+    }
+
+    fn finishes_before(&self, later: Raise) -> bool {
+        // On these, all kinds of request are in one queue.
+        let is_vector_memory = matches!(later.counter, Counter::Vm | Counter::Load);
+        self.raise.is_in_order
+            && later.is_in_order
+            && self.raise.counter == later.counter
+            && (is_vector_memory || self.raise.event == later.event)
+    }
+
+    /// Whether a later request of this kind writes its registers after this one does.
+    pub fn writes_before(&self, later: Raise) -> bool {
+        self.raise.event == later.event && !matches!(later.event, Event::Scalar | Event::Message)
+    }
+}
+
+/// No two of them are [alike](Load::is_like), so the count of registers bounds their number.
+#[derive(Clone, Default)]
+pub(super) struct Loads(Vec<Load>);
+
+impl Loads {
+    pub fn as_slice(&self) -> &[Load] {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn wait(&mut self, Wait { counter, count, .. }: Wait) {
+        self.wait_for(counter, count);
+    }
+
+    pub fn wait_for(&mut self, counter: Counter, count: u32) {
+        self.0.retain(|load| load.raise.counter != counter || u32::from(load.followers) < count);
+    }
+
+    /// Takes in a new request. A full counter holds that back until the oldest has finished.
+    pub fn follow_with(&mut self, raise: Raise, family: Family) {
+        let full = raise.counter.max(family);
+        self.0.retain_mut(|load| {
+            if !load.finishes_before(raise) {
+                return true;
+            }
+            load.followers += 1;
+            u32::from(load.followers) < full
+        });
+    }
+
+    /// Adds a load, unless one like it is at least as late. Returns whether it did.
+    pub fn add(&mut self, load: Load) -> bool {
+        match self.0.iter_mut().find(|known| known.is_like(&load)) {
+            Some(known) if known.followers <= load.followers => return false,
+            Some(known) => *known = load,
+            None => self.0.push(load),
+        }
+        true
+    }
+
+    /// Adds the loads of another path. Returns whether anything changed.
+    pub fn merge(&mut self, other: &Self) -> bool {
+        if self.is_empty() {
+            self.0.extend(&other.0);
+            return !other.is_empty();
+        }
+        other.0.iter().fold(false, |has_changed, &load| self.add(load) | has_changed)
+    }
+}

@@ -26,6 +26,7 @@ pub const PROPERTIES: &[Property] = &[
     Property { name: "tensile", check: files::tensile, seeds: seeds::tensile_indexes },
     Property { name: "slim", check: files::slim, seeds: seeds::slimmable },
     Property { name: "code-object", check: code::code_object, seeds: seeds::code_objects },
+    Property { name: "source", check: code::source, seeds: seeds::assembled },
     Property { name: "descriptor", check: code::descriptor, seeds: seeds::descriptors },
     Property { name: "decoder", check: code::decoder, seeds: seeds::instructions },
     Property { name: "msgpack", check: text::message_pack, seeds: seeds::message_packs },

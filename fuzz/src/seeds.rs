@@ -236,3 +236,40 @@ pub fn sources() -> Vec<Vec<u8>> {
     [paragraphs, fixtures(["notes/values.s"]), fixtures(language.each_ref().map(String::as_str))]
         .concat()
 }
+
+/// Shared and relocatable objects with branches, calls, data and relocations.
+pub fn assembled() -> Vec<Vec<u8>> {
+    let source = "
+.amdgcn_target \"amdgcn-amd-amdhsa--gfx906\"
+.p2align 8
+.globl k
+.type k,@function
+k:  s_getpc_b64 s[4:5]
+    s_add_u32 s4, s4, table@rel32@lo+4
+    s_addc_u32 s5, s5, table@rel32@hi+12
+1:  s_load_dwordx2 s[4:5], s[4:5], 0
+    s_swappc_b64 s[30:31], s[4:5]
+    s_cbranch_scc0 1b
+    s_endpgm
+.size k, .-k
+.p2align 6
+.type f,@function
+f:  v_add_f32 v0, 3.5, v1
+    s_setpc_b64 s[30:31]
+.data
+.type table,@object
+table: .quad f, k+12
+.rodata
+.amdhsa_kernel k
+.amdhsa_next_free_vgpr 2
+.amdhsa_next_free_sgpr 32
+.end_amdhsa_kernel
+.amdgpu_metadata
+{ amdhsa.version: [1, 2], amdhsa.kernels: [] }
+.end_amdgpu_metadata
+";
+    let assemble = |shared| {
+        gfxbin::asm::assemble(source, &gfxbin::asm::Options { shared, ..Default::default() })
+    };
+    [true, false].into_iter().map(|shared| assemble(shared).unwrap()).collect()
+}

@@ -55,7 +55,11 @@ impl Selection {
     pub fn walk(&self, paths: &[OsString]) -> Result<Walk> {
         let inputs: Vec<Input> = paths.iter().map(Input::parse).collect::<Result<_, _>>()?;
         let walk = Walk::new(inputs).targets(self.targets()?).monitor(progress::monitor());
-        Ok(walk.threads(self.threads.and_then(NonZero::new)))
+        Ok(walk.threads(self.threads()))
+    }
+
+    pub fn threads(&self) -> Option<NonZero<usize>> {
+        self.threads.and_then(NonZero::new)
     }
 
     /// A walk over one side of a comparison.

@@ -36,6 +36,7 @@
 //! - [`bundle`] makes bundles and takes them apart.
 //! - [`edit`] writes files.
 //! - [`code_object::builder`] makes code objects, and [`asm`] drives it from assembler source.
+//! - [`source`] turns a code object back into such a source.
 //!
 //! # Features
 //!
@@ -50,7 +51,7 @@
 //! | `yaml` | the metadata of code object v2 |
 //! | `demangle` | [`demangle`], and C++ spellings in a [`KernelFilter`] |
 //! | `serde` | `Serialize` for the values |
-//! | `asm`, `disasm`, `analysis` | those modules |
+//! | `asm`, `disasm`, `analysis` | those modules; `asm` also adds `source` |
 //! | `edit` | [`edit::extract`] and [`edit::slim`] |
 
 #![cfg_attr(
@@ -80,6 +81,8 @@ pub mod plumbing;
 #[cfg(feature = "edit")]
 mod rewrite;
 pub mod runtime;
+#[cfg(feature = "asm")]
+pub mod source;
 mod target;
 mod walk;
 

@@ -53,6 +53,37 @@ fn total_size(walk: &Walk, key: SizeKey) -> Option<u64> {
     report.errors.is_empty().then(|| report.rows.iter().map(|row| row.bytes).sum())
 }
 
+/// A source that is printed assembles to the same instructions, and holds nothing for a terminal.
+pub fn source(data: &[u8]) {
+    let Ok(object) = CodeObject::parse(data) else { return };
+    // A few bytes can ask for gigabytes of zeros.
+    let is_small = |size: u64| size <= 1 << 20;
+    if !object.sections().iter().all(|section| is_small(section.span.size | section.align)) {
+        return;
+    }
+    let Ok(source) = object.source() else { return };
+    let text = &source.text;
+    assert!(text.chars().all(|c| !c.is_control() || "\n\t".contains(c)), "{text:?}");
+    let options = asm::Options { shared: source.is_shared, ..Default::default() };
+    let file = match asm::assemble(text, &options) {
+        Ok(file) => file,
+        // A damaged object may be laid out as no linker does it.
+        Err(error) if error.to_string().contains("two sections is pinned") => return,
+        Err(error) => panic!("{error}\n{text}"),
+    };
+    let again = CodeObject::parse(&file)
+        .unwrap()
+        .source()
+        .unwrap_or_else(|error| panic!("{error}\n{text}"));
+    assert_eq!(mnemonics(&again.text), mnemonics(text), "{text}");
+}
+
+/// The mnemonics of a source. Its labels are named for addresses, which a link may change.
+fn mnemonics(source: &str) -> Vec<&str> {
+    let statements = source.lines().filter_map(|line| line.split_once('\t')?.1.split(' ').next());
+    statements.filter(|first| !first.starts_with('.')).collect()
+}
+
 /// The processor that the first byte chooses, and the other bytes.
 fn processor(data: &[u8]) -> Option<(&'static Processor, &[u8])> {
     let (choice, rest) = data.split_first()?;

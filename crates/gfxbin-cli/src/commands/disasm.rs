@@ -18,6 +18,7 @@ use crate::run::{self, Run, Status};
 Examples:
   gfxbin disasm libggml-hip.so --kernel flash_attn --target gfx942
   gfxbin disasm kernel.hsaco --lines
+  gfxbin disasm libfoo.so --kernel gemm --target gfx942 --source > gemm.s
   diff <(gfxbin disasm old.so -k gemm --labels) <(gfxbin disasm new.so -k gemm --labels)")]
 pub struct Args {
     /// Give branches labels and leave out addresses and encodings, for diffing
@@ -28,6 +29,10 @@ pub struct Args {
     #[arg(short, long)]
     lines: bool,
 
+    /// Print one whole code object as a source that `asm` turns back into it
+    #[arg(long, conflicts_with_all = ["labels", "lines", "json", "csv"])]
+    source: bool,
+
     #[command(flatten)]
     inputs: Inputs,
 
@@ -37,6 +42,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        if self.source {
+            return super::source::print(&self.inputs);
+        }
         let mut pieces = self.disassemble()?;
         let mut run = Run::default();
         let mut out = render::stdout();

@@ -17,6 +17,7 @@ mod runs_on;
 mod show;
 mod size;
 mod slim;
+mod source;
 mod verify;
 
 use anyhow::Result;

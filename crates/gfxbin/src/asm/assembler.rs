@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use super::conditions::Conditions;
 use super::diagnostic::AssemblyError;
+use super::extensions::Pin;
 use super::files::IncludedFiles;
 use super::fixup::Fixup;
 use super::instruction::Instructions;
@@ -62,6 +63,7 @@ pub(super) struct Assembler<'s> {
 pub(super) struct Deferred {
     pub sizes: Vec<SymbolSize>,
     pub links: Vec<Link>,
+    pub pins: Vec<Pin>,
     pub fixups: Vec<Fixup>,
     pub kernels: Vec<KernelBlock>,
     pub entries: Vec<KernelEntry>,
@@ -140,6 +142,7 @@ impl<'s> Assembler<'s> {
         self.finish_links();
         self.finish_layout();
         self.finish_debug();
+        self.finish_pins();
         self.finish_fixups();
         self.finish_kernels();
     }

@@ -123,6 +123,9 @@ impl Assembler<'_> {
         if name.starts_with(".amd") || name.starts_with(".hsa_") {
             return self.amdgpu_directive(name, scanner);
         }
+        if name.starts_with(".gfxbin_") {
+            return self.extension(name, scanner);
+        }
         if let Some(result) = self.debug_directive(name, scanner) {
             return result;
         }

@@ -44,6 +44,12 @@ impl Instructions {
         Ok(Self { encoder, unknown: Vec::new(), branches: 0 })
     }
 
+    /// Reads the instructions that follow as these options say.
+    pub fn switch(&mut self, gpu: &'static Processor, options: &Options) -> Result {
+        self.encoder = Self::new(gpu, options)?.encoder;
+        Ok(())
+    }
+
     pub fn predefined_symbols(&self) -> Vec<(&'static str, i64)> {
         self.encoder.iter().flat_map(Encoder::predefined_symbols).collect()
     }

@@ -8,7 +8,7 @@ use super::problem::{At, Problem, Result, SourceRange};
 use super::scanner::Scanner;
 use super::sections::ONLY_ZEROS;
 use crate::code_object::builder::contents::{Place, SectionId, SymbolId};
-use crate::code_object::descriptor::{DirectiveError, Directives, Field};
+use crate::code_object::descriptor::{BitOverride, DirectiveError, Directives, Field};
 
 pub(super) const END_KERNEL: &str = ".end_amdhsa_kernel";
 
@@ -18,6 +18,7 @@ pub(super) struct KernelBlock {
     /// `None` after an error in the block's first line.
     room: Option<DescriptorRoom>,
     lines: Vec<DirectiveLine>,
+    overrides: Vec<BitOverride>,
 }
 
 /// Where a descriptor's bytes are to go.
@@ -55,7 +56,12 @@ impl Assembler<'_> {
         let opening = self.directive.clone();
         let start = scanner.position();
         let name = scanner.name();
-        let mut block = KernelBlock { name: scanner.since(start), room: None, lines: Vec::new() };
+        let mut block = KernelBlock {
+            name: scanner.since(start),
+            room: None,
+            lines: Vec::new(),
+            overrides: Vec::new(),
+        };
         let result = name.and_then(|name| self.make_room(name, &mut block));
         self.recover(scanner, result);
         loop {
@@ -97,6 +103,10 @@ impl Assembler<'_> {
         block: &mut KernelBlock,
         scanner: &mut Scanner,
     ) -> Result {
+        if word == ".gfxbin_bits" {
+            block.overrides.push(self.bit_override(scanner)?);
+            return Ok(());
+        }
         let Some(name) = word.strip_prefix(".amdhsa_") else {
             return Err(self.error(format_args!("expected an .amdhsa_ directive or {END_KERNEL}")));
         };
@@ -123,7 +133,8 @@ impl Assembler<'_> {
             }
         }
         match directives.encode(self.builder.processor(), self.builder.target().xnack()) {
-            Ok(descriptor) => {
+            Ok(mut descriptor) => {
+                block.overrides.iter().for_each(|bits| descriptor.apply(bits));
                 if let Some(room) = &block.room {
                     self.builder.fill_descriptor(room.section, room.offset, &descriptor);
                 }

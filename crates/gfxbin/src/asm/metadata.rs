@@ -8,7 +8,8 @@ use super::assembler::Assembler;
 use super::problem::{At, Problem, Result, SourceRange};
 use super::scanner::Scanner;
 use crate::code_object::builder::EncodedMetadata;
-use crate::code_object::notes;
+use crate::code_object::builder::pal::PalNote;
+use crate::code_object::{OsAbi, notes};
 use crate::metadata::Value;
 use crate::metadata::yaml::{self, Dialect, Position};
 
@@ -107,6 +108,19 @@ impl Assembler<'_> {
         line_end?;
         Ok(YamlBlock::new(span.start, scanner.text(span)))
     }
+}
+
+/// The contents of the note that this YAML makes in a source, unless it is an error there.
+pub(crate) fn note_of_yaml(text: &str, os_abi: OsAbi) -> Option<Vec<u8>> {
+    let block = YamlBlock::new(0, text);
+    let document = block.parse().ok()?;
+    if os_abi == OsAbi::Hsa {
+        let encoded = EncodedMetadata::new(document).ok()?;
+        return encoded.violations.is_empty().then_some(encoded.bytes);
+    }
+    let mut note = PalNote::default();
+    note.set_document(document).ok()?;
+    Some(note.encode()?.data)
 }
 
 /// The YAML between two directives.

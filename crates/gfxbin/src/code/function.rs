@@ -153,6 +153,28 @@ impl<'a> Function<'a> {
         Self::named(Cow::Borrowed(&kernel.name), object, kernel, gpu)
     }
 
+    /// Code that has no name, and starts `offset` bytes into its section.
+    pub(crate) fn unnamed(
+        bytes: &'a [u8],
+        offset: u64,
+        is_kernel: bool,
+        gpu: &'static Processor,
+        wavefront_size: u32,
+    ) -> Self {
+        Self {
+            name: Cow::Borrowed(""),
+            address: offset,
+            bytes,
+            is_kernel,
+            is_compute_kernel: is_kernel,
+            may_use_scratch: true,
+            offset: 0,
+            place: offset,
+            gpu: Some(gpu),
+            wavefront_size: Some(wavefront_size),
+        }
+    }
+
     fn named(
         name: Cow<'a, str>,
         object: &CodeObject<'a>,

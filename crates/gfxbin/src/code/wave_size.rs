@@ -74,6 +74,11 @@ impl<'a> WaveSizes<'a> {
         self.first.unwrap_or_else(|| default_wavefront_size(self.gpu))
     }
 
+    /// That of the function with this name.
+    pub fn of(&self, name: &[u8]) -> u32 {
+        self.others.get(name).copied().unwrap_or_else(|| self.usual())
+    }
+
     /// The decoder for the function that starts at these symbols.
     pub fn decoder(&self, symbols: &[Symbol]) -> Option<Decoder> {
         let own = symbols.iter().find_map(|symbol| self.others.get(symbol.name()));

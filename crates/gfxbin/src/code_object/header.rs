@@ -78,7 +78,7 @@ impl OsAbi {
 }
 
 /// The fields of a new ELF header that say what the code is for.
-pub(super) struct AbiFields {
+pub(crate) struct AbiFields {
     /// `EI_OSABI`.
     pub os_abi: u8,
     /// `EI_ABIVERSION`.

@@ -4,10 +4,12 @@
 //! have none yet, an offset in the file.
 
 use foldhash::HashMap;
-use object::elf::{Rela64, SHF_ALLOC, SHT_RELA};
+use object::elf::{Rel64, Rela64, SHF_ALLOC, SHT_REL, SHT_RELA};
 use object::{LittleEndian as LE, pod};
 
 use super::CodeObject;
+use super::builder::RelocationKind;
+use crate::base::Span;
 use crate::format::elf::{Section, Symbol};
 
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +37,9 @@ impl<'a> CodeObject<'a> {
         let mut symbol_tables = HashMap::default();
         // Tables can overlap, and so be many times the file's size.
         let mut room = self.elf.data.len();
-        for table in self.sections.iter().filter(|section| section.kind == SHT_RELA) {
+        for table in
+            self.sections.iter().filter(|section| matches!(section.kind, SHT_RELA | SHT_REL))
+        {
             let base = match self.sections.get(table.info as usize) {
                 _ if self.is_linked() && table.flags.contains(SHF_ALLOC) => 0,
                 Some(section) if !self.is_linked() && is_wanted(section) => section.span.offset,
@@ -49,10 +53,28 @@ impl<'a> CodeObject<'a> {
             });
             let Some(left) = room.checked_sub(bytes.len()) else { break };
             room = left;
+            if table.kind == SHT_REL {
+                let records = pod::slice_from_all_bytes::<Rel64<LE>>(bytes).unwrap_or_default();
+                let records = records.iter().map(|record| self.with_stored_addend(record, base));
+                relocations.extend(records.map(|record| self.relocation(&record, base, symbols)));
+                continue;
+            }
             let records = pod::slice_from_all_bytes::<Rela64<LE>>(bytes).unwrap_or_default();
             relocations.extend(records.iter().map(|record| self.relocation(record, base, symbols)));
         }
         relocations
+    }
+
+    /// Objects for PAL and Mesa keep an addend in the bytes that are to be set.
+    fn with_stored_addend(&self, record: &Rel64<LE>, base: u64) -> Rela64<LE> {
+        let size = RelocationKind::of(record.r_type(LE).0).map_or(0, RelocationKind::size);
+        let stored = Span::new(base.wrapping_add(record.r_offset.get(LE)), size as u64);
+        let addend = match *self.bytes_in(stored).unwrap_or_default() {
+            [a, b] => i16::from_le_bytes([a, b]).into(),
+            [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
+            ref other => other.try_into().map_or(0, i64::from_le_bytes),
+        };
+        Rela64 { r_addend: addend.into(), ..(*record).into() }
     }
 
     fn symbols_linked_to(&self, table: &Section) -> Vec<Symbol<'a>> {

@@ -6,7 +6,7 @@ use super::{CodeObject, segments};
 use crate::base::Result;
 use crate::format::elf::{Section, Symbol};
 
-pub(super) const SHN_AMDGPU_LDS: SymbolSection = SymbolSection(0xff00);
+pub(crate) const SHN_AMDGPU_LDS: SymbolSection = SymbolSection(0xff00);
 
 /// A variable in the local data share, to which the linker has yet to give a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

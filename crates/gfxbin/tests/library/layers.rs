@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "base",
     "io",
     "target",
@@ -13,6 +13,7 @@ const LAYERS: [&str; 17] = [
     "code_object",
     "code",
     "asm",
+    "source",
     "image",
     "walk",
     "runtime",

@@ -16,6 +16,7 @@ mod occupancy;
 mod properties;
 mod replacing;
 mod slim;
+mod source;
 mod streams;
 mod support;
 mod verifying;

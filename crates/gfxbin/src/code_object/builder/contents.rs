@@ -44,6 +44,15 @@ pub enum RelocationKind {
 }
 
 impl RelocationKind {
+    /// The kind of an `R_AMDGPU_*` that names a symbol.
+    pub(crate) fn of(r_type: u32) -> Option<Self> {
+        use RelocationKind::*;
+        let absolute = [None, Abs32Lo, Abs32Hi, Abs64, Abs32];
+        let relative =
+            [Rel16, Rel32, Rel32Lo, Rel32Hi, Rel64, GotPcRel, GotPcRel32Lo, GotPcRel32Hi];
+        absolute.into_iter().chain(relative).find(|&kind| kind as u32 == r_type)
+    }
+
     /// The bytes that it fills.
     pub fn size(self) -> usize {
         match self {
@@ -103,6 +112,8 @@ pub(crate) struct InputSymbol {
     pub size: u64,
     /// Whether it stays out of the symbol table unless it is made global.
     pub is_temporary: bool,
+    /// Whether a shared object may leave it undefined, for the loader to find.
+    pub is_imported: bool,
     /// Its turn in the symbol table.
     pub rank: u64,
 }
@@ -130,6 +141,8 @@ pub(crate) struct Contents {
     pub symbols: Vec<InputSymbol>,
     /// The names of the symbols whose addresses matter, if the object is to have that table.
     pub significant_addresses: Option<Vec<String>>,
+    /// Pairs of places that a link must give one address.
+    pub pins: Vec<[Place; 2]>,
     pub(super) groups: Vec<Group>,
     section_ids: HashMap<SectionKey, SectionId>,
     group_ids: HashMap<SymbolId, SectionId>,
@@ -272,6 +285,7 @@ impl Contents {
             kind: elf::STT_NOTYPE,
             size: 0,
             is_temporary: true,
+            is_imported: false,
             rank: self.last_rank,
         });
         self.symbols.len() - 1

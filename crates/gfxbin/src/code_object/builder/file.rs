@@ -9,7 +9,6 @@ use object::pod::{Pod, bytes_of, bytes_of_slice};
 use super::CodeObjectBuilder;
 use super::contents::InputSection;
 use crate::base::{Result, Span, limits};
-use crate::code_object::header::AbiFields;
 use crate::format::elf::Segment;
 
 const FILE_HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
@@ -180,7 +179,7 @@ fn add_section_names(sections: &mut Vec<OutputSection>) -> Vec<u32> {
 
 /// The header of a file with no tables yet.
 fn file_header(object: &CodeObjectBuilder, kind: FileType) -> FileHeader64<LE> {
-    let abi = AbiFields::new(object.gpu, &object.target, object.os_abi, object.version);
+    let abi = object.abi_fields();
     FileHeader64 {
         e_ident: elf::Ident {
             magic: elf::ELFMAG,

@@ -6,7 +6,7 @@
 pub(crate) mod contents;
 mod file;
 mod kernel;
-mod pal;
+pub(crate) mod pal;
 mod relocatable;
 mod section;
 mod shared;
@@ -22,8 +22,10 @@ use contents::{Contents, Place, Relocation, SectionId};
 use kernel::MetadataKeys;
 pub use kernel::{Argument, Function, KernelBuilder};
 pub(crate) use kernel::{CodeFacts, NamedRelocation};
+pub(crate) use shared::R_AMDGPU_RELATIVE64;
 
 use super::descriptor::{Descriptor, Field};
+use super::header::AbiFields;
 use super::{OsAbi, notes};
 use crate::base::{Error, Result};
 use crate::metadata::{Value, hsa, msgpack};
@@ -53,6 +55,8 @@ pub struct CodeObjectBuilder {
     gpu: &'static Processor,
     os_abi: OsAbi,
     version: u8,
+    /// The bits of `e_flags` above the processor, in place of those that the target gives.
+    pub(crate) feature_flags: Option<u32>,
     pub(crate) contents: Contents,
     /// The items of `amdhsa.kernels`.
     kernels: Vec<Value<'static>>,
@@ -76,6 +80,7 @@ impl CodeObjectBuilder {
             gpu,
             os_abi,
             version: *VERSIONS.end(),
+            feature_flags: None,
             contents,
             kernels: Vec::new(),
             root_keys: MetadataKeys::default(),
@@ -182,6 +187,14 @@ impl CodeObjectBuilder {
     pub(crate) fn isa_name(&self) -> String {
         let target = if self.os_abi == OsAbi::Hsa { self.target.as_str() } else { self.gpu.name };
         format!("amdgcn-amd-{}--{target}", self.os_abi.triple_name())
+    }
+
+    pub(crate) fn abi_fields(&self) -> AbiFields {
+        let mut fields = AbiFields::new(self.gpu, &self.target, self.os_abi, self.version);
+        if let Some(features) = self.feature_flags {
+            fields.flags = features | u32::from(self.gpu.elf_machine);
+        }
+        fields
     }
 
     pub(crate) fn set_version(&mut self, version: i64) -> Result<()> {

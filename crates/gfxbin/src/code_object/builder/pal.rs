@@ -16,7 +16,7 @@ pub(crate) struct PalNote {
     pub is_legacy: bool,
 }
 
-pub(super) struct EncodedNote {
+pub(crate) struct EncodedNote {
     pub kind: NoteKind<'static>,
     pub data: Vec<u8>,
 }
@@ -46,7 +46,7 @@ impl PalNote {
     }
 
     /// `None` if there is nothing to write.
-    pub(super) fn encode(self) -> Option<EncodedNote> {
+    pub(crate) fn encode(self) -> Option<EncodedNote> {
         if self.registers.is_empty() && (self.is_legacy || self.document.is_none()) {
             return None;
         }

@@ -12,6 +12,7 @@ pub(crate) mod lister;
 pub(crate) mod listing;
 #[cfg(feature = "asm")]
 mod new_kernel_code;
+mod overrides;
 mod read;
 mod sgprs;
 
@@ -29,6 +30,7 @@ pub(crate) use lister::DescriptorLister;
 pub(crate) use listing::DescriptorListing;
 #[cfg(feature = "asm")]
 pub(crate) use new_kernel_code::NewKernelCode;
+pub(crate) use overrides::BitOverride;
 pub(crate) use read::kernel_of_descriptor;
 
 /// The scalar registers that one unit of the SGPR field stands for.

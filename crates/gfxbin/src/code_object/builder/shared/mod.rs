@@ -11,11 +11,12 @@ use object::elf::{self, SymbolBind};
 use super::CodeObjectBuilder;
 use super::contents::{Contents, EH_FRAME, InputSymbol, Place};
 use super::file;
-use super::symbol_table::add_symbol_table;
-use crate::base::Result;
+use super::symbol_table::{Placement, add_symbol_table};
+use crate::base::{Error, Result};
 use dynamic::DynamicTables;
 use layout::SharedLayout;
-use relocations::Relocations;
+pub(crate) use relocations::R_AMDGPU_RELATIVE64;
+use relocations::{Relocations, address_of};
 
 /// A record of no length.
 const END_OF_FRAMES: [u8; 4] = [0; 4];
@@ -30,6 +31,7 @@ pub(super) fn write(mut object: CodeObjectBuilder) -> Result<Vec<u8>> {
     let segments = segments::assign_addresses(&mut layout.sections);
 
     let placements = layout.placements();
+    check_pins(&contents, &placements)?;
     let for_loader = relocations.apply(&contents.symbols, &tables, &placements, &mut layout)?;
     tables.fill(&mut layout, &contents.symbols, &placements, &for_loader);
 
@@ -69,6 +71,19 @@ fn prepare(contents: &mut Contents) -> Result<()> {
     }
     if let Some(frames) = contents.find_section(EH_FRAME) {
         contents.append(frames, &END_OF_FRAMES)?;
+    }
+    Ok(())
+}
+
+fn check_pins(contents: &Contents, placements: &[Placement]) -> Result<()> {
+    for &[place, wanted] in &contents.pins {
+        let moved = address_of(place, placements).wrapping_sub(address_of(wanted, placements));
+        if moved != 0 {
+            return Err(Error::invalid(format_args!(
+                "a distance between two sections is pinned, and has changed by {} bytes",
+                moved as i64
+            )));
+        }
     }
     Ok(())
 }

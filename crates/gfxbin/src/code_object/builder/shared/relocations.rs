@@ -16,7 +16,7 @@ use crate::code_object::builder::contents::{
 };
 use crate::code_object::builder::symbol_table::Placement;
 
-const R_AMDGPU_RELATIVE64: RelocationType = RelocationType(13);
+pub(crate) const R_AMDGPU_RELATIVE64: RelocationType = RelocationType(13);
 
 /// The global offset table: the addresses that code loads, which the loader sets.
 pub const GOT: &str = ".got";
@@ -40,6 +40,12 @@ impl Contents {
         let flags = self.sections[section].flags;
         let why = match (symbol.place, relocation.kind) {
             (_, RelocationKind::None) => return Ok(Resolver::Now),
+            (Place::Undefined, GotPcRel | GotPcRel32Lo | GotPcRel32Hi) if symbol.is_imported => {
+                return Ok(Resolver::Now);
+            }
+            (Place::Undefined, Abs64) if symbol.is_imported && flags.contains(elf::SHF_WRITE) => {
+                return Ok(Resolver::Name);
+            }
             (Place::Undefined, _) => "it is not defined",
             (Place::Lds { .. }, _) => "it is in LDS, where no loader places symbols",
             (Place::In(home, _), _)
@@ -123,7 +129,7 @@ impl Relocations {
         let mut for_loader = Vec::new();
         for PendingRelocation { section, relocation, resolver } in self.pending {
             let Relocation { offset, kind, symbol, addend } = relocation;
-            let target = address_of(&symbols[symbol], placements).wrapping_add_signed(addend);
+            let target = address_of(symbols[symbol].place, placements).wrapping_add_signed(addend);
             let place = placements[section].address + offset;
             match resolver {
                 Resolver::Now => {
@@ -206,8 +212,8 @@ impl DynamicRelocation {
     }
 }
 
-fn address_of(symbol: &InputSymbol, placements: &[Placement]) -> u64 {
-    match symbol.place {
+pub fn address_of(place: Place, placements: &[Placement]) -> u64 {
+    match place {
         Place::In(section, offset) => placements[section].address.wrapping_add(offset),
         Place::Absolute(value) => value as u64,
         Place::Undefined | Place::Lds { .. } | Place::Common { .. } => 0,

@@ -139,6 +139,25 @@ def slim(
     dry_run: bool = False,
     threads: int | None = None,
 ) -> _Row: ...
+def replace(
+    source: _One,
+    new: Buffer,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    in_place: bool = False,
+    force: bool = False,
+) -> Any: ...
+def kernel_text(source: _One, kernel: str, *, target: _Texts = None) -> str: ...
+def edit_kernel(
+    source: _One,
+    kernel: str,
+    text: str,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    target: _Texts = None,
+    in_place: bool = False,
+    force: bool = False,
+) -> Any: ...
 def bundle(
     entries: Mapping[str, Buffer],
     *,

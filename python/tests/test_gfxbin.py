@@ -281,6 +281,22 @@ def test_other_threads_run_and_ctrl_c_is_answered(call, tmp_path):
     ends[0].close()
 
 
+def test_a_kernel_is_edited_in_bytes_and_put_back(tmp_path):
+    library = DEMO.read_bytes()
+    text = gfxbin.kernel_text(library, "saxpy", target="gfx942")
+    text = text.replace("s_endpgm", "v_mov_b32 v99, 0\ns_endpgm")
+    edited = gfxbin.edit_kernel(library, "saxpy", text, target="gfx942")
+    [kernel] = gfxbin.kernels(edited, kernel="saxpy", target="gfx942")
+    assert kernel["vgprs"] == 100
+
+    [image] = gfxbin.images(edited, target="gfx942", data=True)
+    assert gfxbin.replace(library, image["data"]) == edited
+    report = gfxbin.replace(DEMO, image["data"], tmp_path / "new.so")
+    assert report["size_after"] == len(edited) == (tmp_path / "new.so").stat().st_size
+    with pytest.raises(gfxbin.ArgumentError, match="nonsense"):
+        gfxbin.edit_kernel(library, "saxpy", text + "nonsense", target="gfx942")
+
+
 def test_the_stubs_match_the_module():
     stubs = {}
     source = (Path(gfxbin.__file__).parent / "_native.pyi").read_text()

@@ -1,5 +1,6 @@
 //! What the command does differently on each operating system.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 use std::process::Command;
@@ -96,4 +97,25 @@ pub fn hand_over_to(program: &mut Command) -> io::Error {
         Ok(status) => std::process::exit(status.code().unwrap_or(1)),
         Err(error) => error,
     }
+}
+
+pub const DEFAULT_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
+
+/// Has the shell run `line`, which may have arguments of its own, with `file` as its last.
+#[cfg(not(windows))]
+pub fn shell_command(line: &OsStr, file: &Path) -> Command {
+    let mut script = line.to_owned();
+    script.push(r#" "$@""#);
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").arg(script).arg(line).arg(file);
+    command
+}
+
+#[cfg(windows)]
+pub fn shell_command(line: &OsStr, file: &Path) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let mut command = Command::new("cmd");
+    command.raw_arg(format!(r#"/s /c "{} "{}"""#, line.display(), file.display()));
+    command
 }

@@ -3,6 +3,7 @@
 mod background;
 mod code_object;
 mod dicts;
+mod editing;
 mod error;
 mod query;
 mod read;
@@ -17,6 +18,8 @@ mod _native {
     use crate::background::Rows;
     #[pymodule_export]
     use crate::code_object::{assemble, build_code_object};
+    #[pymodule_export]
+    use crate::editing::{edit_kernel, kernel_text, replace};
     #[pymodule_export]
     use crate::read::{
         demangle, descriptors, diff, disassemble, images, kernels, metadata, runs_on, size, verify,

@@ -10,6 +10,7 @@ mod installs;
 mod notes;
 mod packages;
 mod python;
+mod replacing;
 mod slim;
 mod stores;
 
@@ -39,6 +40,7 @@ const AREAS: &[Area] = &[
     Area { name: "notes", prepare: notes::benchmarks },
     Area { name: "assembling", prepare: assembling::benchmarks },
     Area { name: "slim", prepare: slim::benchmarks },
+    Area { name: "replacing", prepare: replacing::benchmarks },
     Area { name: "explaining", prepare: explaining::benchmarks },
     Area { name: PYTHON_AREA, prepare: python::benchmarks },
     Area { name: "bundler", prepare: bundler::benchmarks },

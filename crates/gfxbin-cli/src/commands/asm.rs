@@ -3,16 +3,16 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet, Title};
 use anyhow::{Result, bail, ensure};
 use gfxbin::asm;
 use gfxbin::asm::{DebugOptions, Definition, Diagnostic, Observer, Options};
 use gfxbin::code_object::OsAbi;
 use gfxbin::edit::Rope;
-use gfxbin::plumbing::{Content, Excerpt, Guard};
+use gfxbin::plumbing::{Content, Guard};
 use gfxbin::runtime::parse_gpu;
 use gfxbin::{Bytes, Input, TargetId};
 
+use crate::render::diagnostics;
 use crate::render::text::{plural, printable};
 use crate::run::Status;
 
@@ -123,9 +123,7 @@ impl Args {
             if is_stream(&self.source) { "<stdin>".into() } else { self.source.to_string_lossy() };
         let mut console = Console { source_name: &name, output: &self.output };
         asm::assemble_with(source, &self.options(), &mut console).or_else(|error| {
-            for diagnostic in error.diagnostics() {
-                console.show(Level::ERROR, diagnostic);
-            }
+            diagnostics::show_errors(&error, &name);
             bail!("{name}: {}; nothing was written", plural(error.diagnostics().len(), "error"))
         })
     }
@@ -187,39 +185,6 @@ impl Observer for Console<'_> {
     }
 
     fn warning(&mut self, warning: Diagnostic) {
-        self.show(Level::WARNING, &warning);
+        diagnostics::show_warning(&warning, self.source_name);
     }
-}
-
-impl Console<'_> {
-    fn show(&self, level: Level, diagnostic: &Diagnostic) {
-        let mut groups =
-            vec![self.group(level.primary_title(printable(&diagnostic.message)), diagnostic)];
-        for note in &diagnostic.notes {
-            groups.push(self.group(Level::NOTE.secondary_title(printable(&note.message)), note));
-        }
-        let _ = writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&groups));
-    }
-
-    fn group<'a>(&self, title: Title<'a>, diagnostic: &'a Diagnostic) -> Group<'a> {
-        let mut group = Group::with_title(title);
-        if let Some(excerpt) = Excerpt::of(diagnostic) {
-            let file = diagnostic.file().map_or(self.source_name.into(), Path::to_string_lossy);
-            group = group.element(snippet(excerpt).path(printable(&file).into_owned()));
-        }
-        if let Some(help) = &diagnostic.help {
-            group = group.element(Level::HELP.message(printable(help)));
-        }
-        group
-    }
-}
-
-fn snippet<'a>(excerpt: &Excerpt) -> Snippet<'a, Annotation<'a>> {
-    // Escapes are longer than what they stand for, so each part is escaped by itself.
-    let text = excerpt.text.replace('\t', " ");
-    let before = printable(&text[..excerpt.marked.start]);
-    let marked = printable(&text[excerpt.marked.clone()]);
-    let after = printable(&text[excerpt.marked.end..]);
-    let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-    Snippet::source(format!("{before}{marked}{after}")).line_start(excerpt.line).annotation(mark)
 }

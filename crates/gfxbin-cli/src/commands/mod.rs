@@ -5,6 +5,7 @@ mod completions;
 mod descriptor;
 mod diff;
 mod disasm;
+mod edit;
 mod extract;
 mod kernels;
 mod link_tools;
@@ -58,6 +59,8 @@ pub enum Command {
     Slim(slim::Args),
     /// Put a code object back where an old one is, in a library, a package or a store
     Replace(replace::Args),
+    /// Open one kernel in your editor, then assemble it, check it and put it back
+    Edit(edit::Args),
     /// Assemble source in llvm-mc's language into a code object
     Asm(asm::Args),
     /// Stand in for clang-offload-bundler
@@ -99,6 +102,7 @@ impl Command {
             Self::Report(args) => args.run(),
             Self::Slim(args) => args.run(),
             Self::Replace(args) => args.run(),
+            Self::Edit(args) => args.run(),
             Self::Asm(args) => args.run(),
             Self::Bundler(raw) => Ok(compat::bundler::run(raw.args)),
             Self::LlvmMc(raw) => Ok(compat::mc::run(raw.args)),

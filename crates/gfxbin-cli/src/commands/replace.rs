@@ -101,12 +101,15 @@ pub fn put_back(
 
 pub fn print_summary(report: &ReplaceReport, mode: &WriteMode) -> Result<()> {
     let ReplaceReport { file, image_size_before, image_size_after, .. } = report;
-    let verb = if *mode == WriteMode::DryRun { "Would replace" } else { "Replaced" };
-    let target = report.target.as_ref().map_or("code", |target| target.as_str());
+    let target = report.target.as_ref().map_or("GPU", |target| target.as_str());
     let bundle = report.bundle.map(|index| format!("bundle {index} of ")).unwrap_or_default();
-    let summary = format!(
-        "{verb} {target} in {bundle}{file}: {image_size_before} → {image_size_after} bytes"
-    );
+    let code = format!("the {target} code in {bundle}{file}");
+    let deed = match mode {
+        WriteMode::CopyTo(output) => format!("Wrote {}, replacing {code}", output.display()),
+        WriteMode::InPlace => format!("Replaced {code}"),
+        WriteMode::DryRun => format!("Would replace {code}"),
+    };
+    let summary = format!("{deed}: {image_size_before} → {image_size_after} bytes");
     let mut out = render::stdout();
     writeln!(out, "{}", printable(&summary))?;
     Ok(out.flush()?)

@@ -5,6 +5,7 @@ pub mod caveats;
 pub mod changes;
 pub mod code_diff;
 pub mod details;
+pub mod diagnostics;
 pub mod hints;
 pub mod kernels;
 pub mod names;

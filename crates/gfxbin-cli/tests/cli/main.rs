@@ -4,6 +4,7 @@ mod asm;
 mod bundler;
 mod diff;
 mod disasm;
+mod editing;
 mod extract;
 mod harness;
 mod in_place;

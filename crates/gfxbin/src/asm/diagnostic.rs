@@ -33,6 +33,26 @@ impl AssemblyError {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
+
+    /// For a source that was put together: each line that `line_in_part` knows gets its number
+    /// there, and any other is said to be in the file `rest`.
+    pub(crate) fn renumbered(
+        mut self,
+        line_in_part: impl Fn(usize) -> Option<usize>,
+        rest: &Path,
+    ) -> Self {
+        for diagnostic in &mut self.diagnostics {
+            let notes = diagnostic.notes.iter_mut().map(|note| &mut note.excerpt);
+            let excerpts = notes.chain([&mut diagnostic.excerpt]).flatten();
+            for excerpt in excerpts.filter(|excerpt| excerpt.file.is_none()) {
+                match line_in_part(excerpt.line) {
+                    Some(line) => excerpt.line = line,
+                    None => excerpt.file = Some(rest.to_owned()),
+                }
+            }
+        }
+        self
+    }
 }
 
 impl fmt::Display for AssemblyError {

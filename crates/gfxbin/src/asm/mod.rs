@@ -47,7 +47,7 @@ mod sources;
 mod statement;
 mod symbols;
 pub(crate) mod target;
-mod text;
+pub(crate) mod text;
 mod variables;
 
 use std::thread;

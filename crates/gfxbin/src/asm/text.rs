@@ -11,7 +11,7 @@ const STRAY_BYTES: u32 = 0x10_ff00;
 const SNIFFED: usize = 256;
 
 /// The text, with no byte order mark and with `\n` as its only line ending.
-pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let text = match bytes {
         [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes).into(),
         [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes).into(),

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "edit")]
 mod extract;
+#[cfg(all(feature = "asm", feature = "edit"))]
+pub mod kernel;
 #[cfg(feature = "edit")]
 pub mod replace;
 #[cfg(feature = "edit")]

@@ -1,7 +1,6 @@
 //! Reading a result back before it is used.
 
-use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
@@ -12,10 +11,10 @@ use super::Aim;
 use super::archive::all_members;
 use super::package::WrittenTar;
 use super::source::Source;
-use crate::analysis::verify::{Check, Finding, Severity, verify};
+use crate::analysis::verify::{Check, Finding, Severity, VerifyQuery, verify};
 use crate::base::{Error, ErrorKind, Result, Step};
 use crate::format::host::wrappers;
-use crate::image::{Image, ImageSet, KernelFilter};
+use crate::image::{Image, ImageSet};
 use crate::io::{Bytes, Rope};
 use crate::target::TargetId;
 use crate::walk::{FileFormat, Walk};
@@ -159,7 +158,7 @@ fn check_code_file(
     if !has_code || aim == Aim::Substitute {
         return Ok(());
     }
-    match new_faults(&before.walk(), &after.walk()).next() {
+    match new_faults(&before.walk(), &after.walk(), VerifyQuery::default()).next() {
         Some(fault) => Err(Error::new(ErrorKind::Malformed, fault?)),
         None => Ok(()),
     }
@@ -199,15 +198,30 @@ fn ranks(targets: &[Option<u64>]) -> Vec<Option<usize>> {
     targets.iter().map(|target| sorted.binary_search(&(*target)?).ok()).collect()
 }
 
-/// The faults that `verify` finds `after` an edit, and not `before` it.
-pub(crate) fn new_faults(before: &Walk, after: &Walk) -> impl Iterator<Item = Result<Finding>> {
-    let identities = || faults(before).map(|fault| FaultIdentity::of(&fault)).collect();
-    let old_faults: LazyCell<HashSet<_>, _> = LazyCell::new(identities);
-    faults(after).filter(move |fault| !old_faults.contains(&FaultIdentity::of(fault)))
+/// The faults that `verify` finds `after` an edit, beyond as many like them as there were `before`.
+pub(crate) fn new_faults(
+    before: &Walk,
+    after: &Walk,
+    query: VerifyQuery,
+) -> impl Iterator<Item = Result<Finding>> {
+    let mut excuses: Option<HashMap<FaultIdentity, usize>> = None;
+    faults(after, query.clone()).filter(move |fault| {
+        let excuses = excuses.get_or_insert_with(|| count_alike(faults(before, query.clone())));
+        let left = excuses.get_mut(&FaultIdentity::of(fault)).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_none()
+    })
 }
 
-fn faults(walk: &Walk) -> impl Iterator<Item = Result<Finding>> + use<> {
-    verify(walk, KernelFilter::default())
+fn count_alike(faults: impl Iterator<Item = Result<Finding>>) -> HashMap<FaultIdentity, usize> {
+    let mut counts = HashMap::new();
+    for fault in faults {
+        *counts.entry(FaultIdentity::of(&fault)).or_default() += 1;
+    }
+    counts
+}
+
+fn faults(walk: &Walk, query: VerifyQuery) -> impl Iterator<Item = Result<Finding>> + use<> {
+    verify(walk, query)
         .filter(|fault| !matches!(fault, Ok(finding) if finding.severity == Severity::Note))
 }
 

@@ -61,6 +61,11 @@ impl Loaded {
         }
     }
 
+    /// Whether each code object of `other` is among these.
+    pub fn holds(&self, other: &Self) -> bool {
+        other.code.iter().all(|code| self.code.contains(code))
+    }
+
     fn segments(&self) -> impl Iterator<Item = &String> {
         self.code.iter().map(|hashes| &hashes.segments)
     }

@@ -10,21 +10,21 @@ use crate::conformance::runtime::Sameness;
 use crate::context::Context;
 
 /// One way to compile the units, and the files that are linked from those objects.
-struct Compilation {
-    flags: &'static str,
-    links: &'static [Link],
+pub struct Compilation {
+    pub flags: &'static str,
+    pub links: &'static [Link],
 }
 
-struct Link {
-    output: &'static str,
-    flags: &'static str,
+pub struct Link {
+    pub output: &'static str,
+    pub flags: &'static str,
 }
 
 const fn link(output: &'static str, flags: &'static str) -> Link {
     Link { output, flags }
 }
 
-const COMPILATIONS: &[Compilation] = &[
+pub const COMPILATIONS: &[Compilation] = &[
     Compilation {
         flags: "-fPIC",
         links: &[
@@ -67,10 +67,10 @@ const COMPILATIONS: &[Compilation] = &[
     },
 ];
 
-const PATCHELF: &str = "patchelf --set-rpath /some/where/else/entirely";
+pub const PATCHELF: &str = "patchelf --set-rpath /some/where/else/entirely";
 
 /// What packagers do to a library afterwards.
-const PACKAGING_TOOLS: [&str; 3] = ["strip", "llvm-strip", PATCHELF];
+pub const PACKAGING_TOOLS: [&str; 3] = ["strip", "llvm-strip", PATCHELF];
 
 /// Each x86-64 form gives the runtime the kept code, runs and unwinds, whatever is done to it next.
 pub fn linked_files(context: &Context) -> Result<String> {

@@ -1,7 +1,8 @@
-//! `slim`: its results are loaded, linked, installed and read by other tools.
+//! `slim` and `edit`: their results are loaded, linked, installed and read by other tools.
 //!
 //! Loading is done by the HIP runtime on its mock driver. Host code runs, and GPU code does not.
 
+mod growing;
 mod loading;
 mod other_hosts;
 mod packages;
@@ -24,6 +25,8 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("slim/packages", packages::packages),
     Check::new("slim/aiter", stores::aiter),
     Check::new("slim/hipengine", stores::hipengine),
+    Check::new("edit/loading", growing::linked_files),
+    Check::new("edit/wheel", growing::wheel),
 ];
 
 const STRIP_AND_COMPRESS: &str = "--strip-debug --compress";

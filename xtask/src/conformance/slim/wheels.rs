@@ -10,7 +10,7 @@ use crate::conformance::runtime::Sameness;
 use crate::context::Context;
 use crate::tools::{Run, command};
 
-const WHEEL: &str = "demo-1-py3-none-any.whl";
+pub const WHEEL: &str = "demo-1-py3-none-any.whl";
 
 /// A slimmed wheel has a right `RECORD`, pip installs it, and the installed library loads.
 pub fn wheels(context: &Context) -> Result<String> {

@@ -141,6 +141,33 @@ impl Descriptor {
         (self.gpu.major() < 10).then(|| (self.get(Field::NextFreeSgpr) + 1) * SGPR_GRANULE)
     }
 
+    /// Reserves at least this many ordinary and accumulation registers, and returns how many vector
+    /// registers they take together. Where they share a file, the AGPRs follow the others.
+    pub(crate) fn reserve_vector_registers(&mut self, vgprs: u64, agprs: u64) -> u64 {
+        let mut total = vgprs.max(agprs);
+        if Field::AccumOffset.is_on(self.gpu) {
+            let accum_offset = self.raise(Field::AccumOffset, vgprs, ACCUM_GRANULE);
+            total = if agprs > 0 { accum_offset + agprs } else { vgprs };
+        }
+        self.raise(Field::NextFreeVgpr, total, self.vgpr_granule().into());
+        total
+    }
+
+    /// Reserves at least this many scalar registers, with VCC and its like.
+    pub(crate) fn reserve_sgprs(&mut self, sgprs: u64) {
+        if self.sgprs().is_some() {
+            self.raise(Field::NextFreeSgpr, sgprs, SGPR_GRANULE.into());
+        }
+    }
+
+    /// Makes a count of granules cover `registers` if it can, and returns how many it covers.
+    fn raise(&mut self, field: Field, registers: u64, granule: u64) -> u64 {
+        let wanted = registers.div_ceil(granule).saturating_sub(1);
+        let value = wanted.clamp(self.get(field).into(), field.bits(self.gpu).max.into());
+        self.set(field, value as u32);
+        (value + 1) * granule
+    }
+
     /// The fields that are set although no directive can set them, with their values.
     fn fields_without_directive(&self) -> impl Iterator<Item = (Field, u32)> {
         let fields = Field::of(self.gpu).filter(|field| !field.has_directive());

@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use self::choice::as_part_of_whole;
 use self::policy::Replacing;
+use crate::analysis::verify::VerifyQuery;
 use crate::base::{Error, ErrorKind, Location, Monitor, Result};
 use crate::code_object::CodeObject;
 use crate::image::Image;
@@ -32,6 +33,8 @@ const NEW_CODE: &str = "the new code";
 pub struct ReplaceOptions {
     /// Goes on in spite of each [`Breach`].
     pub force: bool,
+    /// Whether the new code's instructions are checked too, as by [`VerifyQuery::code`].
+    pub check_code: bool,
     /// The level for a bundle that is compressed; `None` is the compiler's default.
     pub level: Option<i32>,
     /// Works on about this many things at once; `None` means one for each core.
@@ -131,7 +134,8 @@ fn check(old: &Image, new: &Bytes, options: &ReplaceOptions) -> Result<Vec<Breac
         .map_err(|error| error.within(&place_of_new(new)))?;
     if breaches.is_empty() {
         let alone = |code| Walk::new(Input::Memory(NEW_CODE.into(), code)).threads(options.threads);
-        for fault in new_faults(&alone(old.data()?), &alone(new.clone())) {
+        let query = VerifyQuery { code: options.check_code, ..VerifyQuery::default() };
+        for fault in new_faults(&alone(old.data()?), &alone(new.clone()), query) {
             breaches.push(Breach::Fault(fault?.message));
         }
     }

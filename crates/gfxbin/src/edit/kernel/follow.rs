@@ -1,0 +1,120 @@
+//! Making a kernel's descriptor and metadata true of its new code. No count is ever lowered, since
+//! an indirect call or an indexed access may need more than the instructions show.
+
+use super::registers::NamedRegisters;
+use crate::base::{Error, Result, Span};
+use crate::code_object::descriptor::{Descriptor, Directives, Field};
+use crate::code_object::{CodeObject, Kernel, Resources};
+use crate::metadata::Value;
+
+/// What must change in a code object that has just been assembled.
+pub struct Amendment {
+    descriptor: Descriptor,
+    /// Keys of the kernel's metadata, with their new values.
+    pub metadata: Vec<(&'static str, Value<'static>)>,
+}
+
+impl Amendment {
+    pub fn new(old: &CodeObject, new: &CodeObject, name: &str) -> Result<Self> {
+        let (kernel, descriptor) = described(new, name)?;
+        let (_, old_descriptor) = described(old, name)?;
+        let before = NamedRegisters::of_kernel(old, name)?;
+        let after = NamedRegisters::of_kernel(new, name)?;
+
+        let mut amendment = Self { descriptor, metadata: Vec::new() };
+        amendment.follow_settings(&old_descriptor);
+        let was_lowered = descriptor.vgprs() < old_descriptor.vgprs();
+        if after.vgprs > before.vgprs || after.agprs > before.agprs || was_lowered {
+            amendment.follow_vector_registers(after, &kernel.resources, was_lowered);
+        }
+        if after.sgprs > before.sgprs || (after.has_vcc && !before.has_vcc) {
+            let xnack = new.target().and_then(|target| target.xnack());
+            amendment.follow_scalar_registers(after, &kernel.resources, xnack);
+        }
+        if kernel.resources.descriptor_only {
+            amendment.metadata.clear();
+        }
+        Ok(amendment)
+    }
+
+    /// The runtime takes these from the metadata, so a change to the descriptor alone would be lost.
+    fn follow_settings(&mut self, old: &Descriptor) {
+        let new = self.descriptor;
+        for (field, key) in [
+            (Field::GroupSegmentFixedSize, ".group_segment_fixed_size"),
+            (Field::PrivateSegmentFixedSize, ".private_segment_fixed_size"),
+            (Field::KernargSize, ".kernarg_segment_size"),
+        ] {
+            if new.get(field) != old.get(field) {
+                self.metadata.push((key, u64::from(new.get(field)).into()));
+            }
+        }
+        if new.get(Field::UsesDynamicStack) != old.get(Field::UsesDynamicStack) {
+            let is_dynamic = new.get(Field::UsesDynamicStack) == 1;
+            self.metadata.push((".uses_dynamic_stack", Value::Bool(is_dynamic)));
+        }
+        if new.wavefront_size() != old.wavefront_size() {
+            self.metadata.push((".wavefront_size", u64::from(new.wavefront_size()).into()));
+        }
+    }
+
+    /// `was_lowered` says that the text itself asks for fewer than there were.
+    fn follow_vector_registers(
+        &mut self,
+        named: NamedRegisters,
+        stated: &Resources,
+        was_lowered: bool,
+    ) {
+        let agprs = if was_lowered { named.agprs } else { named.agprs.max(stated.agprs) };
+        let needed = self.descriptor.reserve_vector_registers(named.vgprs, agprs);
+        let reserved = u64::from(self.descriptor.vgprs());
+        let vgprs = stated.vgprs.unwrap_or(0).clamp(needed.min(reserved), reserved);
+        self.state(".vgpr_count", stated.vgprs, vgprs);
+        self.state(".agpr_count", Some(stated.agprs), agprs);
+    }
+
+    fn follow_scalar_registers(
+        &mut self,
+        named: NamedRegisters,
+        stated: &Resources,
+        xnack: Option<bool>,
+    ) {
+        let mut directives = Directives::default();
+        directives.set(Field::NextFreeSgpr, named.sgprs);
+        let needed = directives.total_sgprs(self.descriptor.processor(), xnack);
+        self.descriptor.reserve_sgprs(needed);
+        self.state(".sgpr_count", stated.sgprs, needed.max(stated.sgprs.unwrap_or(0)));
+    }
+
+    fn state(&mut self, key: &'static str, stated: Option<u64>, count: u64) {
+        if stated != Some(count) {
+            self.metadata.push((key, count.into()));
+        }
+    }
+
+    /// Writes the descriptor into `code`, but for where its kernel starts.
+    pub fn write_descriptor(&self, code: &mut [u8], name: &str) -> Result<()> {
+        let object = CodeObject::parse(code)?;
+        let (kernel, linked) = described(&object, name)?;
+        let offset = kernel.descriptor.and_then(|symbol| object.offset_of(&symbol));
+        let place = Span::new(offset.ok_or_else(kernel_is_gone)?, Descriptor::SIZE as u64);
+        place.of(code, "the descriptor")?;
+
+        let mut bytes = self.descriptor.to_bytes();
+        bytes[Descriptor::ENTRY_OFFSET]
+            .copy_from_slice(&linked.to_bytes()[Descriptor::ENTRY_OFFSET]);
+        code[place.offset as usize..place.end() as usize].copy_from_slice(&bytes);
+        Ok(())
+    }
+}
+
+fn described<'a>(object: &CodeObject<'a>, name: &str) -> Result<(Kernel<'a>, Descriptor)> {
+    let kernel = object.kernels()?.into_iter().find(|kernel| kernel.name == name);
+    let kernel = kernel.ok_or_else(kernel_is_gone)?;
+    let descriptor = object.kernel_descriptor(&kernel)?.ok_or_else(kernel_is_gone)?;
+    Ok((kernel, descriptor))
+}
+
+pub fn kernel_is_gone() -> Error {
+    Error::invalid("the text no longer defines the kernel and its descriptor")
+}

@@ -1,0 +1,55 @@
+//! The registers that a kernel's instructions name.
+
+use gfxbin_isa::{RegisterFile, RegisterId};
+
+use crate::base::Result;
+use crate::code::{Callee, Graph, Program};
+use crate::code_object::CodeObject;
+
+/// One more than the highest register of each file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NamedRegisters {
+    pub vgprs: u64,
+    pub agprs: u64,
+    pub sgprs: u64,
+    pub has_vcc: bool,
+}
+
+impl NamedRegisters {
+    /// Those of the kernel `name`, and of all that it is known to call.
+    pub fn of_kernel(object: &CodeObject, name: &str) -> Result<Self> {
+        let program = Program::new(object)?;
+        let functions = program.functions();
+        let mut is_seen = vec![false; functions.len()];
+        let mut waiting = Vec::from_iter(functions.iter().position(|kernel| kernel.name == name));
+        let mut named = Self::default();
+        while let Some(index) = waiting.pop() {
+            if std::mem::replace(&mut is_seen[index], true) {
+                continue;
+            }
+            let Some(graph) = functions[index].graph()? else { continue };
+            named.add(&graph);
+            for call in graph.calls() {
+                if let Callee::Function(callee) = program.callee(&functions[index], call.target) {
+                    waiting.push(callee);
+                }
+            }
+        }
+        Ok(named)
+    }
+
+    fn add(&mut self, graph: &Graph) {
+        for access in (0..graph.steps().len()).flat_map(|step| graph.accesses(step)) {
+            self.has_vcc |= access.first == RegisterId::VCC_LO;
+            for (file, count) in [
+                (RegisterFile::Vector, &mut self.vgprs),
+                (RegisterFile::Accumulator, &mut self.agprs),
+                (RegisterFile::Scalar, &mut self.sgprs),
+            ] {
+                if let Some(first) = access.first.number_in(file) {
+                    *count = (u64::from(first) + u64::from(access.count)).max(*count);
+                }
+            }
+        }
+    }
+}

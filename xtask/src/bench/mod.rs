@@ -12,6 +12,7 @@ mod packages;
 mod python;
 mod replacing;
 mod slim;
+mod source;
 mod stores;
 
 use std::path::PathBuf;
@@ -44,6 +45,7 @@ const AREAS: &[Area] = &[
     Area { name: "explaining", prepare: explaining::benchmarks },
     Area { name: PYTHON_AREA, prepare: python::benchmarks },
     Area { name: "bundler", prepare: bundler::benchmarks },
+    Area { name: "source", prepare: source::benchmarks },
     Area { name: "disasm", prepare: disasm::benchmarks },
 ];
 

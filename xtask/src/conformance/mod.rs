@@ -13,6 +13,7 @@ mod notes;
 mod packages;
 mod runtime;
 mod slim;
+mod source;
 mod stores;
 mod support;
 
@@ -49,6 +50,7 @@ const GROUPS: &[&[Check]] = &[
     slim::CHECKS,
     packages::CHECKS,
     disasm::CHECKS,
+    source::CHECKS,
     flow::CHECKS,
 ];
 

@@ -21,6 +21,7 @@ mod runs_on;
 mod show;
 mod size;
 mod slim;
+mod source;
 mod stand_ins;
 mod stores;
 mod surroundings;

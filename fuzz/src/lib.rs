@@ -5,7 +5,7 @@ pub mod damage;
 mod properties;
 pub mod seeds;
 
-use properties::{code, files, text};
+use properties::{code, encoder, files, text};
 
 /// Something that must hold for any bytes.
 pub struct Property {
@@ -29,6 +29,8 @@ pub const PROPERTIES: &[Property] = &[
     Property { name: "source", check: code::source, seeds: seeds::assembled },
     Property { name: "descriptor", check: code::descriptor, seeds: seeds::descriptors },
     Property { name: "decoder", check: code::decoder, seeds: seeds::instructions },
+    Property { name: "exact-text", check: encoder::words, seeds: seeds::instructions },
+    Property { name: "encoder", check: encoder::text, seeds: seeds::instruction_texts },
     Property { name: "msgpack", check: text::message_pack, seeds: seeds::message_packs },
     Property { name: "yaml", check: text::yaml, seeds: seeds::yaml_documents },
     Property { name: "names", check: text::names, seeds: seeds::names },

@@ -1,7 +1,7 @@
 //! Good inputs of every kind, from the test kit's builders and fixtures.
 
 use gfxbin::code_object::CodeObject;
-use gfxbin::isa::Processor;
+use gfxbin::isa::{Decoder, Processor};
 use gfxbin::plumbing::yaml::Dialect;
 use gfxbin::plumbing::{DescriptorLister, yaml};
 use gfxbin::{Image, asm};
@@ -181,6 +181,28 @@ pub fn instructions() -> Vec<Vec<u8>> {
     for_each_processor(|gpu| {
         let mut random = fastrand::Rng::with_seed(gpu.elf_machine.into());
         (0..128).map(|_| random.u8(..)).collect()
+    })
+}
+
+/// The text of random instructions, and lines with the syntax that is never printed.
+pub fn instruction_texts() -> Vec<Vec<u8>> {
+    const UNPRINTED: &str = "\
+        v_add_f32 [v1], neg(abs(0x1.8p1)), v[2]\n\
+        s_waitcnt vmcnt_sat(99) & lgkmcnt(0)\n\
+        s_getreg_b32 s0, {id: 1, size: 2}\n\
+        s_sendmsg sendmsg(MSG_GS, GS_OP_EMIT, 1)\n\
+        ds_swizzle_b32 v0, v1 offset:swizzle(BITMASK_PERM, \"01pi0\")\n\
+        tbuffer_load_format_x v0, off, s[0:3], dfmt:4, nfmt:7, 0\n\
+        s_nop 0 bits:[0xbf800000]\n";
+    for_each_processor(|gpu| {
+        let mut random = fastrand::Rng::with_seed(gpu.elf_machine.into());
+        let mut text = UNPRINTED.to_owned();
+        for _ in 0..16 {
+            let code: [u8; Decoder::MAX_SIZE] = std::array::from_fn(|_| random.u8(..));
+            let instruction = Decoder::new(gpu, 32).and_then(|decoder| decoder.decode(&code));
+            text.extend(instruction.map(|instruction| format!("{instruction}\n")));
+        }
+        text.into_bytes()
     })
 }
 

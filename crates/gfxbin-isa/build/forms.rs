@@ -22,8 +22,8 @@ pub struct KnownForm {
     pub words: i8,
     /// How many there are, with an image address as one.
     pub operands: usize,
-    /// How many of them are always VCC.
-    pub vcc_operands: usize,
+    /// Whether the last is always VCC, which it then reads.
+    pub ends_in_vcc: bool,
     /// A bit for each that is a field other than `off`.
     pub field_operands: u16,
     pub takes_off: bool,
@@ -85,7 +85,7 @@ impl<'a> FormLine<'a> {
             rank: self.rank(),
             words: self.words,
             operands: operands.len() - further_addresses,
-            vcc_operands: operands.iter().filter(|item| item.starts_with("s(base=106")).count(),
+            ends_in_vcc: operands.last().is_some_and(|last| last.starts_with("s(base=106")),
             field_operands,
             takes_off,
             modifiers: self.modifiers.iter().map(|id| field_name(id).to_owned()).collect(),

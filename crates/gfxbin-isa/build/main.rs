@@ -22,7 +22,7 @@ use forms::{KnownField, KnownForm};
 use isas::IsaLines;
 use mnemonics::Meanings;
 use pool::{Pool, Strings};
-use rules::KnownRules;
+use rules::{KnownClass, KnownRules};
 use syntax::{for_isa, read};
 
 /// The arrays under construction. An item is the Rust expression that stands for it.
@@ -50,7 +50,7 @@ struct Tables {
     mnemonics: Pool,
     buckets: Pool,
     meanings: Meanings,
-    classes_by_name: HashMap<String, usize>,
+    classes_by_name: HashMap<String, KnownClass>,
     rules_by_name: HashMap<String, KnownRules>,
     fields_by_name: HashMap<String, KnownField>,
     forms_by_name: HashMap<String, KnownForm>,

@@ -57,14 +57,13 @@ impl Tables {
             self.meanings.entry(dual.to_owned()).or_default();
         }
         let kind = kind_of(line.word(1), stem);
-        let bus = bus_of(line.word(1), mnemonics);
+        let bus = if form.ends_in_vcc { "WithVcc" } else { bus_of(line.word(1), mnemonics) };
 
         let ways: &[&str] = if names.len() > 2 { &["Halves", "Wholes"] } else { &["None"] };
         for (way, name) in ways.iter().zip(&names[1..]) {
             let Some(rules) = self.rules_by_name.get(*name) else { continue };
             let suffixes = rules.suffixes;
             let choices = by_name.entry(stem.to_owned()).or_default();
-            let optional_operands = if rules.is_vcc_optional { form.vcc_operands } else { 0 };
             choices.push(Choice {
                 rank: Rank {
                     first_suffix: suffixes.trailing_zeros(),
@@ -76,10 +75,10 @@ impl Tables {
                      sixteen_bits:SixteenBits::{way},kind:Kind::{kind},bus:Bus::{bus}}}",
                     rules.index
                 ),
-                fewest_operands: form.operands - optional_operands,
+                fewest_operands: form.operands - rules.optional_operands,
                 most_operands: form.operands,
                 field_operands: form.field_operands,
-                takes_off: form.takes_off,
+                takes_off: form.takes_off || stem.starts_with("image_sample"),
                 modifiers: [&form.modifiers[..], &rules.extra_modifiers].concat(),
             });
         }

@@ -9,13 +9,18 @@ const SUFFIXES: [&str; 5] = ["_e32", "_e64", "_sdwa", "_dpp", "_e64_dpp"];
 /// In the order of `Exceptions::ARRAYS` in `src/table/rules.rs`.
 const ARRAYS: [&str; 4] = ["op_sel", "op_sel_hi", "neg_lo", "neg_hi"];
 
+pub struct KnownClass {
+    index: usize,
+    is_optional: bool,
+}
+
 pub struct KnownRules {
     pub index: usize,
     /// A bit for each of [`SUFFIXES`].
     pub suffixes: u8,
     /// The modifiers that are taken whether or not the form has them.
     pub extra_modifiers: Vec<String>,
-    pub is_vcc_optional: bool,
+    pub optional_operands: usize,
 }
 
 impl Tables {
@@ -38,35 +43,39 @@ impl Tables {
         let index = self.classes.index(format!(
             "OperandClass{{kinds:Kinds::all_of(&[{kinds}]),number:Number::{number},counts:{counts}}}"
         ));
-        self.classes_by_name.insert(line.word(0).to_owned(), index);
+        let is_optional = line.words(1).any(|word| word == "optional");
+        self.classes_by_name.insert(line.word(0).to_owned(), KnownClass { index, is_optional });
     }
 
     /// `line` is `NAME SUFFIXES CANONICAL CLASS... | EXCEPTION...`.
     pub fn add_rules(&mut self, line: &Line) {
         let mut items = line.words(3);
         let classes = items.by_ref().take_while(|&item| item != "|");
-        let classes = classes.map(|name| format!("CLASSES[{}]", self.classes_by_name[name]));
-        let classes = self.class_lists.span(classes.collect());
+        let classes: Vec<&KnownClass> = classes.map(|name| &self.classes_by_name[name]).collect();
+        let optional_operands = classes.iter().filter(|class| class.is_optional).count();
+        let classes = classes.iter().map(|class| format!("CLASSES[{}]", class.index)).collect();
+        let classes = self.class_lists.span(classes);
         let exceptions = Exceptions(items.collect());
 
         let mut canonical = [0; 4];
         for (index, digits) in line.word(2).split(',').filter(|&word| word != "-").enumerate() {
             canonical[index] = u32::from_str_radix(digits, 16).expect("hex digits");
         }
-        let is_vcc_optional = exceptions.names("optional").any(|name| name == "vcc");
+        let is_for_either_true16 = exceptions.names("either").any(|name| name == "true16");
         let needs_modifiers = exceptions.names("required").next().is_some();
         let extra_modifiers = exceptions.names("neutral").chain(exceptions.names("dropped"));
         let extra_modifiers = extra_modifiers.map(str::to_owned).collect();
         let exceptions = self.exceptions.index(exceptions.expression());
         let index = self.rules.index(format!(
             "Rules{{canonical:{canonical:?},classes:{classes},exceptions:{exceptions},\
-             is_vcc_optional:{is_vcc_optional},needs_modifiers:{needs_modifiers}}}"
+             optional_operands:{optional_operands},is_for_either_true16:{is_for_either_true16},\
+             needs_modifiers:{needs_modifiers}}}"
         ));
 
         let listed = line.word(1).split(',');
         let positions = listed.filter_map(|suffix| SUFFIXES.iter().position(|&s| s == suffix));
         let suffixes = positions.map(|position| 1 << position).sum();
-        let known = KnownRules { index, suffixes, extra_modifiers, is_vcc_optional };
+        let known = KnownRules { index, suffixes, extra_modifiers, optional_operands };
         self.rules_by_name.insert(line.word(0).to_owned(), known);
     }
 }

@@ -89,6 +89,11 @@ impl Instruction {
         self.opcode.class
     }
 
+    /// Whether this is for waves of 64 on a processor that also has waves of 32.
+    pub fn is_wave64(&self) -> bool {
+        self.decoder.is_wave64
+    }
+
     /// The words of the instruction, with its literal.
     #[inline]
     pub fn words(&self) -> &[u32] {

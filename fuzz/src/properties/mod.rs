@@ -1,6 +1,7 @@
 //! The properties. Besides what each asserts, none may panic, hang or run out of memory.
 
 pub mod code;
+pub mod encoder;
 pub mod files;
 pub mod text;
 

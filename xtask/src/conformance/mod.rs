@@ -3,6 +3,7 @@
 mod bundler;
 pub mod damage;
 pub mod disasm;
+mod encoding;
 mod explaining;
 mod finding;
 mod flow;
@@ -51,6 +52,7 @@ const GROUPS: &[&[Check]] = &[
     packages::CHECKS,
     disasm::CHECKS,
     source::CHECKS,
+    encoding::CHECKS,
     flow::CHECKS,
 ];
 

@@ -69,7 +69,7 @@ enum Task {
         #[command(flatten)]
         effort: agreement::Effort,
     },
-    /// Record LLVM's text for a word of each mnemonic, for `cargo test`
+    /// Record a sample of what LLVM's disassembler and assembler say, for `cargo test`
     Record,
     /// Rewrite only the table of what each opcode reads and writes
     Effects,
@@ -98,7 +98,10 @@ pub fn run(args: Args) -> Result<()> {
             ensure!(summaries.iter().all(Result::is_ok), "the encoder differs from LLVM");
             Ok(())
         }
-        Some(Task::Record) => record(),
+        Some(Task::Record) => {
+            record()?;
+            record_verdicts()
+        }
     }
 }
 
@@ -177,4 +180,17 @@ fn record() -> Result<()> {
         text.extend(random.choice(lines));
     }
     Ok(fs::write(path("tests/vectors.tsv"), text)?)
+}
+
+/// Writes the assembler's verdict on a mutated line for each mnemonic and each kind of refusal.
+fn record_verdicts() -> Result<()> {
+    let effort = agreement::Effort { depth: 1, lines: 0, mutants: 5000, seed: 0 };
+    let tallies = agreement::sweep(|gpu| agreement::SAMPLE_PROCESSORS.contains(&gpu.name), effort)?;
+    let mut text = String::from(
+        "# Written by `cargo xtask isa record`: processor, wave size, real-true16, LLVM's words or `-`, text.\n",
+    );
+    for agreement in tallies.mutated.agreements.into_values() {
+        text += &agreement.row();
+    }
+    Ok(fs::write(path("tests/verdicts.tsv"), text)?)
 }

@@ -61,7 +61,7 @@ const RULES: &str = "\
 #   neutral:M      M may be there only with the value that it has by default
 #   dropped:M      M may be there, though the form has no bits for it
 #   zero:M[N]      element N of M must be 0
-#   optional:vcc   the operands that are always VCC may be left out, all or none
+#   either:true16  LLVM takes the text with its feature real-true16 on, and also with it off
 ";
 
 const CLASSES: &str = "\

@@ -44,6 +44,8 @@ pub struct Encoder {
     takes_halves: bool,
     /// Whether it may be written `v0`.
     takes_wholes: bool,
+    /// Whether unused sources get what LLVM 23 puts there, where the tables have LLVM 22's bits.
+    fills_unused_sources: bool,
 }
 
 /// An instruction, and what the rest of an assembler needs to know of it.
@@ -104,14 +106,27 @@ impl Encoder {
     /// 16-bit operand may be a half (`v0.l`) or a whole register (`v0`).
     pub fn new(processor: &Processor, wavefront_size: u32) -> Option<Encoder> {
         let decoder = Decoder::new(processor, wavefront_size)?;
-        Some(Encoder { decoder, processor: *processor, takes_halves: true, takes_wholes: true })
+        Some(Encoder {
+            decoder,
+            processor: *processor,
+            takes_halves: true,
+            takes_wholes: true,
+            fills_unused_sources: false,
+        })
     }
 
     /// Takes only the 16-bit operands that LLVM takes with its feature `real-true16` on or off.
     pub fn with_real_true16(self, is_on: bool) -> Encoder {
-        // LLVM 22 still takes whole registers with the feature on.
-        let takes_wholes = !is_on || self.decoder.dialect == Dialect::Llvm22;
-        Encoder { takes_halves: is_on, takes_wholes, ..self }
+        Encoder { takes_halves: is_on, takes_wholes: !is_on, ..self }
+    }
+
+    /// Writes the ignored bits as this release of LLVM does, if it knows the processor.
+    ///
+    /// The default is [`Dialect::of`] the processor. From gfx10 on, LLVM 23 names the constant 0 in
+    /// the sources that a VOP3 instruction does not use, where LLVM 22 names `s0`.
+    pub fn with_dialect(self, dialect: Dialect) -> Encoder {
+        let is_later = dialect == Dialect::Llvm23 && self.decoder.dialect == Dialect::Llvm22;
+        Encoder { fills_unused_sources: is_later && self.family() >= Family::Rdna1, ..self }
     }
 
     /// Whether the first release of LLVM that knows `processor` has `real-true16` on for it.

@@ -50,6 +50,13 @@ impl Flag {
 pub(crate) struct Run(pub(super) u8, pub(super) u8);
 
 impl Run {
+    pub const VOP3_SOURCES: [Run; 3] = [Run(32, 9), Run(41, 9), Run(50, 9)];
+
+    /// Whether both have the same lowest bit.
+    pub fn starts_with(self, other: Run) -> bool {
+        self.0 == other.0
+    }
+
     #[inline]
     pub fn get(self, words: &Words) -> u32 {
         let Run(low, len) = self;

@@ -146,6 +146,8 @@ pub(crate) enum Kind {
     Vopd3,
     /// A dense matrix product.
     Mfma,
+    /// `v_pk_add_f32` and the like.
+    PackedSingles,
     Flat,
     /// Before gfx12.
     Buffer,
@@ -173,7 +175,7 @@ pub(crate) enum Bus {
     WithVcc,
     /// M0 does.
     WithM0,
-    /// There is one place, also where other instructions have two.
+    /// A 64-bit shift. It has one place, also where most other instructions have two.
     Narrow,
     /// `v_writelane_b32`, whose lane may be in M0 without taking a place.
     WithFreeM0,

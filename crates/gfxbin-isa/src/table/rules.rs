@@ -10,8 +10,10 @@ pub(crate) struct Rules {
     pub canonical: [u32; 4],
     pub(super) classes: Span,
     pub(super) exceptions: u16,
-    /// Whether the operands that are always VCC may be left out.
-    pub is_vcc_optional: bool,
+    /// How many operands are [`Kinds::OPTIONAL`].
+    pub optional_operands: u8,
+    /// Whether LLVM takes the text with its feature `real-true16` on, and also with it off.
+    pub is_for_either_true16: bool,
     /// Whether any modifier is [`Exceptions::required`].
     pub needs_modifiers: bool,
 }
@@ -94,8 +96,8 @@ impl Kinds {
     pub const NEGATIVE: Kinds = Kinds(1 << 14);
     /// A number of more bits than there is room for.
     pub const TRUNCATED: Kinds = Kinds(1 << 15);
-    /// A float in a field, which stands for the bits of a double.
-    pub const FLOAT: Kinds = Kinds(1 << 16);
+    /// No operand at all. Of those that may be left out, all are or none is.
+    pub const OPTIONAL: Kinds = Kinds(1 << 16);
 
     pub const NEG: Kinds = Kinds(1 << 17);
     pub const ABS: Kinds = Kinds(1 << 18);
@@ -107,6 +109,9 @@ impl Kinds {
     pub const UNALIGNED: Kinds = Kinds(1 << 21);
     /// No kind but a restriction: even a single vector register has an even number.
     pub const EVEN: Kinds = Kinds(1 << 22);
+
+    /// [`Kinds::STATE`] of another width than the operand's, as if it were a constant.
+    pub const ANY_STATE: Kinds = Kinds(1 << 23);
 
     pub(super) const fn all_of(kinds: &[Kinds]) -> Kinds {
         match kinds {

@@ -140,6 +140,18 @@ impl Slot {
         self.field.is_none() && self.code.len() == 0
     }
 
+    /// Whether the vector ALU reads this operand, if it is a scalar or a literal. VCC is not counted
+    /// where no bits name it.
+    #[inline]
+    pub fn is_source(&self) -> bool {
+        match self.code.len() {
+            0 => self.base >= source_code::LITERAL64.into(),
+            // Besides those of SDWA, it is the lane mask of VOPD3's `v_dual_cndmask_b32`.
+            8 => self.scalar.exists() || (self.base == 0 && self.joint == Joint::Comma),
+            len => len == 9,
+        }
+    }
+
     /// The operand's text, if it is one of the commonest.
     #[inline]
     pub fn common(&self, words: &Words) -> Option<&'static Spelling> {

@@ -1,21 +1,135 @@
 //! Where the encoder does not follow LLVM's assembler. docs/differences.md gives the reasons.
 
+use gfxbin_isa::{Decoder, Dialect, Family};
+
 use super::Outcomes;
 use crate::isa::assembler::Verdict;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deliberate {
     Crash,
+    /// LLVM does not write the literal that `lit(…)` or `lit64(…)` asks for, or writes one where
+    /// there can be none.
+    ForcedLiteral,
+    /// LLVM takes the line, and writes words that say something else.
+    OtherInstruction,
+    /// LLVM takes the line, and ignores a part of it.
+    Ignored,
+    /// LLVM's disassembler prints the line, and its assembler refuses it.
+    OwnText,
+    /// LLVM tests a constant against another type than the operand's.
+    ConstantType,
+    /// LLVM 23 adds modifiers of its own to an alias.
+    SignedDotProduct,
+    /// From gfx125 on, LLVM has `v_dual_dot2acc_f32_bf16` with only some of the rules of a pair.
+    UncheckedPair,
 }
 
 impl Deliberate {
     pub fn description(self) -> &'static str {
         match self {
             Self::Crash => "on which LLVM crashes",
+            Self::ForcedLiteral => "where LLVM writes no such `lit`",
+            Self::OtherInstruction => "where it writes another instruction",
+            Self::Ignored => "of which it ignores a part",
+            Self::OwnText => "that it prints but refuses",
+            Self::ConstantType => "where it tests a constant by another type",
+            Self::SignedDotProduct => "with its alias for signed dot products",
+            Self::UncheckedPair => "where it does not check a pair",
         }
     }
 }
 
 pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
-    (outcomes.theirs == Verdict::Crashed).then_some(Deliberate::Crash)
+    let line = outcomes.line.to_lowercase();
+    let has = |part: &str| line.contains(part);
+    let has_extreme_float = ["1e10", "1e-10", "65520.0"].into_iter().any(has);
+    let has_extended_constant =
+        line.split("sext(").skip(1).any(|inner| !inner.starts_with(char::is_alphabetic));
+    match &outcomes.theirs {
+        Verdict::Crashed => Some(Deliberate::Crash),
+        _ if has_extreme_float && (has("_bf16") || has("v_pk_fmac_f16")) => {
+            Some(Deliberate::ConstantType)
+        }
+        Verdict::Accepted { text, .. }
+            if text.contains("src1_sel")
+                && (has("_class_f16") || has("v_ldexp_f16"))
+                && has("0xf") =>
+        {
+            Some(Deliberate::ConstantType)
+        }
+        Verdict::Accepted { .. }
+            if has("v_dual_dot2acc_f32_bf16") && outcomes.processor.family >= Family::Gfx125 =>
+        {
+            Some(Deliberate::UncheckedPair)
+        }
+        // LLVM 23 negates a symbol here, at random.
+        Verdict::Accepted { .. }
+            if has("symbol")
+                && has("v_dot")
+                && Dialect::of(outcomes.processor) == Dialect::Llvm23 =>
+        {
+            Some(Deliberate::OtherInstruction)
+        }
+        // It applies `neg` and `abs` to 64 bits of a negative integer, which then no longer fits.
+        Verdict::Refused { .. } if has("v_dual") && (has("(-") || has("|-")) => {
+            Some(Deliberate::ConstantType)
+        }
+        Verdict::Refused { message } => {
+            let is_tied_half = has("v_fmac_f16") && message.contains("conflicts with 16-bit");
+            (has("-lit(") || has("-lit64(") || is_tied_half).then_some(Deliberate::OwnText)
+        }
+        Verdict::Accepted { .. } if has("lit(") || has("lit64(") => Some(Deliberate::ForcedLiteral),
+        // A register other than M0 in the place of a barrier is read as a number of LLVM's own.
+        Verdict::Accepted { .. }
+            if line.starts_with("s_")
+                && has("barrier")
+                && (has("null") || outcomes.has_state_operand()) =>
+        {
+            Some(Deliberate::OtherInstruction)
+        }
+        Verdict::Accepted { .. } if has_extended_constant => Some(Deliberate::Ignored),
+        Verdict::Accepted { .. } if outcomes.ours.is_ok() => None,
+        Verdict::Accepted { .. } if has("nogds") || has("notfe") => Some(Deliberate::Ignored),
+        Verdict::Accepted { .. } if has("v_dot4_i32_i8") || has("v_dot8_i32_i4") => {
+            (outcomes.processor.family >= Family::Gfx125).then_some(Deliberate::SignedDotProduct)
+        }
+        // The hardware has no `lds_direct` from gfx11 on, and no `MSG_SYSMSG`.
+        Verdict::Accepted { .. }
+            if outcomes.processor.family >= Family::Rdna3
+                && (has("lds_direct") || has("msg_sysmsg")) =>
+        {
+            Some(Deliberate::OtherInstruction)
+        }
+        // Nor does it read a literal after the word of SDWA.
+        Verdict::Accepted { words, text } if text.contains("src0_sel") && words.len() > 2 => {
+            Some(Deliberate::OtherInstruction)
+        }
+        Verdict::Accepted { words, text } => {
+            let says_the_same = outcomes
+                .decoded(words)
+                .is_some_and(|decoded| without_halves(&decoded) == without_halves(text));
+            (!says_the_same).then_some(Deliberate::OtherInstruction)
+        }
+    }
+}
+
+impl Outcomes<'_> {
+    fn has_state_operand(&self) -> bool {
+        self.ours.as_ref().is_ok_and(|ours| ours.instruction.to_string().contains(" src_"))
+    }
+
+    /// `None` unless the words are one instruction.
+    fn decoded(&self, words: &[u32]) -> Option<String> {
+        let code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let decoder = Decoder::new(self.processor, if self.mode.is_wave64 { 64 } else { 32 })?;
+        let instruction =
+            decoder.decode(&code).filter(|instruction| instruction.size() == code.len())?;
+        Some(instruction.to_string())
+    }
+}
+
+/// The decoder always prints halves of registers, and LLVM only if the text had them.
+fn without_halves(text: &str) -> String {
+    text.replace(".l", "").replace(".h", "")
 }

@@ -16,8 +16,15 @@ use rayon::prelude::*;
 use super::assembler::{self, Mode, Verdict};
 use super::llvm::Llvm;
 use super::sweep::texts;
+use super::tables::split_suffix;
 use deliberate::Deliberate;
 use mutation::Mutator;
+
+/// Between them, they have nearly every form.
+pub const SAMPLE_PROCESSORS: [&str; 10] = [
+    "gfx803", "gfx906", "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1170", "gfx1201", "gfx1250",
+    "gfx1310",
+];
 
 /// LLVM is given this many lines at a time, which bounds the memory of a long run.
 const BATCH_SIZE: usize = 200_000;
@@ -51,6 +58,18 @@ pub struct Agreement {
     pub mode: Mode,
     pub line: String,
     pub verdict: Verdict,
+}
+
+impl Agreement {
+    /// As `tests/verdicts.tsv` has it.
+    pub fn row(&self) -> String {
+        let Self { processor, mode, line, verdict } = self;
+        let wave_size = if mode.is_wave64 { 64 } else { 32 };
+        let words = verdict.words().map_or("-".to_owned(), |words| {
+            Vec::from_iter(words.iter().map(|word| format!("{word:08x}"))).join(" ")
+        });
+        format!("{processor}\t{wave_size}\t{}\t{words}\t{line}\n", mode.is_real_true16)
+    }
 }
 
 #[derive(Default)]
@@ -159,6 +178,7 @@ impl Expressions for UndefinedSymbols {
 /// What the two make of a line.
 struct Outcomes<'a> {
     processor: &'static Processor,
+    mode: Mode,
     line: &'a str,
     ours: Result<Assembled, SyntaxError>,
     theirs: Verdict,
@@ -178,20 +198,21 @@ impl Tally {
                 assembler::assemble(processor, mode, &batch)?.into_iter().zip(batch)
             {
                 let ours = encoder.assemble(line.as_bytes(), &mut UndefinedSymbols);
-                self.count(mode, Outcomes { processor, line, ours, theirs });
+                self.count(Outcomes { processor, mode, line, ours, theirs });
             }
         }
         Ok(())
     }
 
-    fn count(&mut self, mode: Mode, outcomes: Outcomes) {
-        let Outcomes { processor, line, ref ours, ref theirs } = outcomes;
+    fn count(&mut self, outcomes: Outcomes) {
+        let Outcomes { processor, mode, line, ref ours, ref theirs } = outcomes;
         let our_words = ours.as_ref().ok().map(|ours| ours.instruction.words());
         if our_words == theirs.words() && *theirs != Verdict::Crashed {
             *if ours.is_ok() { &mut self.accepted } else { &mut self.refused } += 1;
             let key = match theirs {
-                Verdict::Refused { message } => format!("{message} {:?}", processor.family),
-                _ => line.split(' ').next().unwrap_or_default().to_owned(),
+                // Some messages go on with a name from the line.
+                Verdict::Refused { message } => format!("~{message:.22} {processor}"),
+                _ => split_suffix(line.split(' ').next().unwrap_or_default()).0.to_lowercase(),
             };
             let agreement =
                 Agreement { processor, mode, line: line.to_owned(), verdict: outcomes.theirs };
@@ -202,7 +223,7 @@ impl Tally {
             let difference = self.differences.entry(outcomes.kind()).or_default();
             difference.count += 1;
             if difference.examples.len() < EXAMPLES {
-                difference.examples.push(outcomes.describe(mode));
+                difference.examples.push(outcomes.describe());
             }
         }
     }
@@ -262,7 +283,8 @@ impl Outcomes<'_> {
         }
     }
 
-    fn describe(&self, mode: Mode) -> String {
+    fn describe(&self) -> String {
+        let mode = self.mode;
         let wave = if mode.is_wave64 { " wave64" } else { "" };
         let true16 = if mode.is_real_true16 { "" } else { " fake16" };
         let mut text = format!("{}{wave}{true16}: {}", self.processor, self.line);

@@ -175,7 +175,11 @@ impl Mutator {
             (7..10, _) => pick(&self.special_registers, random).clone(),
             (10..12, _) => {
                 let inner = if random.bool() { &old } else { pick(&self.constants, random) };
-                pick(&INPUT_MODIFIERS, random).replace('X', inner)
+                // `--1` and `-symbol` are expressions, and so not the encoder's to read.
+                pick(&INPUT_MODIFIERS, random)
+                    .replace('X', inner)
+                    .replace("--", "-")
+                    .replace("-symbol", "symbol")
             }
             (12, _) => std::mem::replace(&mut line.operands[other].text, old),
             (13, _) => line.operands[other].text.clone(),
@@ -235,7 +239,6 @@ impl Mutator {
         let first = match random.u8(..8) {
             0..3 => stem.to_owned(),
             3..5 => format!("{stem}{}", pick(&SUFFIXES, random)),
-            5 => first.to_uppercase(),
             _ => {
                 // Its neighbours in the alphabet are likely to have the same operands.
                 let position = self.stems.partition_point(|other| other.as_str() < stem);
@@ -268,7 +271,7 @@ fn spell(line: &Line, random: &mut Rng) -> String {
     // Without a comma, a sign or a bar would go on with the expression before it.
     let may_omit_commas = line.operands.iter().all(|operand| !operand.text.starts_with(['-', '|']));
     let comma = if may_omit_commas && random.u8(..16) == 0 { " " } else { ", " };
-    let mut text = first.to_owned();
+    let mut text = if random.u8(..64) == 0 { first.to_uppercase() } else { first.to_owned() };
     for (index, operand) in line.operands.iter().enumerate() {
         text += &match operand.joint {
             Joint::SecondHalf => format!(" :: {dual} "),

@@ -64,8 +64,8 @@ impl Probe<'_> {
         let sample = self.without_optional_modifiers(self.first_sample()?)?;
         let words = self.words(&sample)?;
         let mut exceptions = self.modifier_exceptions(&sample);
-        if self.may_omit_vcc(&sample) {
-            exceptions.push("optional:vcc".to_owned());
+        if self.subject.form.has_halves() && self.is_taken_in_the_other_mode(&sample) {
+            exceptions.push("either:true16".to_owned());
         }
         Some(Rules {
             suffixes: self.suffixes(&sample),
@@ -76,10 +76,13 @@ impl Probe<'_> {
         })
     }
 
-    fn ask(&self, sample: &Sample) -> Option<&Verdict> {
+    fn mode(&self) -> Mode {
         let Subject { form, names_halves, .. } = self.subject;
-        let is_wave64 = form.fixed.and(form.example).bit(WAVE64);
-        self.questions.ask(Mode { is_wave64, is_real_true16: names_halves }, sample.to_string())
+        Mode { is_wave64: form.fixed.and(form.example).bit(WAVE64), is_real_true16: names_halves }
+    }
+
+    fn ask(&self, sample: &Sample) -> Option<&Verdict> {
+        self.questions.ask(self.mode(), sample.to_string())
     }
 
     /// The words of a line, if LLVM assembles it to the subject's form.
@@ -128,9 +131,9 @@ impl Probe<'_> {
         open
     }
 
-    fn may_omit_vcc(&self, sample: &Sample) -> bool {
-        let mut shorter = sample.clone();
-        shorter.operands.retain(|operand| !operand.text.starts_with("vcc"));
-        shorter.operands.len() < sample.operands.len() && self.words(&shorter).is_some()
+    fn is_taken_in_the_other_mode(&self, sample: &Sample) -> bool {
+        let other = Mode { is_real_true16: !self.subject.names_halves, ..self.mode() };
+        let words = self.questions.ask(other, sample.to_string()).and_then(Verdict::words);
+        words.is_some() && words == self.ask(sample).and_then(Verdict::words)
     }
 }

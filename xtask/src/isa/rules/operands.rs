@@ -9,7 +9,7 @@ use crate::isa::syntax::{Register, RegisterFile};
 
 /// LLVM's messages for an operand of the right class that does not go with another operand. The
 /// encoder has rules of its own for these.
-const CONFLICTS: [&str; 2] = ["constant bus", "only one unique literal"];
+const CONFLICTS: [&str; 3] = ["constant bus", "only one unique literal", "invalid op_sel"];
 
 /// The counts of registers that LLVM has a class for, up to the longest image address.
 const ADDRESS_COUNTS: [u32; 13] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16];
@@ -81,6 +81,12 @@ impl OperandProbe<'_> {
         self.probe.words(&self.with(text)).is_some()
     }
 
+    /// Whether a bit pattern is taken for the inline constant 1.0.
+    fn is_one(&self, text: &str) -> bool {
+        let words = self.probe.words(&self.with(text));
+        words == self.probe.words(&self.with("1.0")) && words.is_some()
+    }
+
     /// The last word of the instruction with this constant.
     fn literal(&self, text: &str) -> Option<u32> {
         self.probe.ask(&self.with(text)).and_then(Verdict::words)?.last().copied()
@@ -91,8 +97,8 @@ impl OperandProbe<'_> {
         if self.test("integer", "1") {
             self.test("negative", "-1");
             self.test("truncated", "0x100000000");
-            self.test("float", "1.0");
-            self.test("symbol", "symbol");
+            let is_optional = self.probe.words(&self.with("")).is_some();
+            self.note("optional", is_optional);
         }
     }
 
@@ -106,8 +112,16 @@ impl OperandProbe<'_> {
         self.class.push(format!("{number:?}"));
     }
 
+    /// Where such operands may be left out, all must be.
+    fn learn_vcc(&mut self) {
+        let mut shorter = self.sample.clone();
+        shorter.operands.retain(|operand| !operand.text.starts_with("vcc"));
+        self.note("vcc", true);
+        self.note("optional", self.probe.words(&shorter).is_some());
+    }
+
     fn learn_source(&mut self, slot: &Slot) {
-        let Some(code) = slot.code else { return self.note("vcc", true) };
+        let Some(code) = slot.code else { return self.learn_vcc() };
         let printed = self.sample.register(self.index).filter(|register| register.count > 0);
         let register = printed.unwrap_or(Register { count: 1, ..slot.register });
         let is_scalar = register.file == RegisterFile::Scalar;
@@ -116,7 +130,14 @@ impl OperandProbe<'_> {
         } else {
             self.note("vgpr", register.file == RegisterFile::Vector);
         }
-        self.note("agpr", register.file == RegisterFile::Accumulation || slot.has_flag("acc"));
+        // The disassembler prints accumulators for `ds_gws_*` also where memory cannot use them.
+        let may_be_accumulator =
+            self.probe.processor.family >= Family::Cdna2 || self.probe.subject.encoding == "vop3p";
+        self.note(
+            "agpr",
+            register.file == RegisterFile::Accumulation
+                || (slot.has_flag("acc") && may_be_accumulator),
+        );
         if register.file != RegisterFile::Scalar && printed.is_some() {
             self.learn_vector(register);
         }
@@ -127,10 +148,11 @@ impl OperandProbe<'_> {
         }
         let scalar = Register { file: RegisterFile::Scalar, first: 0, half: None, ..register };
         let takes_sgpr = self.test("sgpr", &scalar.to_string());
-        let takes_inline = self.is_inline("1");
+        // A field of seven bits has no constants: one that is taken there makes it another form.
+        let takes_inline = code.len >= 8 && self.is_inline("1");
         self.note("inline", takes_inline);
         if takes_sgpr || takes_inline || is_scalar {
-            self.learn_special_registers(register.count, takes_inline);
+            self.learn_special_registers(register.count);
         }
         if self.probe.processor.family < Family::Rdna3 && register.count == 1 && code.len >= 8 {
             self.test("lds_direct", "lds_direct");
@@ -168,7 +190,9 @@ impl OperandProbe<'_> {
             return false;
         }
         let text = &self.sample.operands[self.index].text;
-        let takes_neg = self.test("neg", &format!("-{text}"));
+        // It is not enough that the line is taken, as a negation turns VOPD into VOPD3.
+        let takes_neg = self.probe.words(&self.with(&format!("-{text}"))).is_some();
+        self.note("neg", takes_neg);
         if takes_neg {
             self.test("abs", &format!("|{text}|"));
         } else if !subject.encoding.starts_with("vopd") {
@@ -177,7 +201,7 @@ impl OperandProbe<'_> {
         takes_neg
     }
 
-    fn learn_special_registers(&mut self, count: u32, takes_inline: bool) {
+    fn learn_special_registers(&mut self, count: u32) {
         let family = self.probe.processor.family;
         if count == 1 {
             self.test("vcc", "vcc_lo");
@@ -191,12 +215,10 @@ impl OperandProbe<'_> {
         if family >= Family::Rdna1 {
             self.test("null", "null");
         }
-        // Where constants may stand, these do so whatever the operand's width.
-        if count == 1 || takes_inline {
-            self.test("state", "src_scc");
-        } else if count == 2 && family > Family::Gfx8 {
-            self.test("state", "src_shared_base");
-        }
+        let takes_one = self.takes("src_scc");
+        let takes_two = family > Family::Gfx8 && self.takes("src_shared_base");
+        self.note("state", takes_one || takes_two);
+        self.note("any_state", if count == 1 { takes_two } else { takes_one });
     }
 
     fn learn_constants(&mut self, takes_inline: bool, takes_neg: bool) {
@@ -205,7 +227,7 @@ impl OperandProbe<'_> {
             self.test("symbol", "symbol");
         }
         if !takes_neg && self.sample.stem.starts_with("v_") {
-            self.test("folded", "neg(1.0)");
+            self.note("folded", self.is_inline("neg(1.0)"));
         }
         if takes_inline {
             self.class.push(format!("{:?}", self.inline_number()));
@@ -219,18 +241,18 @@ impl OperandProbe<'_> {
         let is_wide = self.probe.subject.form.slots[self.index]
             .as_ref()
             .is_some_and(|slot| slot.register.count > 1);
-        if is_wide && self.is_inline("0x3ff0000000000000") {
-            return if self.is_inline("0x3ff00000") { Number::F64 } else { Number::I64 };
+        if is_wide && self.is_one("0x3ff0000000000000") {
+            return if self.is_one("0x3ff00000") { Number::F64 } else { Number::I64 };
         }
-        if self.is_inline("0x3f800000") {
+        if self.is_one("0x3f800000") {
             return Number::B32;
         }
         if self.probe.ask(&self.with("0x3f800000")).is_none() {
             // The other questions can wait until they are known to be needed.
             return Number::B32;
         }
-        let is_half = self.is_inline("0x3c00");
-        let is_bfloat = self.is_inline("0x3f80");
+        let is_half = self.is_one("0x3c00");
+        let is_bfloat = self.is_one("0x3f80");
         let is_splat = self.is_inline("0x3c003c00");
         match self.is_inline("0xffff") {
             _ if is_splat => Number::SplatF16,

@@ -4,9 +4,9 @@ use super::operands::Place;
 use super::{Draft, Fault, float};
 use crate::encode::Warning;
 use crate::encode::statement::{Argument, LiteralSize, Term};
-use crate::inline::{BF16, F16, INVERSE_TWO_PI, inline_integer, inline32, inline64};
+use crate::inline::{BF16, F16, F32, INVERSE_TWO_PI, inline_integer, inline32, inline64};
 use crate::source_code::{FLOAT_MIN, INTEGER_0, INTEGER_64, LITERAL, LITERAL64};
-use crate::table::Kinds;
+use crate::table::{Kinds, Modifier};
 use crate::{Constant, Family, Number};
 
 /// 1/2π as it is printed. As a bfloat16 it would round up, and so miss the inline constant.
@@ -57,6 +57,13 @@ impl Draft<'_> {
             return Err(place.wrong_class());
         }
         let encoded = match (argument.term, place.class.number) {
+            // With SDWA and DPP, LLVM rounds to a half first, and then no longer knows 1/2π.
+            (Term::Float(value), Number::I16)
+                if (value as f32).to_bits() == F32[INVERSE_TWO_PI]
+                    && (place.slot.scalar.exists() || self.form.words == 3) =>
+            {
+                return Err(Fault::Rule(&"for this 16-bit integer, 1/2π is no inline constant"));
+            }
             (Term::Symbol(handle), number) if kinds.has(Kinds::SYMBOL) => {
                 let is_wide =
                     matches!(number, Number::I64 | Number::F64) && self.has_room_for_two_words();
@@ -73,8 +80,11 @@ impl Draft<'_> {
             (Term::Integer(_) | Term::Float(_), _) => narrow_constant(argument, place)?,
             _ => return Err(place.wrong_class()),
         };
+        let is_dpp =
+            [Modifier::DppCtrl, Modifier::Dpp8].map(|dpp| self.statement.modifiers.has(dpp));
+        let takes_literal = kinds.has(Kinds::LITERAL) && !is_dpp.contains(&true);
         match encoded {
-            Encoded::Literal(_) if !kinds.has(Kinds::LITERAL) => Err(Fault::Rule(
+            Encoded::Literal(_) if !takes_literal => Err(Fault::Rule(
                 &"this operand cannot be a literal, only an inline constant: an integer from -16 to \
                   64, ±0.5, ±1.0, ±2.0, ±4.0 or 0.15915494",
             )),
@@ -169,6 +179,9 @@ impl Draft<'_> {
     }
 }
 
+const FLOAT_OUT_OF_RANGE: Fault =
+    Fault::Rule(&"this float is too large or too small for the operand's type");
+
 const NO_ROOM_FOR_TWO_WORDS: Fault = Fault::Rule(
     &"a 64-bit literal is only for a 64-bit operand of a 32-bit encoding, from gfx125 on",
 );
@@ -179,14 +192,16 @@ fn narrow_constant(argument: &Argument, place: Place) -> Result<Encoded> {
     let number = place.class.number;
     let size = if matches!(number, Number::I16 | Number::F16 | Number::Bf16) { 16 } else { 32 };
     let word = match argument.term {
+        // LLVM tests the float of a 16-bit integer as a half, and then writes it as a single.
+        Term::Float(value) if number == Number::I16 && float::HALF.round(value).is_none() => {
+            return Err(FLOAT_OUT_OF_RANGE);
+        }
         Term::Integer(value) if fits_in(value, size) || place.class.kinds.has(Kinds::TRUNCATED) => {
             place.folded(argument, value as u64, size) as u32
         }
         Term::Float(value) => {
             let value = f64::from_bits(place.folded(argument, value.to_bits(), 64));
-            float_bits(value, number).ok_or(Fault::Rule(
-                &"this float is too large or too small for the operand's type",
-            ))?
+            float_bits(value, number).ok_or(FLOAT_OUT_OF_RANGE)?
         }
         _ if size == 16 => return Err(Fault::Range { min: i16::MIN.into(), max: u16::MAX.into() }),
         _ => return Err(Fault::Rule(&"this constant must fit in 32 bits")),

@@ -1,15 +1,18 @@
 //! Trying a statement on each form that its mnemonic has.
 
+mod bus;
 mod constant;
 mod float;
 mod modifiers;
 mod operands;
+mod pair;
 mod restrictions;
 
 use super::statement::Statement;
 use super::{Assembled, Encoder, Fixup, FixupKind, Warning};
 use crate::Instruction;
-use crate::table::{Bits, Choice, Flag, Form, Modifier, Rules, SixteenBits, WORD_SIZE, Words};
+use crate::source_code::INTEGER_0;
+use crate::table::{Bits, Choice, Flag, Form, Modifier, Rules, Run, SixteenBits, WORD_SIZE, Words};
 use constant::Literal;
 
 /// Why a statement does not fit a choice. It is small, as most statements meet one on their way.
@@ -152,10 +155,13 @@ impl<'a> Draft<'a> {
             SixteenBits::Halves => self.encoder.takes_halves,
             SixteenBits::Wholes => self.encoder.takes_wholes,
         };
-        if !is_spelling_taken {
+        if !is_spelling_taken && !self.rules.is_for_either_true16 {
             return Err(Misfit::SixteenBits);
         }
 
+        if self.encoder.fills_unused_sources {
+            self.fill_unused_sources();
+        }
         let literal_words = self.put_literal();
         self.words[Bits::NOWHERE] = 0;
         Ok(Assembled {
@@ -171,6 +177,24 @@ impl<'a> Draft<'a> {
             next_free: self.statement.next_free,
             warning: self.warning,
         })
+    }
+
+    fn fill_unused_sources(&mut self) {
+        let opcode = self.choice.opcode();
+        let mnemonic = opcode.mnemonic.as_str();
+        let is_dpp = self.form.words == 3;
+        let is_filled = matches!(opcode.encoding.as_bytes(), b"vop3" | b"vop3p")
+            && !mnemonic.starts_with("v_interp")
+            && (!is_dpp || mnemonic.starts_with("v_cmpx"));
+        if !is_filled {
+            return;
+        }
+        // With DPP, the field of the first source says so.
+        for source in Run::VOP3_SOURCES.into_iter().skip(is_dpp.into()) {
+            if self.form.slots().all(|slot| !slot.code.starts_with(source)) {
+                source.put(&mut self.words, INTEGER_0.into());
+            }
+        }
     }
 
     /// Returns the count of its words.

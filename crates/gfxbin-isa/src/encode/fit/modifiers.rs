@@ -14,25 +14,26 @@ struct Capacity {
     max_taken: i64,
 }
 
+/// A modifier, and its place in their order.
+#[derive(Clone, Copy)]
+struct Ranked {
+    rank: usize,
+    modifier: Modifier,
+}
+
 impl Draft<'_> {
     pub(super) fn put_modifiers(&mut self) -> Result<()> {
-        // The position in the form of the latest modifier so far.
-        let mut latest: Option<(usize, Modifier)> = None;
+        let mut latest: Option<Ranked> = None;
         for (setting, index) in self.statement.settings().iter().zip(0..) {
             let modifier = setting.modifier;
-            let mut fields = self.form.modifiers().enumerate();
-            let field = fields.find(|(_, field)| field.modifier == Some(modifier));
-            if let Some((position, _)) = field {
-                match latest {
-                    Some((later, before)) if later > position => {
-                        if !(modifier.is_cache_policy() && before.is_cache_policy()) {
-                            return Err(Misfit::Setting { index, fault: Fault::After(before) });
-                        }
-                    }
-                    _ => latest = Some((position, modifier)),
+            let field = self.form.modifiers().find(|field| field.modifier == Some(modifier));
+            if let Some(rank) = self.rank(modifier) {
+                if let Some(earlier) = latest.filter(|earlier| earlier.rank > rank) {
+                    return Err(Misfit::Setting { index, fault: Fault::After(earlier.modifier) });
                 }
+                latest = Some(Ranked { rank, modifier });
             }
-            let outcome = self.put_setting(setting, field.map(|(_, field)| field));
+            let outcome = self.put_setting(setting, field);
             outcome.map_err(|fault| Misfit::Setting { index, fault })?;
         }
         if self.statement.modifiers.has(Modifier::Th) {
@@ -43,6 +44,20 @@ impl Draft<'_> {
             return Err(Misfit::Setting { index: 0, fault });
         }
         Ok(())
+    }
+
+    /// Modifiers come in the order of the form, in which the cache policy is one.
+    #[inline]
+    fn rank(&self, modifier: Modifier) -> Option<usize> {
+        if self.statement.settings().len() == 1 {
+            return None;
+        }
+        let is_alike = |other: Modifier| {
+            other == modifier || (modifier.is_cache_policy() && other.is_cache_policy())
+        };
+        let position = self.form.modifiers().position(|field| field.modifier.is_some_and(is_alike));
+        // Where these two are taken but not printed, they come last.
+        position.or(matches!(modifier, Modifier::Fi | Modifier::Gds).then_some(usize::MAX))
     }
 
     #[inline]
@@ -61,7 +76,10 @@ impl Draft<'_> {
         if is_array && value & i64::from(exceptions.zero_elements(modifier)) != 0 {
             return Err(Fault::Rule(&"this instruction has no such bit for one of these operands"));
         }
-        if exceptions.refused.has(modifier) || (exceptions.neutral.has(modifier) && !is_neutral) {
+        // On a buffer instruction, `tfe` makes another opcode of it and has no `notfe`.
+        let is_refused = exceptions.refused.has(modifier)
+            || (modifier == Modifier::Tfe && is_neutral && !self.choice.kind.is_image());
+        if is_refused || (exceptions.neutral.has(modifier) && !is_neutral) {
             return Err(Fault::Unknown);
         }
         let Some(field) = field else {

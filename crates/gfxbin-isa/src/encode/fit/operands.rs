@@ -46,8 +46,9 @@ impl Draft<'_> {
     pub(super) fn put_operands(&mut self) -> Result<()> {
         let arguments = self.statement.arguments();
         let slots = self.form.slots();
-        let omits_vcc = self.rules.is_vcc_optional && arguments.len() < slots.len();
-        if arguments.len() != slots.len() && !self.may_have_fewer_operands(arguments.len()) {
+        let omitted = slots.len().wrapping_sub(arguments.len());
+        let omits_optional = omitted != 0 && omitted == self.rules.optional_operands.into();
+        if omitted != 0 && !omits_optional && !self.choice.kind.is_image() {
             return Err(Misfit::OperandCount);
         }
 
@@ -57,16 +58,20 @@ impl Draft<'_> {
             let Some(count) = slot.count(&self.words) else {
                 return Err(self.impossible_size(next));
             };
-            if count == 0 || (omits_vcc && slot.is_constant()) {
+            if count == 0 || (omits_optional && class.kinds.has(Kinds::OPTIONAL)) {
                 continue;
             }
-            let Some(argument) = arguments.get(next) else {
-                let is_optional =
-                    slot.field().is_some_and(|field| field.format == Format::Unsigned);
-                return if is_optional { Ok(()) } else { Err(Misfit::OperandCount) };
-            };
+            let argument = arguments.get(next).ok_or(Misfit::OperandCount)?;
             let place = Place { index, slot, class, count };
-            let fault = if argument.joint == slot.joint.of_argument() {
+            let fault = if omits_optional
+                && next == 0
+                && argument.input_modifiers != Kinds::NONE
+                && place.folds(argument)
+            {
+                Some(Fault::Rule(
+                    &"to negate this constant or take its absolute value, name `vcc` before it",
+                ))
+            } else if argument.joint == slot.joint.of_argument() {
                 self.put_argument(argument, next, place, &mut file_choice).err()
             } else if argument.joint == Joint::List || slot.joint == Joint::List {
                 Some(Fault::Rule(&"`dim` and `a16` ask for another number of addresses"))
@@ -79,16 +84,6 @@ impl Draft<'_> {
             next += 1;
         }
         if next == arguments.len() { Ok(()) } else { Err(Misfit::OperandCount) }
-    }
-
-    #[cold]
-    fn may_have_fewer_operands(&self, count: usize) -> bool {
-        let slots = self.form.slots().len();
-        let vcc_slots = self.form.slots().filter(|slot| slot.is_constant()).count();
-        count < slots
-            && (self.choice.kind.is_image()
-                || count == 0
-                || (self.rules.is_vcc_optional && count + vcc_slots == slots))
     }
 
     #[cold]
@@ -114,9 +109,12 @@ impl Draft<'_> {
                 self.vector_code(registers, place, file_choice)?
             }
             Term::Register(registers) => {
-                self.bus_arguments |=
-                    u16::from(!registers.kind.has_any(Kinds::NULL | Kinds::LDS_DIRECT)) << index;
+                let is_free = registers.kind.has_any(Kinds::NULL | Kinds::LDS_DIRECT);
+                self.bus_arguments |= u16::from(!is_free && slot.is_source()) << index;
                 scalar_code(registers, place)?
+            }
+            Term::Off if index == 0 && self.choice.kind.is_image() && self.may_discard_result() => {
+                VGPR_MIN
             }
             _ => match slot.field() {
                 Some(field) => return self.put_field(argument, field, place),
@@ -133,6 +131,13 @@ impl Draft<'_> {
             self.put_input_modifiers(argument, place)?;
         }
         self.put_code(code, place)
+    }
+
+    /// From gfx10 on, `off` may stand for the data of a sample that only warms the cache.
+    #[cold]
+    fn may_discard_result(&self) -> bool {
+        self.choice.opcode().mnemonic.as_str().starts_with("image_sample")
+            && self.encoder.family() >= Family::Rdna1
     }
 
     /// Puts a source's number in the slot.
@@ -273,6 +278,13 @@ impl Draft<'_> {
         Ok(())
     }
 
+    /// A name is read as its number in the first choice, and each encoding numbers attributes its way.
+    fn renumbered(&self, bits: u32, field: &FieldSpec, place: Place) -> Option<i64> {
+        let mut slots = self.statement.choices()[0].opcode().form().slots();
+        let name = slots.nth(place.index.into())?.field()?.text(bits).as_str();
+        Some(field.texts().position(|text| text == name)? as i64)
+    }
+
     fn put_field(
         &mut self,
         argument: &Argument,
@@ -280,14 +292,24 @@ impl Draft<'_> {
         place: Place,
     ) -> std::result::Result<(), Fault> {
         let kinds = place.class.kinds;
-        if argument.input_modifiers != Kinds::NONE {
+        // LLVM reads these as it reads a source, and the others as an expression.
+        let is_constant = matches!(
+            field.format,
+            Format::Hex | Format::SignedHex | Format::Small | Format::Listed | Format::Version
+        );
+        if argument.input_modifiers != Kinds::NONE || (argument.literal.is_some() && !is_constant) {
             return Err(place.wrong_class());
         }
         let value = match argument.term {
             Term::Off if field.is_off() => return Ok(()),
+            Term::Keyword(bits) if field.format == Format::Listed => {
+                self.renumbered(bits, field, place).ok_or(place.wrong_class())?
+            }
             Term::Keyword(bits) => bits.into(),
             Term::Integer(value) if kinds.has(Kinds::INTEGER) => value,
-            Term::Float(value) if kinds.has(Kinds::FLOAT) => value.to_bits() as i64,
+            // Also `-0.0`.
+            Term::Float(0.0) if !is_constant => 0,
+            Term::Float(value) if kinds.has(Kinds::INTEGER) => value.to_bits() as i64,
             Term::Symbol(handle) if field.format == Format::Branch => {
                 self.branch = Some(handle);
                 0
@@ -320,9 +342,8 @@ impl Draft<'_> {
 
 #[inline(always)]
 fn scalar_code(registers: Registers, place: Place) -> std::result::Result<u16, Fault> {
-    // Like constants, `null` and the values that can only be read have any width.
     let has_any_width = registers.kind == Kinds::NULL
-        || (registers.kind == Kinds::STATE && place.class.kinds.has(Kinds::INLINE));
+        || (registers.kind == Kinds::STATE && place.class.kinds.has(Kinds::ANY_STATE));
     if registers.half.is_none() && (registers.count == place.count || has_any_width) {
         Ok(registers.code)
     } else {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Parser, Result};
+use super::{Parser, Result, statement_end};
 use crate::keywords::{EventField, INDEX_MODES, PARAMETERS};
 use crate::table::{FieldSpec, Format, Meaning, Names, Slot};
 
@@ -40,6 +40,7 @@ impl Parser<'_> {
             Format::Message if self.eat_call("sendmsg") => self.message()?,
             Format::IndexMode if self.eat_call("gpr_idx") => self.index_modes()?,
             Format::Event if is_structure => self.event()?,
+            Format::Version => return Ok(self.version()),
             Format::Parameter => self.one_of("a parameter", PARAMETERS)? as u32,
             Format::Listed if field.is_named() => self.listed_name(field)?,
             _ => return Ok(None),
@@ -108,6 +109,24 @@ impl Parser<'_> {
         }
         self.expect(b')')?;
         Ok(bits)
+    }
+
+    /// What is printed for `s_version`, such as `(UC_VERSION_GFX11|UC_VERSION_W64_BIT)|…`. To LLVM
+    /// it is an expression, but it must not need a caller who has these symbols.
+    fn version(&mut self) -> Option<u32> {
+        let end = self.position + statement_end(self.rest());
+        let mut bits = 0;
+        for part in str::from_utf8(&self.text[self.position..end]).ok()?.split('|') {
+            let part = part.trim_matches(['(', ')', ' ', '\t']);
+            let mut symbols = self.encoder.predefined_symbols();
+            bits |= match symbols.find(|&(name, _)| name == part) {
+                Some((_, value)) => value as u32,
+                None if part.starts_with('0') && part.len() > 1 => return None,
+                None => part.parse::<u8>().ok()?.into(),
+            };
+        }
+        self.advance_to(end);
+        Some(bits)
     }
 
     fn event(&mut self) -> Result<u32> {

@@ -12,10 +12,12 @@ mod number;
 mod operand;
 mod register;
 mod scanner;
+mod special;
 
 pub(super) use modifier::TemporalHint;
-pub(super) use register::{is_register, named_registers, numbered_registers};
+pub(super) use register::{is_register, numbered_registers};
 pub(super) use scanner::statement_end;
+pub(super) use special::named_registers;
 
 use super::statement::{Argument, Span, Statement, Term};
 use super::{Encoder, Expressions, Problem, SyntaxError, explain};
@@ -219,7 +221,9 @@ impl Parser<'_> {
             return;
         };
         for [first, second] in sources.as_chunks_mut().0 {
-            let is_valid = second.vector().is_some_and(|registers| registers.count == 1);
+            let is_valid = second
+                .vector()
+                .is_some_and(|registers| registers.count == 1 && registers.half.is_none());
             if is_valid || matches!(second.term, Term::Off) {
                 second.term = first.term;
             }

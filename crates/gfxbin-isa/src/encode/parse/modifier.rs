@@ -4,7 +4,7 @@ use super::{Parser, Result, error};
 use crate::Family;
 use crate::encode::statement::Setting;
 use crate::encode::{Problem, explain};
-use crate::table::{Meaning, Modifier, Syntax};
+use crate::table::{Kind, Meaning, Modifier, Syntax};
 
 const MAX_ARRAY_LEN: u32 = 4;
 
@@ -113,7 +113,13 @@ impl Parser<'_> {
         }
         let is_certain = has_value || !self.statement.settings().is_empty();
         match modifier_of(word, has_value) {
+            Some(_) if word == b"inst_offset" && meaning.choices()[0].kind != Kind::Flat => {
+                Err(self.invalid_modifier())
+            }
             Some(modifier) if meaning.modifiers().has(modifier) => Ok(Some(modifier)),
+            Some(Modifier::Scc) if meaning.modifiers().has(Modifier::Glc) => {
+                Err(self.invalid_modifier())
+            }
             Some(_) if index >= meaning.most_operands.into() => Err(self.invalid_modifier()),
             _ if is_certain && !self.statement.modifiers.has(Modifier::Format) => {
                 Err(self.invalid_modifier())

@@ -12,9 +12,9 @@ const MAX_DECIMAL_DIGITS: usize = 18;
 const MAX_HEX_DIGITS: usize = 16;
 
 /// A number in the text.
-struct Scanned<T> {
-    value: T,
-    end: usize,
+pub(super) struct Scanned<T> {
+    pub value: T,
+    pub end: usize,
 }
 
 impl Parser<'_> {
@@ -112,19 +112,13 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn decimal(&self, start: usize) -> Option<Scanned<u64>> {
+    pub(super) fn decimal(&self, start: usize) -> Option<Scanned<u64>> {
         let mut scanned = Scanned { value: 0_u64, end: start };
         while let digit @ 0..10 = self.byte_at(scanned.end).wrapping_sub(b'0') {
             scanned.value = scanned.value.wrapping_mul(10).wrapping_add(digit.into());
             scanned.end += 1;
         }
         (1..=MAX_DECIMAL_DIGITS).contains(&(scanned.end - start)).then_some(scanned)
-    }
-
-    /// The number of a register such as `v12`, and its end.
-    #[inline(always)]
-    pub(super) fn register_number(&self, start: usize) -> Option<(u64, usize)> {
-        self.decimal(start).map(|Scanned { value, end }| (value, end))
     }
 
     #[inline]

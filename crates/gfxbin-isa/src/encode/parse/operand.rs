@@ -50,19 +50,15 @@ impl Parser<'_> {
 
         let has_bars = !modifiers.has_any(Kinds::ABS | Kinds::SEXT) && self.eat(b'|');
         let extent = if has_bars { Extent::Primary } else { Extent::Whole };
-        let term = if has_bars && literal.is_none() && {
-            literal = self.literal_size();
-            literal.is_some()
-        } {
-            let term = self.constant(extent)?;
-            self.expect(b')')?;
-            term
-        } else {
-            match self.register()? {
-                Some(registers) => Term::Register(registers),
-                None => self.constant(extent)?,
-            }
+        let inner_literal = if has_bars && literal.is_none() { self.literal_size() } else { None };
+        let term = match self.register()? {
+            Some(registers) => Term::Register(registers),
+            None => self.constant(extent)?,
         };
+        if inner_literal.is_some() {
+            literal = inner_literal;
+            self.expect(b')')?;
+        }
         if has_bars {
             self.expect(b'|')?;
             modifiers = modifiers | Kinds::ABS;

@@ -1,12 +1,14 @@
 //! Registers: `v1`, `s[2:3]`, `[a4,a5]`, `vcc`.
 
+use super::number::Scanned;
 use super::scanner::is_in_word;
+use super::special::{is_special, named_registers};
 use super::{Parser, Result};
+use crate::encode::NextFree;
 use crate::encode::statement::Registers;
-use crate::encode::{Encoder, NextFree};
 use crate::source_code::*;
 use crate::table::Kinds;
-use crate::{Family, Half, RegisterFile};
+use crate::{Dialect, Family, Half, RegisterFile};
 
 /// A bit for each count of registers that may be named together.
 const VECTOR_COUNTS: u64 = 0b1_1111_1111_1110 | 1 << 16 | 1 << 32;
@@ -14,17 +16,23 @@ const SCALAR_COUNTS: u64 = 0b1_1111_1111_1110 | 1 << 16;
 const TRAP_COUNTS: u64 = 0b1_0001_0110 | 1 << 16;
 
 /// Why registers do not exist.
-type Rule = &'static str;
+pub(super) type Rule = &'static str;
 
-/// The file that a name starts with, and the length of that start.
+/// The start of a name that tells a file of registers.
+#[derive(Clone, Copy)]
+struct Prefix {
+    file: RegisterFile,
+    len: usize,
+}
+
 #[inline(always)]
-fn file_of(name: &[u8]) -> Option<(RegisterFile, usize)> {
+fn prefix_of(name: &[u8]) -> Option<Prefix> {
     Some(match name {
-        [b'v', ..] => (RegisterFile::Vector, 1),
-        [b's', ..] => (RegisterFile::Scalar, 1),
-        [b'a', b'c', b'c', ..] => (RegisterFile::Accumulator, 3),
-        [b'a', ..] => (RegisterFile::Accumulator, 1),
-        [b't', b't', b'm', b'p', ..] => (RegisterFile::Trap, 4),
+        [b'v', ..] => Prefix { file: RegisterFile::Vector, len: 1 },
+        [b's', ..] => Prefix { file: RegisterFile::Scalar, len: 1 },
+        [b'a', b'c', b'c', ..] => Prefix { file: RegisterFile::Accumulator, len: 3 },
+        [b'a', ..] => Prefix { file: RegisterFile::Accumulator, len: 1 },
+        [b't', b't', b'm', b'p', ..] => Prefix { file: RegisterFile::Trap, len: 4 },
         _ => return None,
     })
 }
@@ -38,12 +46,46 @@ fn half_of(suffix: &[u8]) -> Option<Half> {
 }
 
 pub(in crate::encode) fn is_register(name: &[u8]) -> bool {
-    let is_numbered = file_of(name).is_some_and(|(_, len)| {
+    let is_numbered = prefix_of(name).is_some_and(|Prefix { len, .. }| {
         let digits = name[len..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         let suffix = &name[len + digits..];
         digits > 0 && (suffix.is_empty() || half_of(suffix).is_some())
     });
-    is_numbered || Special::named(name, Family::Gfx9).is_some()
+    is_numbered || is_special(name)
+}
+
+struct FileLayout {
+    kind: Kinds,
+    /// The number of its first register as a source.
+    base: u16,
+    counts: u64,
+    size: u64,
+}
+
+impl FileLayout {
+    #[inline(always)]
+    fn of(family: Family, file: RegisterFile) -> Self {
+        let vector =
+            |kind| Self { kind, base: VGPR_MIN, counts: VECTOR_COUNTS, size: VGPR_COUNT.into() };
+        let scalar = |counts, base: u8, last: u8| Self {
+            kind: Kinds::SGPR,
+            base: base.into(),
+            counts,
+            size: u64::from(last - base) + 1,
+        };
+        match file {
+            RegisterFile::Vector => vector(Kinds::VGPR),
+            RegisterFile::Accumulator => vector(Kinds::AGPR),
+            RegisterFile::Scalar if family >= Family::Rdna1 => {
+                scalar(SCALAR_COUNTS, 0, SGPR_MAX_GFX10)
+            }
+            RegisterFile::Scalar => scalar(SCALAR_COUNTS, 0, SGPR_MAX_GFX8),
+            RegisterFile::Trap if family > Family::Gfx8 => {
+                scalar(TRAP_COUNTS, TTMP_MIN_GFX9, TTMP_MAX)
+            }
+            RegisterFile::Trap => scalar(TRAP_COUNTS, TTMP_MIN_GFX8, TTMP_MAX),
+        }
+    }
 }
 
 /// `count` registers of a file from `first` on, which also count towards `next_free`.
@@ -55,27 +97,14 @@ pub(in crate::encode) fn numbered_registers(
     count: u64,
     next_free: &mut NextFree,
 ) -> std::result::Result<Registers, Rule> {
-    let end = first + count;
-    let (kind, base, counts, limit) = match file {
-        // gfx125 has more, which an instruction reaches from one of the first 256.
-        RegisterFile::Vector if family >= Family::Gfx125 => {
-            (Kinds::VGPR, VGPR_MIN, VECTOR_COUNTS, u64::from(VGPR_COUNT) - 1 + count)
-        }
-        RegisterFile::Vector => (Kinds::VGPR, VGPR_MIN, VECTOR_COUNTS, VGPR_COUNT.into()),
-        RegisterFile::Accumulator => (Kinds::AGPR, VGPR_MIN, VECTOR_COUNTS, VGPR_COUNT.into()),
-        RegisterFile::Scalar => {
-            let last = if family >= Family::Rdna1 { SGPR_MAX_GFX10 } else { SGPR_MAX_GFX8 };
-            (Kinds::SGPR, 0, SCALAR_COUNTS, u64::from(last) + 1)
-        }
-        RegisterFile::Trap => {
-            let base = if family > Family::Gfx8 { TTMP_MIN_GFX9 } else { TTMP_MIN_GFX8 };
-            (Kinds::SGPR, base.into(), TRAP_COUNTS, u64::from(TTMP_MAX - base) + 1)
-        }
-    };
+    let end = first.saturating_add(count);
+    let FileLayout { kind, base, counts, size } = FileLayout::of(family, file);
     if count > 32 || counts >> count & 1 == 0 {
         return Err("no operand is a group of this many registers");
     }
-    if end > limit {
+    // gfx125 has more vector registers, which an instruction reaches from one of the first 256.
+    let may_run_on = kind == Kinds::VGPR && family >= Family::Gfx125;
+    if first >= size || (end > size && !may_run_on) {
         return Err(past_the_last(family, file));
     }
     if kind == Kinds::SGPR && !first.is_multiple_of(count.min(4).next_power_of_two()) {
@@ -105,116 +134,13 @@ fn past_the_last(family: Family, file: RegisterFile) -> Rule {
     }
 }
 
-/// A register with a name, or `None` if no processor has one of this name.
-#[inline]
-pub(in crate::encode) fn named_registers(
-    encoder: &Encoder,
-    name: &[u8],
-) -> Option<std::result::Result<Registers, Rule>> {
-    let Special { kind, code, count, presence } = Special::named(name, encoder.family())?;
-    let registers = Registers { kind, code: code.into(), count, half: None };
-    Some(presence.check(encoder).map(|()| registers))
-}
-
-struct Special {
-    kind: Kinds,
-    code: u8,
-    count: u8,
-    presence: Presence,
-}
-
-/// The processors that have a register.
-#[derive(Clone, Copy)]
-enum Presence {
-    All,
-    Gfx8,
-    BeforeGfx10,
-    WithXnack,
-    FromGfx9,
-    Gfx9AndGfx10,
-    FromGfx10,
-    BeforeGfx11,
-    Gfx125,
-}
-
-impl Special {
-    #[inline]
-    fn named(name: &[u8], family: Family) -> Option<Special> {
-        use Presence::*;
-
-        let one = |kind, code, presence| Special { kind, code, count: 1, presence };
-        let pair = |kind, code, presence| Special { kind, code, count: 2, presence };
-        // gfx11 swapped the two.
-        let [m0, null] = if family >= Family::Rdna3 { [125, 124] } else { [124, 125] };
-        Some(match name {
-            b"vcc" => pair(Kinds::VCC, VCC_LO, All),
-            b"vcc_lo" => one(Kinds::VCC, VCC_LO, All),
-            b"vcc_hi" => one(Kinds::VCC, VCC_HI, All),
-            b"exec" => pair(Kinds::EXEC, EXEC_LO, All),
-            b"exec_lo" => one(Kinds::EXEC, EXEC_LO, All),
-            b"exec_hi" => one(Kinds::EXEC_HI, EXEC_LO + 1, All),
-            b"m0" => one(Kinds::M0, m0, All),
-            b"null" => one(Kinds::NULL, null, FromGfx10),
-            b"flat_scratch" => pair(Kinds::SGPR, 102, BeforeGfx10),
-            b"flat_scratch_lo" => one(Kinds::SGPR, 102, BeforeGfx10),
-            b"flat_scratch_hi" => one(Kinds::SGPR, 103, BeforeGfx10),
-            b"xnack_mask" => pair(Kinds::SGPR, 104, WithXnack),
-            b"xnack_mask_lo" => one(Kinds::SGPR, 104, WithXnack),
-            b"xnack_mask_hi" => one(Kinds::SGPR, 105, WithXnack),
-            b"tba" => pair(Kinds::SGPR, 108, Gfx8),
-            b"tba_lo" => one(Kinds::SGPR, 108, Gfx8),
-            b"tba_hi" => one(Kinds::SGPR, 109, Gfx8),
-            b"tma" => pair(Kinds::SGPR, 110, Gfx8),
-            b"tma_lo" => one(Kinds::SGPR, 110, Gfx8),
-            b"tma_hi" => one(Kinds::SGPR, 111, Gfx8),
-            b"src_flat_scratch_base_lo" => pair(Kinds::STATE, 230, Gfx125),
-            b"src_flat_scratch_base_hi" => one(Kinds::STATE, 231, Gfx125),
-            _ => match name.strip_prefix(b"src_").unwrap_or(name) {
-                b"shared_base" => pair(Kinds::STATE, 235, FromGfx9),
-                b"shared_limit" => pair(Kinds::STATE, 236, FromGfx9),
-                b"private_base" => pair(Kinds::STATE, 237, FromGfx9),
-                b"private_limit" => pair(Kinds::STATE, 238, FromGfx9),
-                b"pops_exiting_wave_id" => one(Kinds::STATE, 239, Gfx9AndGfx10),
-                b"vccz" => one(Kinds::STATE, 251, BeforeGfx11),
-                b"execz" => one(Kinds::STATE, 252, BeforeGfx11),
-                b"scc" => one(Kinds::STATE, 253, All),
-                b"lds_direct" => one(Kinds::LDS_DIRECT, 254, BeforeGfx11),
-                _ => return None,
-            },
-        })
-    }
-}
-
-impl Presence {
-    #[inline]
-    fn check(self, encoder: &Encoder) -> std::result::Result<(), Rule> {
-        let major = encoder.processor.major();
-        match self {
-            Self::Gfx8 if major != 8 => Err("only gfx8 has this register"),
-            Self::BeforeGfx10 if major >= 10 => Err("only gfx8 and gfx9 have this register"),
-            Self::WithXnack if major >= 10 || !encoder.processor.has_xnack => {
-                Err("only the GPUs of gfx8 and gfx9 that have XNACK have this register")
-            }
-            Self::FromGfx9 if major < 9 => Err("this register exists from gfx9 on"),
-            Self::Gfx9AndGfx10 if !matches!(major, 9 | 10) => {
-                Err("only gfx9 and gfx10 have this register")
-            }
-            Self::FromGfx10 if major < 10 => Err("this register exists from gfx10 on"),
-            Self::BeforeGfx11 if major >= 11 => Err("this register exists only up to gfx10"),
-            Self::Gfx125 if encoder.family() != Family::Gfx125 => {
-                Err("only gfx125 has this register")
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
 impl Parser<'_> {
     /// Whether a register starts at `index`.
     pub(super) fn is_register_at(&self, index: usize) -> bool {
         let word = self.word_at(index);
         let is_before_bracket = self.byte_at(self.after_spaces(index + word.len())) == b'[';
-        let is_file = word.is_empty() || file_of(word).is_some_and(|(_, len)| len == word.len());
+        let is_file =
+            word.is_empty() || prefix_of(word).is_some_and(|Prefix { len, .. }| len == word.len());
         is_register(word) || (is_file && is_before_bracket)
     }
 
@@ -243,10 +169,10 @@ impl Parser<'_> {
     #[inline(always)]
     pub(super) fn numbered_register(&mut self) -> Result<Option<Registers>> {
         let start = self.position;
-        let Some((file, len)) = file_of(self.rest()) else { return Ok(None) };
+        let Some(Prefix { file, len }) = prefix_of(self.rest()) else { return Ok(None) };
         let mut half = None;
         let mut count = 1;
-        let first = if let Some((first, mut end)) = self.register_number(start + len) {
+        let first = if let Some(Scanned { value: first, mut end }) = self.decimal(start + len) {
             if is_in_word(self.byte_at(end)) {
                 half = half_of(self.word_at(end));
                 if half.is_none() {
@@ -286,13 +212,14 @@ impl Parser<'_> {
         const RULE: Rule = "a list has single registers of one kind, with consecutive numbers";
         let start = self.position;
         self.expect(b'[')?;
-        let file = file_of(self.rest())
-            .filter(|_| Special::named(self.peek_word(), Family::Gfx9).is_none());
+        let file = prefix_of(self.rest()).filter(|_| !is_special(self.peek_word()));
         let Some(first) = self.single_name()? else { return Err(self.expected("a register")) };
         let mut list = first;
         while self.eat(b',') {
             let Some(next) = self.single_name()? else { return Err(self.expected("a register")) };
-            let is_alike = next.kind == first.kind || next.kind == Kinds::EXEC_HI;
+            let goes_on_in_vcc =
+                next.kind == Kinds::VCC && self.encoder.decoder.dialect == Dialect::Llvm23;
+            let is_alike = next.kind == first.kind || next.kind == Kinds::EXEC_HI || goes_on_in_vcc;
             let is_next = next.code == list.code + u16::from(list.count) && next.half.is_none();
             if !is_alike || !is_next || next.count != 1 || first.count != 1 || list.count == u8::MAX
             {
@@ -302,16 +229,19 @@ impl Parser<'_> {
         }
         self.expect(b']')?;
 
-        let Some((file, _)) = file else {
+        let Some(Prefix { file, .. }) = file else {
             let is_pair =
                 list.count == 2 && list.code.is_multiple_of(2) && list.kind != Kinds::STATE;
             return if list == first || is_pair { Ok(list) } else { Err(self.breaks(start, RULE)) };
         };
+        // LLVM 23 lets a group of more than two scalar registers end in VCC.
+        let ends_in_vcc = (first.code..first.code + u16::from(list.count)).contains(&VCC_LO.into());
+        if ends_in_vcc && list.count > 2 && first.code.is_multiple_of(4) {
+            return Ok(list);
+        }
         let family = self.encoder.family();
         let next_free = &mut self.statement.next_free;
-        let base =
-            numbered_registers(family, file, 0, 1, next_free).map_or(0, |lowest| lowest.code);
-        let number = u64::from(first.code - base);
+        let number = u64::from(first.code - FileLayout::of(family, file).base);
         let registers = numbered_registers(family, file, number, list.count.into(), next_free);
         let registers =
             registers.and_then(|registers| (first.count == 1).then_some(registers).ok_or(RULE));

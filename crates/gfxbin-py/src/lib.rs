@@ -5,6 +5,7 @@ mod code_object;
 mod dicts;
 mod editing;
 mod error;
+mod explain;
 mod query;
 mod read;
 mod unseen;
@@ -20,6 +21,7 @@ mod _native {
     use crate::code_object::{assemble, build_code_object};
     #[pymodule_export]
     use crate::editing::{edit_kernel, kernel_text, replace};
+    use crate::explain::{blocks, functions, instructions, loops};
     #[pymodule_export]
     use crate::read::{
         demangle, descriptors, diff, disassemble, images, kernels, metadata, runs_on, size, verify,

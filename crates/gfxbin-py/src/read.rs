@@ -86,16 +86,18 @@ pub fn descriptors(source: &Bound<PyAny>, options: Option<&Options>) -> PyResult
 
 /// A row for each code object, with its instructions under "text" as llvm-objdump prints them.
 ///
-/// `labels` gives branch labels and no addresses; `lines` adds source lines from debug information.
+/// `labels` gives branch labels and no addresses; `lines` adds source lines from debug information;
+/// `live` shows the live registers in the place of the encodings.
 #[pyfunction]
-#[pyo3(signature = (source, *, labels = false, lines = false, **options))]
+#[pyo3(signature = (source, *, labels = false, lines = false, live = false, **options))]
 pub fn disassemble(
     source: &Bound<PyAny>,
     labels: bool,
     lines: bool,
+    live: bool,
     options: Option<&Options>,
 ) -> PyResult<Rows> {
-    let style = disasm::Options { labels, lines };
+    let style = disasm::Options { labels, lines, live };
     let read = move |walk: &Walk, filter| {
         walk.stream_images(move |image| DisassemblyRow::read(image, &filter, style))
     };

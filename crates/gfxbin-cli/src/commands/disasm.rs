@@ -25,13 +25,17 @@ pub struct Args {
     #[arg(long)]
     labels: bool,
 
-    /// Show source lines, where the code was linked with debug information
+    /// Show source lines, where the code has debug information
     #[arg(short, long)]
     lines: bool,
 
     /// Print one whole code object as a source that `asm` turns back into it
-    #[arg(long, conflicts_with_all = ["labels", "lines", "json", "csv"])]
+    #[arg(long, conflicts_with_all = ["labels", "lines", "live", "json", "csv"])]
     source: bool,
+
+    /// Show the registers that are live before each instruction, in the place of its encoding
+    #[arg(long)]
+    live: bool,
 
     #[command(flatten)]
     inputs: Inputs,
@@ -86,7 +90,7 @@ impl Args {
     fn disassemble(&self) -> Result<Results<Piece>> {
         let walk = self.inputs.walk()?;
         let kernels = self.inputs.selection.kernels();
-        let options = Options { labels: self.labels, lines: self.lines };
+        let options = Options { labels: self.labels, lines: self.lines, live: self.live };
         Ok(if self.format.json || self.format.csv {
             disasm::stream(&walk, kernels, options, render_json)
         } else if style::stdout_has_colour() {
@@ -103,7 +107,7 @@ impl Args {
             Some(format!("instructions for {gpu} are not decoded, and are shown as data"))
         } else if self.lines && !listing.has_sources() {
             let file = listing.file();
-            Some(format!("{file}: some code has no source lines; compile it with -g, and link it"))
+            Some(format!("{file}: some code has no source lines; compile it with -g"))
         } else {
             None
         }
@@ -131,12 +135,36 @@ struct InstructionRow<'a> {
     branch_target: Option<u64>,
     source_file: Option<&'a str>,
     source_line: Option<u32>,
+    #[serde(flatten)]
+    live: Option<LiveColumns>,
+}
+
+/// The keys that `--live` adds. They are null for padding.
+#[derive(Default, serde::Serialize)]
+struct LiveColumns {
+    live: Option<String>,
+    live_vgprs: Option<u16>,
+    live_agprs: Option<u16>,
+    live_sgprs: Option<u16>,
+}
+
+impl LiveColumns {
+    fn of(line: &Line<'_>) -> Self {
+        let Some(live) = line.live else { return Self::default() };
+        let pressure = live.pressure();
+        Self {
+            live: Some(live.to_string()),
+            live_vgprs: Some(pressure.vgprs),
+            live_agprs: Some(pressure.agprs),
+            live_sgprs: Some(pressure.sgprs),
+        }
+    }
 }
 
 impl<'a> InstructionRow<'a> {
     /// The row of words that are no instruction.
     fn of_words(listing: &'a Listing, line: &Line<'a>, words: &'a [u32], text: &'a str) -> Self {
-        let source = listing.source_at(line.address);
+        let source = listing.source_of(line);
         Self {
             file: listing.file(),
             target: listing.target(),
@@ -150,6 +178,7 @@ impl<'a> InstructionRow<'a> {
             branch_target: None,
             source_file: source.map(|source| source.file),
             source_line: source.map(|source| source.line),
+            live: listing.options().live.then(|| LiveColumns::of(line)),
         }
     }
 }

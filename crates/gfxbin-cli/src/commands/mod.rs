@@ -6,6 +6,7 @@ mod descriptor;
 mod diff;
 mod disasm;
 mod edit;
+mod explain;
 mod extract;
 mod kernels;
 mod link_tools;
@@ -41,6 +42,8 @@ pub enum Command {
     Kernels(kernels::Args),
     /// Put one kernel on one screen: arguments, resources, occupancy and what would raise it
     Show(show::Args),
+    /// Show a kernel's loops, spills and register pressure, by source line
+    Explain(explain::Args),
     /// Disassemble kernels, as llvm-objdump -d does
     Disasm(disasm::Args),
     /// Print kernel descriptors as assembler source
@@ -93,6 +96,7 @@ impl Command {
             Self::RunsOn(args) => args.run(),
             Self::Kernels(args) => args.run(),
             Self::Show(args) => args.run(),
+            Self::Explain(args) => args.run(),
             Self::Disasm(args) => args.run(),
             Self::Descriptor(args) => args.run(),
             Self::Metadata(args) => args.run(),

@@ -10,6 +10,7 @@ use gfxbin::demangle;
 use gfxbin::isa::Class;
 use gfxbin::plumbing::{KernelDetails, Misfit};
 
+use super::advice::write_spills;
 use super::style::{self, paint};
 use super::table::{Cell, Column, Table};
 use super::text::{list, or_dash, plural, printable};
@@ -37,7 +38,7 @@ pub fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<
     }
     write_field(out, "workgroup", &workgroup(kernel))?;
     write_field(out, "registers", &registers(kernel))?;
-    write_field(out, "spills", &spills(&row.resources))?;
+    write_spills(out, kernel)?;
     write_field(out, "scratch", &scratch(&row.resources))?;
     write_field(out, "LDS", &lds(row))?;
     write_field(out, "occupancy", &occupancy(kernel))?;
@@ -47,7 +48,7 @@ pub fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<
     write_arguments(out, kernel)
 }
 
-fn write_field(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
+pub fn write_field(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
     writeln!(out, "  {} {}", paint(style::DIM, format!("{label:<10}")), printable(text))
 }
 
@@ -65,7 +66,7 @@ fn code(kernel: &KernelDetails) -> String {
     format!("{} bytes{}", or_dash(kernel.row.code_size), clause(", ", count, ""))
 }
 
-fn instruction_mix(mix: Mix) -> String {
+pub fn instruction_mix(mix: Mix) -> String {
     let mut parts = Vec::new();
     for (count, class) in [
         (mix.count(Class::Vector), "vector"),
@@ -129,16 +130,6 @@ fn if_padded(counted: u32, used: u64) -> Option<u32> {
     (u64::from(counted) > used.max(1)).then_some(counted)
 }
 
-fn spills(needs: &Resources) -> String {
-    if needs.descriptor_only {
-        "not known".to_owned()
-    } else if needs.spills() {
-        format!("{} VGPR, {} SGPR", needs.vgpr_spills, needs.sgpr_spills)
-    } else {
-        "none".to_owned()
-    }
-}
-
 fn scratch(needs: &Resources) -> String {
     let stack = if needs.dynamic_stack { "plus a dynamic stack" } else { "no dynamic stack" };
     format!("{} bytes a work-item, {stack}", or_dash(needs.scratch))
@@ -200,7 +191,17 @@ fn next_step(saving: Saving, kernel: &KernelDetails) -> String {
     ];
     let savings = list(parts.into_iter().flatten(), "and");
     let bound = if kernel.row.occupancy_is_upper_bound { "at most " } else { "" };
-    format!("{savings}: {bound}{}", plural(saving.waves as usize, "wave"))
+    let condition = kernel.demand.and_then(|demand| only_smaller_workgroups(saving, &demand));
+    let condition = clause(", but only for workgroups smaller than ", condition, "");
+    format!("{savings}: {bound}{}{condition}", plural(saving.waves as usize, "wave"))
+}
+
+/// The largest size that is allowed, if the launch is not known and no more such workgroups would fit.
+fn only_smaller_workgroups(saving: Saving, demand: &Demand) -> Option<u32> {
+    let (_, largest) = demand.workgroup_sizes;
+    let gains =
+        demand.launch.workgroup_size.is_some() || demand.gains_a_workgroup(&saving, largest);
+    (!gains).then_some(largest)
 }
 
 /// `8 fewer VGPRs`, unless the count is 0.

@@ -1,11 +1,13 @@
 //! Views of the library's values: rows for programs, and tables for people.
 
+pub mod advice;
 pub mod assembly;
 pub mod caveats;
 pub mod changes;
 pub mod code_diff;
 pub mod details;
 pub mod diagnostics;
+pub mod explain;
 pub mod hints;
 pub mod kernels;
 pub mod names;

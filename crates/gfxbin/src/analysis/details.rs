@@ -4,9 +4,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::kernels::RowMaker;
+use super::spilling::{SpillFinder, Spilling};
 use super::{Demand, KernelQuery, KernelRow, Saving};
 use crate::base::Result;
-use crate::code::{Function, Mix};
+use crate::code::{Function, Mix, Program};
 use crate::code_object::{CodeObject, Kernel};
 use crate::image::Image;
 use crate::metadata::hsa;
@@ -31,8 +32,11 @@ pub struct KernelDetails {
     pub reserved_vgprs: Option<u32>,
     /// The most waves of any kernel that a SIMD of this GPU can hold.
     pub max_occupancy: Option<u32>,
-    /// The least saving that raises the occupancy, if one can.
+    /// The least saving that raises the occupancy, if one can. Code that spills vector registers has
+    /// none of them to save.
     pub next_step: Option<Saving>,
+    /// Where it and its callees spill, and why; `None` if they are seen not to.
+    pub spilling: Option<Spilling>,
     /// Its instructions by class, if its code is there and is for gfx8 or later.
     pub instructions: Option<Mix>,
     /// What the occupancy was computed from.
@@ -82,9 +86,9 @@ pub fn kernel_details(walk: &Walk, query: impl Into<KernelQuery>) -> Results<Vec
 
 fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
     let Some(object) = image.code_object()? else { return Ok(Vec::new()) };
-    let mut kernels = object.kernels()?;
+    let all_kernels = object.kernels()?;
     let filter = query.filter.for_image(image);
-    kernels.retain(|kernel| filter.matches(&kernel.name));
+    let kernels = Vec::from_iter(all_kernels.iter().filter(|kernel| filter.matches(&kernel.name)));
     if kernels.is_empty() {
         return Ok(Vec::new());
     }
@@ -99,17 +103,35 @@ fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
 
     let maker = RowMaker::new(image, &object, query.launch);
     let mut details = Vec::with_capacity(kernels.len());
-    for kernel in &kernels {
+    let mut finder = SpillFinder::new(Program::of(&object, object.functions_of(&all_kernels)?));
+    for kernel in kernels {
         let arguments = match described.get(&*kernel.name) {
             Some(metadata) => metadata.arguments().map(ArgumentRow::from).collect(),
             None => Vec::new(),
         };
-        details.push(KernelDetails::new(&object, kernel, arguments, &maker));
+        let mut one = KernelDetails::new(&object, kernel, arguments, &maker);
+        if let Some(code) = Function::of_kernel(&object, kernel, object.processor()) {
+            one.find_spills(&code, &mut finder)?;
+        }
+        details.push(one);
     }
     Ok(details)
 }
 
 impl KernelDetails {
+    fn find_spills(&mut self, code: &Function, finder: &mut SpillFinder) -> Result<()> {
+        let resources = &self.row.resources;
+        if let Some(demand) = &self.demand
+            && (resources.spills() || code.may_call())
+        {
+            self.spilling = finder.of(code, resources, demand)?;
+        }
+        let is_capped = resources.vgpr_spills > 0
+            || self.spilling.as_ref().is_some_and(|spilling| spilling.cause.is_some());
+        self.next_step = self.next_step.filter(|saving| !is_capped || saving.vgprs == 0);
+        Ok(())
+    }
+
     fn new(
         object: &CodeObject,
         kernel: &Kernel,
@@ -129,6 +151,7 @@ impl KernelDetails {
             reserved_vgprs: descriptor.map(|descriptor| descriptor.vgprs()),
             max_occupancy: demand.map(|demand| demand.processor.max_waves()),
             next_step: demand.and_then(|demand| demand.next_step()),
+            spilling: None,
             instructions: Function::of_kernel(object, kernel, gpu).and_then(|code| code.mix()),
             demand,
         }

@@ -12,6 +12,7 @@
 pub(crate) mod descriptors;
 pub(crate) mod details;
 pub mod diff;
+pub mod explain;
 mod images;
 mod kernels;
 mod launch;
@@ -23,6 +24,7 @@ pub(crate) mod metadata;
 pub(crate) mod need;
 pub(crate) mod occupancy;
 pub(crate) mod size;
+pub(crate) mod spilling;
 pub mod verify;
 
 pub use descriptors::{DescriptorRow, descriptors};

@@ -22,7 +22,7 @@
 
 mod calls;
 pub(crate) mod cursor;
-pub(crate) mod flow;
+mod flow;
 mod function;
 mod lds;
 mod mix;
@@ -38,5 +38,6 @@ pub use function::{Decoded, Function};
 pub use mix::Mix;
 pub use program::{Callee, Program};
 
+pub(crate) use flow::register_ranges;
 pub(crate) use function::DetachedFunction;
 pub(crate) use program::CalleeIndex;

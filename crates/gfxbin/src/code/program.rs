@@ -43,7 +43,7 @@ pub struct Program<'a> {
 }
 
 /// What a call leads to.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
     /// The function with this index, which the address is the start of or is within.
     Function(usize),

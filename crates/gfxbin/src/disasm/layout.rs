@@ -24,6 +24,8 @@ pub(super) struct Layout {
 pub(super) struct ListedSection {
     pub name: String,
     pub address: u64,
+    /// Where the line table has its start.
+    pub place: u64,
     /// In the code object.
     pub bytes: Range<usize>,
     /// They cover the section, in order.
@@ -76,6 +78,7 @@ impl Layout {
                 symbols: ranges.iter().map(|range| ListedSymbol::new(range, &name)).collect(),
                 name,
                 address: section.address,
+                place: object.place_of(section.address, section.span.offset),
                 bytes: offset..offset + size,
             });
         }

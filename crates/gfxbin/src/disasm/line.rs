@@ -6,6 +6,7 @@ use std::io::Write;
 use gfxbin_isa::Instruction;
 
 use super::Source;
+use crate::code::LiveRegisters;
 
 /// One line of a listing.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +17,11 @@ pub struct Line<'a> {
     pub function: &'a str,
     /// What it shows.
     pub content: Content<'a>,
+    /// The registers that are live before an instruction, if [`Options::live`](super::Options) is
+    /// set. Padding has none.
+    pub live: Option<&'a LiveRegisters<'a>>,
+    /// Where the line table has it.
+    pub(super) place: u64,
 }
 
 /// What a [`Line`] shows.

@@ -7,6 +7,7 @@ use super::reader::{LineReader, with_cache};
 use super::source::SourceTable;
 use super::{Line, Source, dwarf};
 use crate::base::Result;
+use crate::code::{DetachedFunction, Function};
 use crate::code_object::CodeObject;
 use crate::image::{Image, KernelFilter};
 use crate::io::Bytes;
@@ -19,6 +20,8 @@ pub struct Options {
     pub labels: bool,
     /// Show the source line of each instruction, where the object has DWARF.
     pub lines: bool,
+    /// Show the registers that are live before each instruction, in the place of its encoding.
+    pub live: bool,
 }
 
 /// The chosen functions of one code object. Nothing is decoded until lines are asked for.
@@ -32,6 +35,8 @@ pub struct Listing {
     pub(super) options: Options,
     pub(super) layout: Layout,
     pub(super) sources: SourceTable,
+    /// If live registers are shown, all of the object's, in the order of their bytes.
+    pub(super) functions: Vec<DetachedFunction>,
 }
 
 impl Listing {
@@ -46,6 +51,7 @@ impl Listing {
             options,
             layout: Layout::default(),
             sources: SourceTable::default(),
+            functions: Vec::new(),
         };
         let kernels = &kernels.for_image(image);
         listing.read(&object, kernels).map_err(|error| error.within(image.location()))?;
@@ -58,6 +64,11 @@ impl Listing {
         if self.options.lines && !self.is_empty() {
             self.sources = dwarf::source_table(object)?;
         }
+        if self.options.live && !self.is_empty() {
+            self.functions = object.functions()?.into_iter().map(Function::detach).collect();
+            self.functions
+                .sort_unstable_by_key(|function| (function.bytes().start, function.bytes().end));
+        }
         Ok(())
     }
 
@@ -65,6 +76,11 @@ impl Listing {
     #[doc(hidden)]
     pub fn file(&self) -> &str {
         &self.file
+    }
+
+    /// What it shows.
+    pub fn options(&self) -> Options {
+        self.options
     }
 
     /// The GPU that the code is for.
@@ -87,9 +103,14 @@ impl Listing {
         !self.sources.is_empty()
     }
 
-    /// The source line of the code at `address`, if [`Options::lines`] is set.
+    /// The source line of the code at `address` in a linked object, if [`Options::lines`] is set.
     pub fn source_at(&self, address: u64) -> Option<Source<'_>> {
         self.sources.at(address)
+    }
+
+    /// The source line of the code that `line` shows, if [`Options::lines`] is set.
+    pub fn source_of(&self, line: &Line<'_>) -> Option<Source<'_>> {
+        self.sources.at(line.place)
     }
 
     /// Decodes the code, and calls `visit` with each line in turn.

@@ -12,19 +12,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod dwarf;
+pub(crate) mod dwarf;
 mod labels;
 mod layout;
 mod line;
 mod listing;
+mod live;
 mod pool;
 mod reader;
-mod source;
+pub(crate) mod source;
 mod stream;
 mod text;
 
 pub use line::{BranchTarget, Content, Line};
 pub use listing::{Listing, Options};
 pub use pool::Text;
-pub use source::Source;
+pub use source::{Source, SourceLine};
 pub use stream::{Piece, stream};
+
+pub(crate) use stream::expand_images;

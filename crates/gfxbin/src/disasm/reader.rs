@@ -3,11 +3,13 @@
 use std::borrow::Borrow;
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use gfxbin_isa::{Cache, Class, Context, Decoder, Instruction};
 
 use super::labels::Labels;
 use super::layout::{ListedFunction, ListedSection};
+use super::live::LiveTable;
 use super::{BranchTarget, Content, Line, Listing};
 use crate::code::cursor::{CodeCursor, CodeItem};
 
@@ -24,6 +26,7 @@ pub(super) struct LineReader {
     cursor: CodeCursor,
     vgpr_banks: u8,
     labels: Labels,
+    live: Option<Arc<LiveTable>>,
     /// The index in the source table of the line that was last in force.
     source_range: Option<usize>,
 }
@@ -70,6 +73,7 @@ impl LineReader {
             cursor: CodeCursor::default(),
             vgpr_banks: 0,
             labels: Labels::default(),
+            live: None,
             source_range: None,
         }
     }
@@ -81,6 +85,34 @@ impl LineReader {
 
     /// Gives the next lines, of which there are at most a few dozen.
     pub fn step(
+        &mut self,
+        listing: &Listing,
+        cache: &mut Cache,
+        visit: &mut impl FnMut(&Line<'_>),
+    ) {
+        match self.live.clone() {
+            None => self.step_plainly(listing, cache, visit),
+            Some(table) => self.step_with_live(&table, listing, cache, visit),
+        }
+    }
+
+    #[cold]
+    fn step_with_live(
+        &mut self,
+        table: &LiveTable,
+        listing: &Listing,
+        cache: &mut Cache,
+        visit: &mut dyn FnMut(&Line<'_>),
+    ) {
+        self.step_plainly(listing, cache, &mut |line| {
+            let is_code = matches!(line.content, Content::Instruction { .. });
+            let live = table.before(line.address).filter(|_| is_code);
+            visit(&Line { live: live.as_ref(), ..*line });
+        });
+    }
+
+    #[inline]
+    fn step_plainly(
         &mut self,
         listing: &Listing,
         cache: &mut Cache,
@@ -121,6 +153,9 @@ impl LineReader {
         if listing.options.labels {
             self.labels = Labels::find(function, section, code);
         }
+        if listing.options.live {
+            self.live = LiveTable::of(listing, function).map(Arc::new);
+        }
         self.enter_symbol(scope, function.symbols.start, visit);
     }
 
@@ -153,7 +188,7 @@ impl LineReader {
             return;
         }
         let sources = &scope.listing.sources;
-        if let Some(source) = sources.change_at(scope.address(offset), &mut self.source_range) {
+        if let Some(source) = sources.change_at(scope.place(offset), &mut self.source_range) {
             visit(&scope.line(offset, Content::Source(source)));
         }
 
@@ -237,8 +272,19 @@ impl<'a> Scope<'a> {
     }
 
     #[inline]
+    fn place(self, offset: usize) -> u64 {
+        self.section.place.wrapping_add(offset as u64)
+    }
+
+    #[inline]
     fn line(self, offset: usize, content: Content<'a>) -> Line<'a> {
-        Line { address: self.address(offset), function: &self.function.name, content }
+        Line {
+            address: self.address(offset),
+            function: &self.function.name,
+            content,
+            live: None,
+            place: self.place(offset),
+        }
     }
 }
 

@@ -35,9 +35,36 @@ where
 {
     let disassembler =
         Arc::new(Disassembler { kernels, options, render, pool: TextPool::default() });
+    expand_images(walk, move |image| disassembler.clone().image_work(image))
+}
+
+/// Runs `job` on each image of a walk, and then the tasks that it gives.
+pub(crate) fn expand_images<T: Send + 'static>(
+    walk: &Walk,
+    job: impl Fn(Image) -> Vec<WalkWork<'static, T>> + Send + Sync + 'static,
+) -> Results<T> {
+    let job = Arc::new(job);
     walk.for_images(move |images| {
         let packs = images.chunk_by(Image::shares_pack_with);
-        packs.map(|pack| disassembler.clone().pack_task(pack.to_vec())).collect()
+        packs.map(|pack| pack_task(pack.to_vec(), job.clone())).collect()
+    })
+}
+
+/// Inflates once for all the images that share a compressed bundle.
+fn pack_task<T: Send + 'static>(
+    images: Vec<Image>,
+    job: Arc<impl Fn(Image) -> Vec<WalkWork<'static, T>> + Send + Sync + 'static>,
+) -> WalkWork<'static, T> {
+    let inflated_size = images.first().and_then(Image::pack_size).unwrap_or(0);
+    WalkWork::task(inflated_size, move || {
+        if let Some(first) = images.first()
+            && let Err(error) = first.data()
+            && first.pack_is_damaged()
+        {
+            return vec![WalkWork::ready(Err(error))];
+        }
+        let jobs = images.into_iter().zip(std::iter::repeat(job));
+        jobs.map(|(image, job)| WalkWork::task(0, move || job(image))).collect()
     })
 }
 
@@ -52,27 +79,13 @@ struct Disassembler<R> {
 type PieceWork = WalkWork<'static, Piece>;
 
 impl<R: Fn(&Listing, &Line<'_>, &mut Vec<u8>) + Send + Sync + 'static> Disassembler<R> {
-    /// Inflates once for all the images that share a compressed bundle.
-    fn pack_task(self: Arc<Self>, images: Vec<Image>) -> PieceWork {
-        let inflated_size = images.first().and_then(Image::pack_size).unwrap_or(0);
-        PieceWork::task(inflated_size, move || {
-            if let Some(first) = images.first()
-                && let Err(error) = first.data()
-                && first.pack_is_damaged()
-            {
-                return vec![PieceWork::ready(Err(error))];
-            }
-            images.into_iter().map(|image| self.clone().image_task(image)).collect()
-        })
-    }
-
-    fn image_task(self: Arc<Self>, image: Image) -> PieceWork {
-        PieceWork::task(0, move || match Listing::new(&image, &self.kernels, self.options) {
+    fn image_work(self: Arc<Self>, image: Image) -> Vec<PieceWork> {
+        match Listing::new(&image, &self.kernels, self.options) {
             Err(error) => vec![PieceWork::ready(Err(error))],
             Ok(None) => vec![PieceWork::ready(Ok(Piece::Skipped(image)))],
             Ok(Some(listing)) if listing.is_empty() => Vec::new(),
             Ok(Some(listing)) => self.listing_work(Arc::new(listing)),
-        })
+        }
     }
 
     fn listing_work(self: Arc<Self>, listing: Arc<Listing>) -> Vec<PieceWork> {

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use super::{Content, Line, Listing};
 use crate::base::text::escaped_name;
+use crate::code::LiveRegisters;
 
 /// The column, counting the tab as one, at which the comment starts.
 const COMMENT_COLUMN: usize = 60;
@@ -21,7 +22,9 @@ impl Listing {
         let start = out.len();
         out.push(b'\t');
         out.extend_from_slice(text);
-        if !self.options.labels {
+        if let Some(live) = line.live {
+            let _ = self.print_live(start, line.address, live, out);
+        } else if !self.options.labels {
             open_comment(start, line.address, out);
             for &word in instruction.words() {
                 let mut spaced = [b' '; 9];
@@ -35,6 +38,33 @@ impl Listing {
             }
         }
         out.push(b'\n');
+    }
+
+    /// Appends the counts and the names of the live registers to the line that began at `start`.
+    #[cold]
+    fn print_live(
+        &self,
+        start: usize,
+        address: u64,
+        live: &LiveRegisters,
+        out: &mut Vec<u8>,
+    ) -> std::io::Result<()> {
+        if self.options.labels {
+            out.resize(out.len().max(start + COMMENT_COLUMN), b' ');
+            out.extend_from_slice(b"//");
+        } else {
+            open_comment(start, address, out);
+        }
+        let pressure = live.pressure();
+        write!(out, " {:3}v", pressure.vgprs)?;
+        if live.has_agprs() {
+            write!(out, " {:3}a", pressure.agprs)?;
+        }
+        write!(out, " {:3}s", pressure.sgprs)?;
+        if live.iter().next().is_some() {
+            write!(out, "  {live}")?;
+        }
+        Ok(())
     }
 
     #[cold]

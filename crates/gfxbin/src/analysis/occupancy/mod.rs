@@ -186,9 +186,24 @@ impl Demand {
         least
     }
 
-    /// What would raise the occupancy; `None` if no saving of registers or LDS can.
+    /// What would raise the occupancy; `None` if no saving of registers or LDS can. If the size of
+    /// a workgroup is known, it is what makes room for one more of them.
     pub fn next_step(&self) -> Option<Saving> {
-        let waves = self.occupancy().waves;
+        let (smallest, largest) = self.workgroup_sizes;
+        let size = self.launch.workgroup_size.or((smallest == largest).then_some(largest));
+        let above = self.occupancy().waves..self.processor.max_waves();
+        let mut savings = above.filter_map(|waves| self.step_above(waves));
+        savings.find(|saving| size.is_none_or(|size| self.gains_a_workgroup(saving, size)))
+    }
+
+    /// Whether one more workgroup of this size would fit after `saving`.
+    #[doc(hidden)]
+    pub fn gains_a_workgroup(&self, saving: &Saving, size: u32) -> bool {
+        let sized = Self { launch: Launch { workgroup_size: Some(size), ..self.launch }, ..*self };
+        sized.after(saving).resident_workgroups(size) > sized.resident_workgroups(size)
+    }
+
+    fn step_above(&self, waves: u32) -> Option<Saving> {
         let vgprs = largest_up_to(self.vgprs, |vgprs| self.waves_by_vgprs(vgprs) > waves)?;
         let sgprs = largest_up_to(self.sgprs, |sgprs| self.waves_by_sgprs(sgprs) > waves)?;
         let lds = largest_up_to(self.total_lds(), |lds| self.waves_by_workgroups(lds) > waves)?;
@@ -196,14 +211,23 @@ impl Demand {
         if sgprs < self.sgprs && matches!(self.processor.name, "gfx802" | "gfx805") {
             return None;
         }
-        let launch = Launch { lds: None, ..self.launch };
-        let improved = Self { vgprs, sgprs, lds, launch, ..*self };
-        Some(Saving {
+        let saving = Saving {
             vgprs: self.vgprs - vgprs,
             sgprs: self.sgprs - sgprs,
             lds: self.total_lds() - lds,
-            waves: improved.occupancy().waves,
-        })
+            waves,
+        };
+        Some(Saving { waves: self.after(&saving).occupancy().waves, ..saving })
+    }
+
+    fn after(&self, saving: &Saving) -> Self {
+        Self {
+            vgprs: self.vgprs - saving.vgprs,
+            sgprs: self.sgprs - saving.sgprs,
+            lds: self.total_lds() - saving.lds,
+            launch: Launch { lds: None, ..self.launch },
+            ..*self
+        }
     }
 }
 

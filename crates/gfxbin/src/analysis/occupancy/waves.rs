@@ -1,6 +1,9 @@
 //! How many waves each of a SIMD's resources has room for.
 
+use gfxbin_isa::Family;
+
 use super::{Demand, MAX_WORKGROUP_SIZE};
+use crate::analysis::Launch;
 use crate::code_object::descriptor::Field;
 
 /// The scalar registers that each wave is given for the trap handler.
@@ -40,6 +43,38 @@ impl Demand {
         // All the waves of a workgroup start together.
         let together = self.launch.workgroup_size.map_or(1, |size| self.waves_in_workgroup(size));
         if together > waves * self.compute_unit().simds { 0 } else { waves }
+    }
+
+    /// The vector registers that a compiler may use if one SIMD must hold this many waves.
+    pub(in crate::analysis) fn vgpr_budget(&self, waves: u32) -> u32 {
+        let (total, granule) = self.processor.vgpr_file(self.wavefront_size);
+        let addressable = match self.processor.family {
+            Family::Cdna2 | Family::Cdna3 | Family::Cdna4 => 512,
+            Family::Gfx125 => 1024,
+            _ => 256,
+        };
+        (total / waves.max(1) / granule * granule).min(addressable)
+    }
+
+    /// The most waves whose [budget](Self::vgpr_budget) has this many registers.
+    pub(in crate::analysis) fn waves_allowing(&self, vgprs: u32) -> u32 {
+        Self { launch: Launch::default(), ..*self }.waves_by_vgprs(vgprs)
+    }
+
+    /// The waves that one SIMD must hold for one workgroup of this size to start.
+    pub(in crate::analysis) fn waves_for_workgroup(&self, size: u32) -> u32 {
+        self.waves_in_workgroup(size).div_ceil(self.compute_unit().simds)
+    }
+
+    /// The whole workgroups of this size that one compute unit holds.
+    pub(super) fn resident_workgroups(&self, size: u32) -> u32 {
+        let unit = self.compute_unit();
+        let by_registers = self.occupancy().waves * unit.simds / self.waves_in_workgroup(size);
+        if by_registers == 0 {
+            0
+        } else {
+            by_registers.min(self.fill(&unit, size, self.total_lds()).workgroups)
+        }
     }
 
     pub(super) fn waves_by_sgprs(&self, sgprs: u32) -> u32 {

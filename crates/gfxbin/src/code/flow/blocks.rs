@@ -27,6 +27,7 @@ pub struct Block {
 
 /// A way out of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Exit {
     /// The wave ends.

@@ -24,8 +24,7 @@ pub(super) const PRELOAD_ENTRY: u64 = 256;
 /// for function in image.code_object()?.unwrap().functions()? {
 ///     let graph = function.graph()?.expect("a GPU whose instructions are known");
 ///     for each in graph.loops() {
-///         let header = &graph.blocks()[each.header];
-///         println!("depth {} at {:#x}", each.depth, graph.address(header.steps.start));
+///         println!("depth {} at {:#x}", each.depth, graph.block_address(each.header));
 ///     }
 ///     assert!(graph.unresolved().is_empty());
 /// }
@@ -76,6 +75,9 @@ pub enum UnresolvedKind {
     IndirectJump,
     /// A call to an address that is not known.
     IndirectCall,
+    /// A call or a branch to an address at which there is no function. Only a
+    /// [`Program`](crate::code::Program) can tell, so a graph lists none.
+    NoFunction,
     /// A branch to the middle of an instruction. It has no edge.
     BranchIntoInstruction,
     /// A word that is no instruction. It is taken to do nothing.
@@ -250,6 +252,32 @@ impl<'a> Graph<'a> {
     /// Each loop before those inside it, and otherwise by address.
     pub fn loops(&self) -> &[Loop] {
         &self.loops
+    }
+
+    /// Where a block starts.
+    pub fn block_address(&self, block: usize) -> u64 {
+        self.address(self.blocks[block].steps.start)
+    }
+
+    /// Where the header of the loop with this index starts.
+    pub fn header_address(&self, index: usize) -> u64 {
+        self.block_address(self.loops[index].header)
+    }
+
+    /// The step that decides whether a loop goes round again: the last of the last block that leads
+    /// back to its header.
+    pub fn closing_step(&self, index: usize) -> usize {
+        let header = self.loops[index].header;
+        let latch = self
+            .predecessors(header)
+            .iter()
+            .rfind(|&&from| self.search.is_retreating(from, header));
+        self.blocks[*latch.unwrap_or(&header)].last()
+    }
+
+    /// The count of the loops that a step is in.
+    pub fn depth_at(&self, step: usize) -> u32 {
+        self.blocks[self.block_of(step)].innermost_loop.map_or(0, |index| self.loops[index].depth)
     }
 
     /// In the order of their steps.

@@ -18,6 +18,7 @@ mod step;
 pub use addresses::{Reference, Target};
 pub use blocks::{Block, Exit};
 pub use graph::{Call, Graph, Unresolved, UnresolvedKind};
+pub(crate) use liveness::register_ranges;
 pub use liveness::{LiveRegisters, LiveSets, Liveness, Origin, Pressure};
 pub use loops::Loop;
 pub use spills::{Spill, SpillKind};

@@ -25,6 +25,7 @@ pub struct Spill {
 
 /// What a [`Spill`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum SpillKind {
     /// It writes scratch memory.
     ScratchStore,

@@ -148,7 +148,7 @@ pub(super) fn unite(set: &mut [u64], other: &[u64]) {
     set.iter_mut().zip(other).for_each(|(bits, more)| *bits |= more);
 }
 
-/// The registers that are live before one instruction. It displays as `s[0:3] vcc v0 v[4:7]`.
+/// The registers that are live before one instruction. It displays as `v0 v[4:7] s[0:3] vcc`.
 #[derive(Clone, Copy)]
 pub struct LiveRegisters<'a> {
     pub(super) layout: Layout,
@@ -159,6 +159,11 @@ impl LiveRegisters<'_> {
     /// How many there are of each kind.
     pub fn pressure(&self) -> Pressure {
         self.layout.count(self.set)
+    }
+
+    /// Whether the function names any accumulator.
+    pub(crate) fn has_agprs(&self) -> bool {
+        self.layout.agprs > 0
     }
 
     /// Whether any part of the register is live.
@@ -203,8 +208,13 @@ impl fmt::Debug for LiveRegisters<'_> {
     }
 }
 
+/// The registers as a [`LiveRegisters`] displays its own.
+pub(crate) fn register_ranges(registers: Vec<RegisterId>) -> String {
+    fmt::from_fn(|f| write_ranges(f, registers.iter().copied())).to_string()
+}
+
 /// Writes registers with spaces between, and each run of consecutive ones as `v[4:7]`.
-pub(crate) fn write_ranges(
+fn write_ranges(
     out: &mut impl fmt::Write,
     registers: impl Iterator<Item = RegisterId>,
 ) -> fmt::Result {

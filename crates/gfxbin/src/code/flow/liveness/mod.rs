@@ -5,7 +5,7 @@
 //! and something may have written it: an undefined value would otherwise look live from the start.
 
 mod arguments;
-pub(crate) mod bits;
+mod bits;
 mod lanes;
 mod masks;
 mod origins;
@@ -13,6 +13,7 @@ mod solver;
 
 use gfxbin_isa::{Access, Family, RegisterFile, RegisterId, Role};
 
+pub(crate) use bits::register_ranges;
 pub use bits::{LiveRegisters, Pressure};
 pub use origins::Origin;
 

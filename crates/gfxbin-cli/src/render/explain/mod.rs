@@ -1,0 +1,256 @@
+//! One function's loops, spills and register pressure, for people.
+
+mod chart;
+pub mod dot;
+mod source;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use gfxbin::analysis::explain::{Explanation, LoopSummary, SpillCounts, Subject, Unfollowed};
+use gfxbin::code::UnresolvedKind;
+use gfxbin::isa::Class;
+
+pub use source::SourceFiles;
+
+use super::advice::spill_counts;
+use super::details::{instruction_mix, write_field};
+use super::names;
+use super::style::{self, paint};
+use super::table::{Cell, Column, Table};
+use super::text::{or_dash, plural, printable};
+use chart::Chart;
+
+/// The source lines that a table has. JSON has them all.
+const MOST_LINES: usize = 10;
+/// Deeper loops are indented no further.
+const MAX_INDENT: usize = 16;
+const MAX_REGISTERS_WIDTH: usize = 30;
+
+pub struct Page {
+    explanation: Explanation,
+    chart: Option<Chart>,
+}
+
+impl Page {
+    pub fn of(subject: &Subject) -> Self {
+        let liveness = subject.graph().liveness();
+        Self {
+            explanation: Explanation::with(subject, &liveness),
+            chart: Chart::of(subject.graph(), &liveness),
+        }
+    }
+
+    pub fn write(&self, out: &mut impl Write, sources: &mut SourceFiles) -> io::Result<()> {
+        let function = &self.explanation;
+        write_summary(out, function)?;
+        if !function.loops.is_empty() {
+            write_heading(out, "loops")?;
+            loop_table(&function.loops, sources).write(out)?;
+        }
+        if !function.spill_lines.is_empty() {
+            write_heading(out, "spills by source line")?;
+            spill_table(function, sources).write(out)?;
+            write_left_out(out, function.spill_lines.len())?;
+        }
+        if let Some(chart) = self.chart.as_ref().filter(|_| function.peak_vgprs > 0) {
+            write_heading(out, "live VGPRs")?;
+            chart.write(out)?;
+            write_heading(out, "what made the values at the peak")?;
+            value_table(function, sources).write(out)?;
+            write_left_out(out, function.peak_values.len())?;
+        }
+        Ok(())
+    }
+}
+
+fn write_heading(out: &mut impl Write, title: &str) -> io::Result<()> {
+    writeln!(out, "\n{}", paint(style::HEADING, title))
+}
+
+fn write_left_out(out: &mut impl Write, count: usize) -> io::Result<()> {
+    match count.saturating_sub(MOST_LINES) {
+        0 => Ok(()),
+        more => writeln!(out, "{}", paint(style::DIM, format!("and {more} more; --json has all"))),
+    }
+}
+
+fn write_summary(out: &mut impl Write, function: &Explanation) -> io::Result<()> {
+    let owner = &function.owner;
+    let name = names::with_variant(&owner.name, function.variant.as_ref());
+    writeln!(out, "{}", paint(style::HEADING, printable(&name)))?;
+    write_field(out, "file", &owner.file)?;
+    let kind = if function.is_kernel { "kernel" } else { "device function" };
+    write_field(out, "target", &format!("{}, {kind}", or_dash(owner.target.as_ref())))?;
+    let instructions = plural(function.instructions as usize, "instruction");
+    let blocks = plural(function.blocks as usize, "block");
+    write_field(
+        out,
+        "code",
+        &format!("{instructions} in {blocks}, {}", plural(function.loops.len(), "loop")),
+    )?;
+    if function.instructions > 0 {
+        write_field(out, "mix", &instruction_mix(function.mix))?;
+        write_field(out, "peak", &peak(function))?;
+    }
+    write_field(out, "spills", &spills(function))?;
+    for callee in &function.callees {
+        let times = plural(callee.calls as usize, "call");
+        let depth = if callee.depth > 0 {
+            format!(", at loop depth {}", callee.depth)
+        } else {
+            String::new()
+        };
+        let absence = if callee.is_defined { "" } else { ", not in this code object" };
+        write_field(
+            out,
+            "calls",
+            &format!("{} ({times}{depth}{absence})", names::display(&callee.name)),
+        )?;
+    }
+    function
+        .unresolved
+        .iter()
+        .try_for_each(|unfollowed| write_field(out, "unresolved", &unresolved(unfollowed)))
+}
+
+fn peak(function: &Explanation) -> String {
+    let mut text = format!("{} live", plural(function.peak_vgprs.into(), "VGPR"));
+    if function.peak_agprs > 0 {
+        text += &format!(" with {} AGPRs", function.peak_agprs);
+    }
+    text.extend(function.vgprs.map(|all| format!(" of {all}")));
+    text.extend(function.peak_address.map(|address| format!(" at {address:#x}")));
+    text.extend(
+        function
+            .peak_file
+            .as_ref()
+            .zip(function.peak_line)
+            .map(|(file, line)| format!(", {file}:{line}")),
+    );
+    text.extend(function.peak_loop.map(|header| format!(", in the loop at {header:#x}")));
+    format!("{text}; at most {}", plural(function.peak_sgprs.into(), "SGPR"))
+}
+
+fn spills(function: &Explanation) -> String {
+    if function.spills.total() == 0 {
+        return "none".to_owned();
+    }
+    let outermost = function.loops.iter().filter(|each| each.depth == 1);
+    let in_loops: u64 = outermost.map(|each| each.spills.total()).sum();
+    let mut text = format!("{}; {in_loops} in loops", spill_counts(&function.spills));
+    if function.spills.scratch_indexed > 0 {
+        text += &format!("; {} for indexed arrays", function.spills.scratch_indexed);
+    }
+    text
+}
+
+fn unresolved(unfollowed: &Unfollowed) -> String {
+    let what = match unfollowed.kind {
+        UnresolvedKind::IndirectJump => "an indirect jump; loops and lives through it are not seen",
+        UnresolvedKind::IndirectCall => "an indirect call; its callee is not known",
+        UnresolvedKind::NoFunction => "a call or a branch to an address that no function has",
+        UnresolvedKind::BranchIntoInstruction => "a branch into the middle of an instruction",
+        UnresolvedKind::NotAnInstruction => "a word that is no instruction",
+        UnresolvedKind::FallsOff => "the code runs on past the function's end",
+        UnresolvedKind::IrreducibleCycle => "a cycle with several ways in, which is no loop",
+        UnresolvedKind::IndexedRegisters => "M0 indexes the registers, so the peak may be too high",
+        _ => "something that cannot be followed",
+    };
+    match unfollowed.count {
+        1 => format!("{:#x}: {what}", unfollowed.address),
+        count => format!("{:#x} and {} more: {what}", unfollowed.address, count - 1),
+    }
+}
+
+/// A count, with a zero made quiet.
+fn count(value: u64) -> Cell {
+    Cell::new(value).styled(if value == 0 { style::DIM } else { style::PLAIN })
+}
+
+const SPILL_COLUMNS: [Column; 2] = [Column::Number("SCRATCH ST/LD"), Column::Number("LANE WR/RD")];
+
+fn spill_cells(spills: &SpillCounts) -> [Cell; 2] {
+    [[spills.scratch_stores, spills.scratch_loads], [spills.lane_writes, spills.lane_reads]].map(
+        |[out, back]| {
+            let style = if out + back > 0 { style::BAD } else { style::DIM };
+            Cell::new(format!("{out}/{back}")).styled(style)
+        },
+    )
+}
+
+/// Where a line is, and its text.
+fn source_cell(file: Option<&Arc<str>>, line: Option<u32>, sources: &mut SourceFiles) -> Cell {
+    let Some((file, line)) = file.zip(line) else { return Cell::new("") };
+    Cell::new(format!("{}  {}", source::place(file, line), sources.text(file, line)).trim_end())
+}
+
+fn loop_table(loops: &[LoopSummary], sources: &mut SourceFiles) -> Table {
+    let all_classes = [
+        (Class::Vector, "VECTOR"),
+        (Class::Scalar, "SCALAR"),
+        (Class::Matrix, "MATRIX"),
+        (Class::Memory, "MEMORY"),
+        (Class::Lds, "LDS"),
+        (Class::Wait, "WAIT"),
+    ];
+    let is_used = |(class, _): &(Class, _)| loops.iter().any(|each| each.mix.count(*class) > 0);
+    let classes = Vec::from_iter(all_classes.into_iter().filter(is_used));
+    let has_lines = loops.iter().any(|each| each.source_line.is_some());
+
+    let mut columns = vec![Column::Text("HEADER"), Column::Number("INSTRS")];
+    columns.extend(classes.iter().map(|(_, title)| Column::Number(title)));
+    columns.extend(SPILL_COLUMNS);
+    columns.extend([Column::Number("VGPRS"), Column::Text(if has_lines { "SOURCE" } else { "" })]);
+    let mut table = Table::new(columns);
+    for each in loops {
+        let indent = "  ".repeat((each.depth as usize).saturating_sub(2).min(MAX_INDENT));
+        let branch = if each.depth > 1 { "└ " } else { "" };
+        let mut cells = vec![
+            Cell::new(format!("{indent}{branch}{:#x}", each.header)),
+            count(each.instructions),
+        ];
+        cells.extend(classes.iter().map(|(class, _)| count(each.mix.count(*class))));
+        cells.extend(spill_cells(&each.spills));
+        cells.push(count(each.peak_vgprs.into()));
+        cells.push(source_cell(each.source_file.as_ref(), each.source_line, sources));
+        table.row(cells);
+    }
+    table
+}
+
+fn spill_table(function: &Explanation, sources: &mut SourceFiles) -> Table {
+    let [scratch, lanes] = SPILL_COLUMNS;
+    let mut table = Table::new([Column::Number("DEPTH"), scratch, lanes, Column::Text("SOURCE")]);
+    for row in function.spill_lines.iter().take(MOST_LINES) {
+        let [scratch, lanes] = spill_cells(&row.spills);
+        let source = source_cell(Some(&row.source.file), Some(row.source.line), sources);
+        table.row([count(row.depth.into()), scratch, lanes, source]);
+    }
+    table
+}
+
+fn value_table(function: &Explanation, sources: &mut SourceFiles) -> Table {
+    let mut table =
+        Table::new([Column::Number("COUNT"), Column::Text("REGISTERS"), Column::Text("MADE BY")]);
+    for row in function.peak_values.iter().take(MOST_LINES) {
+        let maker = match (row.mnemonic, row.address) {
+            (Some(mnemonic), Some(address)) => {
+                Cell::new(format!("{mnemonic}, first at {address:#x}"))
+            }
+            (_, None) if function.is_kernel => Cell::new("the launch, or a callee"),
+            (_, None) => Cell::new("the caller, or a callee"),
+            _ => source_cell(row.file.as_ref(), row.line, sources),
+        };
+        table.row([count(row.count as u64), Cell::new(first_registers(&row.registers)), maker]);
+    }
+    table
+}
+
+/// As many of the ranges as fit.
+fn first_registers(ranges: &str) -> String {
+    match ranges.get(..=MAX_REGISTERS_WIDTH).and_then(|start| start.rsplit_once(' ')) {
+        Some((start, _)) => format!("{start} …"),
+        None => ranges.to_owned(),
+    }
+}

@@ -6,6 +6,7 @@ mod properties;
 pub mod seeds;
 
 use properties::{code, encoder, files, text};
+use properties::{code, files, flow, text};
 
 /// Something that must hold for any bytes.
 pub struct Property {
@@ -31,6 +32,7 @@ pub const PROPERTIES: &[Property] = &[
     Property { name: "decoder", check: code::decoder, seeds: seeds::instructions },
     Property { name: "exact-text", check: encoder::words, seeds: seeds::instructions },
     Property { name: "encoder", check: encoder::text, seeds: seeds::instruction_texts },
+    Property { name: "graph", check: flow::graph, seeds: seeds::tangles },
     Property { name: "msgpack", check: text::message_pack, seeds: seeds::message_packs },
     Property { name: "yaml", check: text::yaml, seeds: seeds::yaml_documents },
     Property { name: "names", check: text::names, seeds: seeds::names },

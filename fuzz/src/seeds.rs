@@ -35,6 +35,24 @@ fn demo_images() -> Vec<Image> {
     walk(&std::fs::read(DEMO).unwrap()).images().map(Result::unwrap).collect()
 }
 
+/// Short functions for gfx906 that branch and change EXEC every which way, after the GPU's number.
+pub fn tangles() -> Vec<Vec<u8>> {
+    const WORDS: u32 = 24;
+    const S_CBRANCH_SCC1: u32 = 0xbf85_0000;
+    // `s_and_saveexec_b64`, `s_or_b64 exec`, `s_getpc_b64`, `v_add_u32` and `v_mov_b32`.
+    const OTHERS: [u32; 5] = [0xbe82_206a, 0x87fe_027e, 0xbe84_1c00, 0x6802_0500, 0x7e04_0301];
+    let tangle = |seed: u32| {
+        let words = (0..WORDS).map(move |index| {
+            let choice = (seed * WORDS + index).pow(2).wrapping_mul(0x9e37_79b9) >> 16;
+            let distance = (choice / 8 % WORDS).wrapping_sub(index + 1) & 0xffff;
+            OTHERS.get(choice as usize % 8).copied().unwrap_or(S_CBRANCH_SCC1 | distance)
+        });
+        let gpu = Processor::named("gfx906").unwrap().elf_machine;
+        [gpu].into_iter().chain(words.flat_map(u32::to_le_bytes)).collect()
+    };
+    (0..60).map(tangle).collect()
+}
+
 /// A bundle of each form.
 pub fn bundles() -> Vec<Vec<u8>> {
     let plain = bundle().binary();

@@ -44,6 +44,17 @@ impl Default for Cache {
 }
 
 impl Cache {
+    /// The count of its entries.
+    #[doc(hidden)]
+    pub const ENTRIES: usize = ENTRIES;
+
+    /// The entry for the instruction whose first two words may be `start`, for a cache of other things.
+    #[doc(hidden)]
+    #[inline]
+    pub fn entry_index(start: u64) -> usize {
+        entry_index(start)
+    }
+
     /// What [`Decoder::decode`] gives, and its text in the default [`Context`].
     #[inline]
     pub fn decode(&mut self, decoder: &Decoder, code: &[u8]) -> Option<(&Instruction, &[u8])> {

@@ -27,6 +27,7 @@ pub fn code_object(data: &[u8]) {
     let walk = walk(data);
     let all = KernelFilter::default;
     gfxbin::plumbing::kernel_details(&walk, all()).for_each(drop);
+    analysis::explain::functions(&walk, all()).for_each(drop);
     analysis::descriptors(&walk, all()).for_each(drop);
     gfxbin::plumbing::descriptor_sources(&walk, all()).for_each(drop);
     for finding in analysis::verify::verify(&walk, all()).flatten() {
@@ -86,7 +87,7 @@ fn mnemonics(source: &str) -> Vec<&str> {
 }
 
 /// The processor that the first byte chooses, and the other bytes.
-fn processor(data: &[u8]) -> Option<(&'static Processor, &[u8])> {
+pub(super) fn processor(data: &[u8]) -> Option<(&'static Processor, &[u8])> {
     let (choice, rest) = data.split_first()?;
     let gpu = Processor::from_elf_machine(*choice)?;
     (gpu.family != Family::R600).then_some((gpu, rest))

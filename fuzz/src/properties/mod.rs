@@ -3,6 +3,7 @@
 pub mod code;
 pub mod encoder;
 pub mod files;
+pub mod flow;
 pub mod text;
 
 use std::num::NonZero;

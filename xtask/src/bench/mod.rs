@@ -6,6 +6,7 @@ mod bundler;
 mod disasm;
 mod explaining;
 mod finding;
+mod flow;
 mod installs;
 mod notes;
 mod packages;

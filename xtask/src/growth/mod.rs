@@ -1,5 +1,6 @@
 //! `cargo xtask growth`: does ten times the input cost any command more than ten times as much?
 
+mod functions;
 mod shapes;
 
 use std::fmt;

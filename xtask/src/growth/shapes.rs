@@ -6,6 +6,7 @@ use gfxbin_testkit::{
 };
 use serde_json::json;
 
+use super::functions;
 use crate::conformance::damage::COMMANDS;
 
 pub struct Shape {
@@ -20,6 +21,10 @@ pub struct Shape {
 impl Shape {
     const fn binary(name: &'static str, count: usize, make: fn(usize) -> Vec<u8>) -> Self {
         Self { name, count, make, commands: COMMANDS }
+    }
+
+    const fn function(name: &'static str, make: fn(usize) -> Vec<u8>) -> Self {
+        Self { name, count: 30_000, make, commands: functions::COMMANDS }
     }
 }
 
@@ -41,6 +46,9 @@ pub const SHAPES: &[Shape] = &[
     Shape::binary("code sections", 3000, code_sections),
     Shape::binary("kernels", 3000, kernels),
     Shape::binary("notes", 1000, notes),
+    Shape::function("loops in one function", functions::loops),
+    Shape::function("nested loops in one function", functions::nested_loops),
+    Shape::function("nested masks in one function", functions::nested_masks),
     Shape {
         name: "assembled kernels",
         count: 3000,

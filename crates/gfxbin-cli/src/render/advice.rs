@@ -100,7 +100,7 @@ fn cause_of(cause: &SpillCause, kernel: &KernelDetails) -> String {
         Cap::Callee => format!(
             "a callee was compiled for a larger workgroup size, which caps its VGPRs at {cap}"
         ),
-        _ => format!("instructions can name no more than {cap} VGPRs"),
+        _ => format!("the hardware gives a wave no more than {cap} VGPRs"),
     };
     if kernel.row.resources.scratch == Some(0) {
         return format!("{limit}; the spills go to AGPRs, and not to memory");

@@ -5,6 +5,7 @@ mod bundler;
 mod diff;
 mod disasm;
 mod editing;
+mod explain;
 mod extract;
 mod harness;
 mod in_place;

@@ -6,6 +6,7 @@ mod bundling;
 mod containers;
 mod damage;
 mod descriptors;
+mod flow;
 mod images;
 mod language;
 mod layers;

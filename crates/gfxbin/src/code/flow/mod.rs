@@ -10,6 +10,7 @@ mod dominators;
 mod graph;
 mod liveness;
 mod loops;
+mod memo;
 mod operation;
 mod search;
 mod spills;

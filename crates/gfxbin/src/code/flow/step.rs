@@ -4,6 +4,7 @@ use gfxbin_isa::{
     Access, Class, Constant, Decoder, Flow, Instruction, RegisterFile, RegisterId, Role, Value,
 };
 
+use super::memo::Memo;
 use super::operation::Operation;
 use crate::code::cursor::WORD_SIZE;
 use crate::code::function::is_filler;
@@ -15,7 +16,7 @@ pub struct Step {
     /// From the start of the function.
     pub(super) offset: u32,
     first_access: u32,
-    access_count: u8,
+    pub(super) access_count: u8,
     /// Its length in bytes.
     pub size: u8,
     /// `None` for a word that is no instruction.
@@ -25,6 +26,55 @@ pub struct Step {
     /// Whether it changes the lanes that are active.
     pub writes_exec: bool,
     pub(super) operation: Operation,
+}
+
+/// What holds of an instruction wherever it stands.
+#[derive(Clone, Copy)]
+pub(super) struct Summary {
+    pub step: Step,
+    /// One more than the highest number that it names.
+    vgprs: u16,
+    agprs: u16,
+    has_indexed_access: bool,
+}
+
+impl Summary {
+    pub const UNDECODED: Self = Self {
+        step: Step {
+            offset: 0,
+            first_access: 0,
+            access_count: 0,
+            size: WORD_SIZE as u8,
+            class: None,
+            flow: Flow::Next,
+            writes_exec: false,
+            operation: Operation::Other,
+        },
+        vgprs: 0,
+        agprs: 0,
+        has_indexed_access: false,
+    };
+
+    fn of(instruction: &Instruction, accesses: &[Access]) -> Self {
+        let mut summary = Self::UNDECODED;
+        summary.step.access_count = accesses.len() as u8;
+        summary.step.size = instruction.size() as u8;
+        summary.step.class = Some(instruction.class());
+        summary.step.flow = instruction.flow();
+        summary.step.operation = Operation::of(instruction);
+        for access in accesses {
+            summary.has_indexed_access |= access.is_indexed;
+            let count = u16::from(access.count);
+            if let Some(number) = access.first.number_in(RegisterFile::Vector) {
+                summary.vgprs = summary.vgprs.max(number + count);
+            } else if let Some(number) = access.first.number_in(RegisterFile::Accumulator) {
+                summary.agprs = summary.agprs.max(number + count);
+            } else if matches!(access.first, RegisterId::EXEC_LO | RegisterId::EXEC_HI) {
+                summary.step.writes_exec |= access.role.writes();
+            }
+        }
+        summary
+    }
 }
 
 /// The steps of one function.
@@ -42,7 +92,7 @@ pub(super) struct Steps<'a> {
 }
 
 /// What earlier instructions have said of the registers that the next ones name.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Modes {
     vgpr_banks: u8,
     /// A bit for each of the three sources, and then one for the destination.
@@ -55,7 +105,7 @@ impl<'a> Steps<'a> {
         let words = code.len() / WORD_SIZE;
         let mut steps = Self {
             list: Vec::with_capacity(words),
-            accesses: Vec::with_capacity(3 * words),
+            accesses: Vec::with_capacity(3 * words + 8),
             code,
             decoder,
             address,
@@ -63,58 +113,56 @@ impl<'a> Steps<'a> {
             agprs: 0,
             has_indexed_access: false,
         };
-        let mut modes = Modes::default();
-        let mut offset = 0;
-        while offset + WORD_SIZE <= code.len() {
-            let step = steps.read(offset, &mut modes);
-            offset += usize::from(step.size);
-            steps.list.push(step);
-        }
+        Memo::with(decoder, |memo| steps.read_all(memo));
         steps
     }
 
-    #[inline]
-    fn read(&mut self, offset: usize, modes: &mut Modes) -> Step {
-        let first_access = self.accesses.len();
-        let mut step = Step {
-            offset: offset as u32,
-            first_access: first_access as u32,
-            access_count: 0,
-            size: WORD_SIZE as u8,
-            class: None,
-            flow: Flow::Next,
-            writes_exec: false,
-            operation: Operation::Other,
-        };
-        let Some(instruction) = self.decoder.decode(&self.code[offset..]) else { return step };
-        instruction.accesses(modes.vgpr_banks, &mut self.accesses);
-        step.access_count = (self.accesses.len() - first_access) as u8;
-        step.size = instruction.size() as u8;
-        step.class = Some(instruction.class());
-        step.flow = instruction.flow();
-        step.operation = Operation::of(&instruction);
-
-        if modes.indexed != 0 && instruction.class() == Class::Vector {
-            mark_indexed(&mut self.accesses[first_access..], modes.indexed);
+    fn read_all(&mut self, memo: &mut Memo) {
+        let mut modes = Modes::default();
+        let mut offset = 0;
+        while offset + WORD_SIZE <= self.code.len() {
+            let code = &self.code[offset..];
+            let first_access = self.accesses.len() as u32;
+            let known = if modes == Modes::default() {
+                memo.recall(code, &mut self.accesses)
+            } else {
+                None
+            };
+            let summary = known.unwrap_or_else(|| self.read(code, &mut modes, memo));
+            self.vgprs = self.vgprs.max(summary.vgprs.into());
+            self.agprs = self.agprs.max(summary.agprs.into());
+            self.has_indexed_access |= summary.has_indexed_access;
+            self.list.push(Step { offset: offset as u32, first_access, ..summary.step });
+            offset += usize::from(summary.step.size);
         }
+    }
+
+    /// Decodes the instruction at the start of `code`, and appends its accesses.
+    #[inline(never)]
+    fn read(&mut self, code: &[u8], modes: &mut Modes, memo: &mut Memo) -> Summary {
+        let Some(instruction) = self.decoder.decode(code) else { return Summary::UNDECODED };
+        let first_access = self.accesses.len();
+        instruction.accesses(modes.vgpr_banks, &mut self.accesses);
+        let accesses = &mut self.accesses[first_access..];
+        if modes.indexed != 0 && instruction.class() == Class::Vector {
+            mark_indexed(accesses, modes.indexed);
+        }
+        let summary = Summary::of(&instruction, accesses);
+
+        let was_plain = *modes == Modes::default();
         modes.vgpr_banks = instruction.vgpr_banks_after(modes.vgpr_banks);
-        match step.operation {
+        match summary.step.operation {
             Operation::IndexingOn => modes.indexed = constant(&instruction, 1).unwrap_or(0) as u32,
             Operation::IndexingOff => modes.indexed = 0,
             _ => {}
         }
-        for access in &self.accesses[first_access..] {
-            self.has_indexed_access |= access.is_indexed;
-            let count = usize::from(access.count);
-            if let Some(number) = access.first.number_in(RegisterFile::Vector) {
-                self.vgprs = self.vgprs.max(usize::from(number) + count);
-            } else if let Some(number) = access.first.number_in(RegisterFile::Accumulator) {
-                self.agprs = self.agprs.max(usize::from(number) + count);
-            } else if matches!(access.first, RegisterId::EXEC_LO | RegisterId::EXEC_HI) {
-                step.writes_exec |= access.role.writes();
-            }
+        // A matrix instruction that loads scales is one instruction or two, as the next words say.
+        let may_be_longer =
+            instruction.class() == Class::Matrix && instruction.mnemonic().contains("_ld_");
+        if was_plain && *modes == Modes::default() && !may_be_longer {
+            memo.keep(code, summary, accesses);
         }
-        step
+        summary
     }
 
     #[inline]

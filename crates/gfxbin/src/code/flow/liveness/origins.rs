@@ -19,7 +19,7 @@ pub struct Origin {
 
 impl Graph<'_> {
     /// For each of `registers`, the last write before `step`. Where paths meet, it is the one that
-    /// is the fewest blocks away.
+    /// is the fewest blocks away, and that in a loop before that ahead of it.
     pub fn origins(
         &self,
         step: usize,
@@ -50,7 +50,7 @@ impl Graph<'_> {
                     }
                 }
             }
-            for &from in self.predecessors(block) {
+            for &from in self.predecessors(block).iter().rev() {
                 if !std::mem::replace(&mut is_seen[from], true) {
                     queue.push_back((from, self.blocks()[from].steps.clone()));
                 }

@@ -1,0 +1,134 @@
+use gfxbin_testkit::CodeObject;
+use serde_json::json;
+
+use crate::harness::Sandbox;
+
+/// `caller` calls `callee`, which reloads a value in a loop. The reload has no line of its own.
+const CALLER_AND_CALLEE: &str = r#"
+.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+.file 1 "k.hip"
+.globl caller
+.p2align 8
+.type caller,@function
+caller:
+  .loc 1 1
+  s_getpc_b64 s[4:5]
+  s_add_u32 s4, s4, callee@rel32@lo+4
+  s_addc_u32 s5, s5, callee@rel32@hi+12
+  s_swappc_b64 s[30:31], s[4:5]
+  s_endpgm
+.type callee,@function
+callee:
+  .loc 1 2
+  v_mov_b32 v1, 0
+  scratch_store_dword off, v1, s32
+.Lloop:
+  .loc 1 0
+  scratch_load_dword v2, off, s32
+  .loc 1 3
+  v_add_u32 v1, v1, v2
+  s_cbranch_scc1 .Lloop
+  s_setpc_b64 s[30:31]
+.rodata
+.p2align 6
+.amdhsa_kernel caller
+  .amdhsa_next_free_vgpr 4
+  .amdhsa_next_free_sgpr 34
+  .amdhsa_accum_offset 4
+  .amdhsa_private_segment_fixed_size 4
+.end_amdhsa_kernel
+"#;
+
+fn sandbox() -> Sandbox {
+    let text = "\u{feff}call();\r\n\tint sum = 0;\r\n  sum += \x1b[2Jmore;\r\n";
+    let sandbox = Sandbox::new().with("k.s", CALLER_AND_CALLEE).with("k.hip", text);
+    sandbox.run("asm k.s -g -o k.o").ok();
+    sandbox.run("asm k.s -g --shared -o k.co").ok();
+    sandbox
+}
+
+#[test]
+fn a_loop_has_its_spills_and_the_peak() {
+    let rows = Sandbox::new().run("explain libdemo.so -k fir<144 --json").ok().rows();
+    for row in &rows {
+        let [only] = &row["loops"].as_array().unwrap()[..] else { panic!("{row}") };
+        assert_eq!(only["scratch_stores"].as_u64() > Some(0), row["target"] != "gfx1100");
+        assert!(
+            (120..=row["vgprs"].as_u64().unwrap()).contains(&row["peak_vgprs"].as_u64().unwrap())
+        );
+        assert!(row["peak_line"].is_null());
+    }
+    assert_eq!(rows.len(), 3);
+}
+
+#[test]
+fn a_kernel_is_followed_by_its_callee() {
+    let sandbox = sandbox();
+    for file in ["k.o", "k.co"] {
+        let output = sandbox.run(&format!("explain {file} -k caller --json")).ok();
+        assert_eq!(output.column("name"), ["caller", "callee"]);
+        assert_eq!(output.column("scratch_loads"), ["0", "1"]);
+        assert_eq!(output.rows()[0]["callees"][0]["name"], "callee");
+    }
+    let shown = sandbox.run("show k.co").ok().stdout;
+    assert!(
+        shown.contains("in the callee callee: 1 scratch store and 1 scratch load; in a loop"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_reload_takes_the_line_that_uses_it() {
+    let sandbox = sandbox();
+    for file in ["k.o", "k.co"] {
+        let rows =
+            sandbox.run(&format!("explain {file} -k callee --json --rows instructions")).ok();
+        assert_eq!(rows.column("source_line"), ["2", "2", "3", "3", "3", "3"]);
+    }
+    let text = sandbox.run("explain k.co -k callee").ok().stdout;
+    assert!(text.contains("k.hip:2  int sum = 0;\n"), "{text}");
+    assert!(text.contains("k.hip:3  sum += \\u{1b}[2Jmore;\n"), "{text}");
+}
+
+#[test]
+fn the_graph_has_every_block_and_edge() {
+    let dot = sandbox().run("explain k.co -k caller --dot").ok().stdout;
+    assert_eq!([dot.matches("digraph").count(), dot.matches("subgraph").count()], [1, 2]);
+    assert_eq!([dot.matches("fillcolor").count(), dot.matches(" -> ").count()], [4, 3]);
+    assert!(dot.contains("f1_b1 -> f1_b1 [color=darkorange"), "{dot}");
+}
+
+#[test]
+fn a_listing_shows_the_live_registers() {
+    let sandbox = sandbox();
+    let live = sandbox.run("disasm k.o -k callee --live --json").ok().column("live_vgprs");
+    assert_eq!(live[..4], ["0", "1", "1", "2"]);
+    let text = sandbox.run("disasm k.co -k callee --live --labels").ok().stdout;
+    assert!(text.contains("//   2v   3s  v[1:2] s[30:32] scc\n"), "{text}");
+}
+
+#[test]
+fn code_that_is_not_decoded_is_not_passed_over_in_silence() {
+    let old = CodeObject::new("gfx700").kernel("k", json!({})).build();
+    let sandbox = Sandbox::new().with("old", old);
+    sandbox.run("explain old").says(2, "gfx700 are not decoded");
+    sandbox.run("explain old libdemo.so --json").says(0, "gfx700 are not decoded");
+    sandbox.run("explain libdemo.so -k nothing").says(1, "no kernel's name contains");
+}
+
+#[test]
+fn a_kernel_at_its_cap_is_not_told_to_save_registers() {
+    let shown = Sandbox::new().run("show libdemo.so -k fir<144 -t gfx942").ok().stdout;
+    assert!(shown.contains("a workgroup size of up to 1024 caps the VGPRs at 128"), "{shown}");
+    assert!(shown.contains("__launch_bounds__(512)") && !shown.contains("fewer"), "{shown}");
+}
+
+#[test]
+fn a_saving_makes_room_for_a_whole_workgroup() {
+    let run = |flags| {
+        Sandbox::new().run(&format!("show libdemo.so -k fir<144 -t gfx1100 {flags}")).ok().stdout
+    };
+    assert!(run("").contains("10 waves, but only for workgroups smaller than 1024\n"));
+    assert!(run("--workgroup-size 1024").contains("53 fewer VGPRs: 16 waves\n"));
+    assert!(run("--workgroup-size 128").contains("5 fewer VGPRs: 10 waves\n"));
+}

@@ -48,6 +48,7 @@ const AREAS: &[Area] = &[
     Area { name: "bundler", prepare: bundler::benchmarks },
     Area { name: "source", prepare: source::benchmarks },
     Area { name: "disasm", prepare: disasm::benchmarks },
+    Area { name: "explain", prepare: flow::benchmarks },
 ];
 
 /// Time gfxbin against LLVM, and print the table of docs/performance.md

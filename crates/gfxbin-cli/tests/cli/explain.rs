@@ -109,7 +109,9 @@ fn a_listing_shows_the_live_registers() {
 
 #[test]
 fn code_that_is_not_decoded_is_not_passed_over_in_silence() {
-    let old = CodeObject::new("gfx700").kernel("k", json!({})).build();
+    let mut old = CodeObject::new("gfx803").kernel("k", json!({}));
+    old.elf.flags = 0x22;
+    let old = old.build();
     let sandbox = Sandbox::new().with("old", old);
     sandbox.run("explain old").says(2, "gfx700 are not decoded");
     sandbox.run("explain old libdemo.so --json").says(0, "gfx700 are not decoded");

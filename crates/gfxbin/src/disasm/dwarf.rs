@@ -4,7 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use gimli::{DwarfSections, EndianSlice, LineProgramHeader, LittleEndian, SectionId, UnitRef};
+use gimli::{
+    DebugLineOffset, Dwarf, DwarfSections, EndianSlice, LineProgramHeader, LittleEndian,
+    Section as _, SectionId,
+};
 use object::elf::SHF_COMPRESSED;
 
 use super::source::{SourceRange, SourceTable};
@@ -25,6 +28,7 @@ const NEEDED: [SectionId; 7] = [
     SectionId::DebugStr,
     SectionId::DebugStrOffsets,
 ];
+const ADDRESS_SIZE: u8 = 8;
 const R_AMDGPU_ABS64: u32 = 3;
 const R_AMDGPU_ABS32: u32 = 6;
 
@@ -87,7 +91,7 @@ struct TableBuilder {
     ranges: Vec<SourceRange>,
 }
 
-fn read_lines(dwarf: &gimli::Dwarf<DebugSection<'_>>) -> gimli::Result<SourceTable> {
+fn read_lines(dwarf: &Dwarf<DebugSection<'_>>) -> gimli::Result<SourceTable> {
     let mut table = TableBuilder::default();
     let mut programs = HashSet::default();
     let mut headers = dwarf.units();
@@ -95,8 +99,17 @@ fn read_lines(dwarf: &gimli::Dwarf<DebugSection<'_>>) -> gimli::Result<SourceTab
         let mut unit = dwarf.unit(header)?;
         let Some(program) = unit.line_program.take() else { continue };
         if programs.insert(program.header().offset().0) {
-            table.add_program(unit.unit_ref(dwarf), program)?;
+            table.add_program(dwarf, unit.comp_dir, program)?;
         }
+    }
+    // Hand-written `.loc` directives give a line table, and no unit that refers to it.
+    let mut offset = 0;
+    while programs.is_empty() && offset < dwarf.debug_line.reader().len() {
+        let program =
+            dwarf.debug_line.program(DebugLineOffset(offset), ADDRESS_SIZE, None, None)?;
+        let header = program.header();
+        offset += usize::from(header.format().initial_length_size()) + header.unit_length();
+        table.add_program(dwarf, None, program)?;
     }
     Ok(SourceTable::new(table.files, table.ranges))
 }
@@ -104,7 +117,8 @@ fn read_lines(dwarf: &gimli::Dwarf<DebugSection<'_>>) -> gimli::Result<SourceTab
 impl TableBuilder {
     fn add_program<'a>(
         &mut self,
-        unit: UnitRef<DebugSection<'a>>,
+        dwarf: &Dwarf<DebugSection<'a>>,
+        compiled_in: Option<DebugSection<'a>>,
         program: gimli::IncompleteLineProgram<DebugSection<'a>>,
     ) -> gimli::Result<()> {
         // By the program's number for a file.
@@ -119,8 +133,8 @@ impl TableBuilder {
             let file = match files.get(&row.file_index()) {
                 Some(&known) => known,
                 None => {
-                    let file =
-                        path_of(unit, header, row.file_index())?.map(|path| self.file(&path));
+                    let file = path_of(dwarf, compiled_in, header, row.file_index())?
+                        .map(|path| self.file(&path));
                     *files.entry(row.file_index()).or_insert(file)
                 }
             };
@@ -153,18 +167,21 @@ impl TableBuilder {
 
 /// The compiler's directory, the file's own and its name, from the last of them that is absolute.
 fn path_of<'a>(
-    unit: UnitRef<DebugSection<'a>>,
+    dwarf: &Dwarf<DebugSection<'a>>,
+    compiled_in: Option<DebugSection<'a>>,
     header: &LineProgramHeader<DebugSection<'a>>,
     file: u64,
 ) -> gimli::Result<Option<Vec<u8>>> {
     let Some(entry) = header.file(file) else { return Ok(None) };
     // The first directory is the compiler's.
     let directory = entry.directory(header).filter(|_| entry.directory_index() != 0);
-    let directory = directory.map(|directory| unit.attr_string(directory)).transpose()?;
-    let name = unit.attr_string(entry.path_name())?;
+    let directory = directory.map(|directory| dwarf.attr_line_string(directory)).transpose()?;
+    let first_directory =
+        header.directory(0).map(|first| dwarf.attr_line_string(first)).transpose()?;
+    let name = dwarf.attr_line_string(entry.path_name())?;
 
     let mut path = Vec::new();
-    for part in [unit.comp_dir, directory, Some(name)].into_iter().flatten() {
+    for part in [compiled_in.or(first_directory), directory, Some(name)].into_iter().flatten() {
         if part.starts_with(b"/") || is_on_windows(&part) {
             path.clear();
         }

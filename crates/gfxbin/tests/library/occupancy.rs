@@ -68,7 +68,9 @@ fn the_next_step_is_enough_and_no_less_would_do() {
             let mut demand = Demand::new(Processor::named(gpu).unwrap());
             demand.vgprs = n * 7 % 200;
             demand.sgprs = n * 11 % 104;
-            demand.launch = Launch { lds: Some(n * 151), workgroup_size: Some(64 << (n % 5)) };
+            // With the size of a workgroup known, a saving must make room for a whole one.
+            demand.workgroup_sizes = (1, 64 << (n % 5));
+            demand.launch = Launch { lds: Some(n * 151), workgroup_size: None };
             let Some(step) = demand.next_step() else { continue };
             steps += 1;
             let waves = waves_after(demand, [0; 3]);

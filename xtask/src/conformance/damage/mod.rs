@@ -39,6 +39,7 @@ pub const COMMANDS: &[&str] = &[
     "verify in",
     "runs-on gfx1100 in",
     "disasm --lines in",
+    "explain in",
     "size --by template in",
     "diff in in",
     "slim in --keep gfx1100 --strip-debug -o out",

@@ -93,6 +93,9 @@ fn write_summary(out: &mut impl Write, function: &Explanation) -> io::Result<()>
         write_field(out, "mix", &instruction_mix(function.mix))?;
         write_field(out, "peak", &peak(function))?;
     }
+    if function.peak_line.is_none() {
+        write_field(out, "source", "no lines; compile with -g or -gline-tables-only")?;
+    }
     write_field(out, "spills", &spills(function))?;
     for callee in &function.callees {
         let times = plural(callee.calls as usize, "call");

@@ -166,7 +166,7 @@ fn examine(program: &Program, function: &Function) -> Result<Option<Examined>> {
         }
     }
     let mut examined = Examined { sites, callees: Vec::new(), unknown_calls: 0 };
-    for call in graph.calls() {
+    for call in graph.real_calls() {
         match program.callee(function, call.target) {
             Callee::Function(index) if program.functions()[index].is_kernel => {}
             Callee::Function(index) => examined.callees.push(index),

@@ -85,7 +85,7 @@ fn kept_functions(program: &Program, filter: &KernelFilter) -> Result<Vec<usize>
                 continue;
             }
             let Some(graph) = function.graph()? else { continue };
-            for call in graph.calls().iter().rev() {
+            for call in graph.real_calls().rev() {
                 if let Callee::Function(callee) = program.callee(function, call.target)
                     && !std::mem::replace(&mut is_kept[callee], true)
                 {

@@ -222,7 +222,7 @@ fn values_at(subject: &Subject, liveness: &Liveness, step: usize) -> Vec<LineVal
 fn callees(subject: &Subject) -> Vec<CalleeRow> {
     let mut rows = Vec::<CalleeRow>::new();
     let mut positions = foldhash::HashMap::default();
-    for call in subject.graph().calls() {
+    for call in subject.graph().real_calls() {
         let callee = subject.callee(call);
         let position = match positions.get(&callee) {
             Some(&position) => position,
@@ -243,7 +243,7 @@ fn callees(subject: &Subject) -> Vec<CalleeRow> {
 fn unfollowed(subject: &Subject) -> Vec<Unfollowed> {
     let graph = subject.graph();
     let own = graph.unresolved().iter().map(|unresolved| (unresolved.step, unresolved.kind));
-    let lost = graph.calls().iter().filter_map(|call| match subject.callee(call) {
+    let lost = graph.real_calls().filter_map(|call| match subject.callee(call) {
         Callee::Nowhere => Some((call.step, UnresolvedKind::NoFunction)),
         Callee::Unknown if call.target != crate::code::Target::Unknown => {
             Some((call.step, UnresolvedKind::IndirectCall))

@@ -99,7 +99,7 @@ impl Tally {
         let loops = graph.loops().iter().enumerate().map(|(index, _)| outline(subject, index));
         let mut tally = Self { loops: loops.collect(), whole: LoopSummary::default() };
         let mut spills = spills.iter().peekable();
-        let mut calls = graph.calls().iter().peekable();
+        let mut calls = graph.real_calls().peekable();
         for block in graph.blocks() {
             let own = tally.at(block.innermost_loop);
             own.blocks += 1;

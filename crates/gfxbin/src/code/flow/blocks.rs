@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use gfxbin_isa::Flow;
 
+use super::operation::Operation;
 use super::step::Steps;
 
 /// Instructions that run one after the other. A call to another function does not end a block.
@@ -30,7 +31,7 @@ pub struct Block {
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Exit {
-    /// The wave ends.
+    /// The wave ends. So it is taken to in a trap or a call that is the last instruction.
     End,
     /// Back to the caller.
     Return,
@@ -103,7 +104,12 @@ pub(super) fn cut(steps: &Steps, destinations: &Destinations, entries: &[usize])
             {
                 Some(if steps.covers(address) { Exit::Unknown } else { Exit::TailCall })
             }
-            _ => (runs_on && following.is_none()).then_some(Exit::FallsOff),
+            _ if !runs_on || following.is_some() => None,
+            // A compiler puts nothing after a trap, or a call that does not come back.
+            _ if flow == Flow::Call || steps.list[last].operation == Operation::Trap => {
+                Some(Exit::End)
+            }
+            _ => Some(Exit::FallsOff),
         };
         blocks.push(Block {
             steps: start..last + 1,

@@ -285,6 +285,14 @@ impl<'a> Graph<'a> {
         &self.calls
     }
 
+    /// The calls, without the branches to the function's own end: a compiler's block that is never
+    /// reached is empty, and may be the last.
+    pub(crate) fn real_calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        let end =
+            Target::Address(self.function.address.wrapping_add(self.function.bytes.len() as u64));
+        self.calls.iter().filter(move |call| !call.is_tail || call.target != end)
+    }
+
     /// The addresses that are made from the program counter, in the order of their steps.
     pub fn references(&self) -> &[Reference] {
         &self.references

@@ -30,6 +30,7 @@ pub(super) enum Operation {
 
     BranchIfNoLanes,
     BranchIfLanes,
+    Trap,
     ReadLane,
     WriteLane,
     /// From here on, M0 is added to the numbers of vector registers.
@@ -78,6 +79,7 @@ impl Operation {
             "s_andn2_saveexec" | "s_and_not1_saveexec" => Self::SaveAndNot,
             "s_cbranch_execz" => Self::BranchIfNoLanes,
             "s_cbranch_execnz" => Self::BranchIfLanes,
+            "s_trap" => Self::Trap,
             "s_set_gpr_idx_on" => Self::IndexingOn,
             "s_set_gpr_idx_off" => Self::IndexingOff,
             stem if stem.ends_with("_saveexec") => Self::SaveOther,

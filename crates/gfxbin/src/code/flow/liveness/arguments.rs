@@ -38,13 +38,7 @@ pub(super) fn find(graph: &Graph) -> Passed {
     });
     let links = Lists::new(blocks.len(), links);
     let mut unread = Sets::empty(blocks.len(), 1);
-    solver::solve(
-        &mut unread,
-        &links,
-        &added,
-        Some(&removed),
-        graph.reverse_postorder().iter().copied(),
-    );
+    solver::solve(&mut unread, &links, &added, Some(&removed), graph.reverse_postorder());
     for block in 0..blocks.len() {
         unread_after(graph, block, unread.get(block)[0], Some(&mut passed));
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use gfxbin_isa::{Access, Half, RegisterFile, RegisterId};
 
-/// They hold the numbered scalar registers, VCC, M0, SCC and EXEC.
+/// They hold the numbered scalar registers, VCC, M0 and SCC.
 pub(super) const SCALAR_WORDS: usize = 2;
 const WORD_BITS: usize = u64::BITS as usize;
 const LOW_HALVES: u64 = 0x5555_5555_5555_5555;
@@ -79,7 +79,7 @@ impl Layout {
         let count = usize::from(access.count);
         if !access.first.is_per_lane() {
             let end = if access.is_indexed { RegisterId::VCC_LO.index() } else { index + count };
-            return index..end.min(SCALAR_WORDS * WORD_BITS);
+            return index..end.min(RegisterId::EXEC_LO.index());
         }
         let (number, base, size) = match index.checked_sub(FIRST_VGPR.index()) {
             Some(number) => (number, SCALAR_WORDS * WORD_BITS, self.vgprs),
@@ -89,7 +89,7 @@ impl Layout {
         base + 2 * number..base + 2 * end
     }
 
-    /// Brings `pressure` up to date with a change of one word.
+    /// Brings `pressure` up to date with a word that has only gained bits, or only lost some.
     #[inline(always)]
     pub fn recount(&self, pressure: &mut Pressure, word: usize, old: u64, new: u64) {
         /// The bits of the second word up to the end of VCC.
@@ -101,7 +101,14 @@ impl Layout {
             _ if word < self.first_agpr_word => (&mut pressure.vgprs, whole(old), whole(new)),
             _ => (&mut pressure.agprs, whole(old), whole(new)),
         };
-        *count = *count + new.count_ones() as u16 - old.count_ones() as u16;
+        // Mostly one register changes, and not every processor counts bits in one instruction.
+        let changed = old ^ new;
+        let difference = if changed & changed.wrapping_sub(1) == 0 {
+            u16::from(changed != 0)
+        } else {
+            changed.count_ones() as u16
+        };
+        *count = if new > old { *count + difference } else { *count - difference };
     }
 
     pub fn count(&self, set: &[u64]) -> Pressure {
@@ -166,7 +173,7 @@ impl LiveRegisters<'_> {
         self.layout.agprs > 0
     }
 
-    /// Whether any part of the register is live.
+    /// Whether any part of the register is live. EXEC is not followed.
     pub fn contains(&self, register: RegisterId) -> bool {
         let mut any = false;
         let access = Access::implicit(register, 1, gfxbin_isa::Role::Read);
@@ -180,7 +187,7 @@ impl LiveRegisters<'_> {
         let vgprs = members(&self.set[SCALAR_WORDS..first_agpr_word], FIRST_VGPR, 2);
         let agprs = members(&self.set[first_agpr_word..words], FIRST_AGPR, 2);
         let scalars = members(&self.set[..SCALAR_WORDS], RegisterId::from_index(0), 1);
-        vgprs.chain(agprs).chain(scalars.filter(|&register| register < RegisterId::EXEC_LO))
+        vgprs.chain(agprs).chain(scalars)
     }
 }
 

@@ -71,6 +71,24 @@ impl Lanes {
         self.segments.len() + self.regions.len()
     }
 
+    /// The nodes, each before those that it leads to, except along a cycle.
+    pub fn order(&self, graph: &Graph) -> Vec<usize> {
+        let mut order = Vec::with_capacity(self.node_count());
+        order.push(self.waiting(ROOT));
+        // The regions were opened in this same order.
+        let mut unlisted = ROOT + 1;
+        for &block in graph.reverse_postorder() {
+            for segment in self.first_segments[block]..self.first_segments[block + 1] {
+                if self.segments[segment].region == unlisted {
+                    order.push(self.waiting(unlisted));
+                    unlisted += 1;
+                }
+                order.push(segment);
+            }
+        }
+        order
+    }
+
     /// The node of the lanes that wait during a region.
     pub fn waiting(&self, region: usize) -> usize {
         self.segments.len() + region
@@ -130,13 +148,10 @@ impl Lanes {
             .predecessors(block)
             .iter()
             .filter(|&&from| !graph.search.is_retreating(from, block));
-        let regions = Vec::from_iter(earlier.map(|&from| self.region_at_end(from)));
-        let deepest = regions
-            .iter()
-            .copied()
-            .max_by_key(|&region| self.regions[region].depth)
-            .unwrap_or(ROOT);
-        for mut region in regions {
+        let regions = earlier.clone().map(|&from| self.region_at_end(from));
+        let deepest = regions.max_by_key(|&region| self.regions[region].depth).unwrap_or(ROOT);
+        for &from in earlier {
+            let mut region = self.region_at_end(from);
             while !self.encloses(region, deepest) {
                 self.add_edge(self.waiting(region), self.waiting(deepest), Cargo::Vectors);
                 region = self.regions[region].parent;

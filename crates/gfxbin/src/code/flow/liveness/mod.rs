@@ -10,6 +10,7 @@ mod lanes;
 mod masks;
 mod origins;
 mod solver;
+mod touches;
 
 use gfxbin_isa::{Access, Family, RegisterFile, RegisterId, Role};
 
@@ -20,10 +21,10 @@ pub use origins::Origin;
 use super::Graph;
 use super::graph::PRELOAD_ENTRY;
 use super::search::Lists;
-use arguments::Passed;
 use bits::{Bits, Layout, SCALAR_WORDS, Sets, unite};
 use lanes::Lanes;
 use solver::{Cargo, Link};
+use touches::{TouchKind, Touches};
 
 /// A kernel is given the three coordinates of its work-item.
 const WORKITEM_VGPRS: u8 = 3;
@@ -49,22 +50,14 @@ pub struct Liveness<'g> {
     graph: &'g Graph<'g>,
     layout: Layout,
     lanes: Lanes,
-    passed: Passed,
+    touches: Touches,
     /// By node: what the lanes that leave it will read.
     needed: Sets,
     /// By segment: what the lanes that wait during it will read.
     kept: Sets,
     /// By node: what may have been written before it.
     defined: Sets,
-    /// The first write to each register in each segment, in the order of the steps.
-    first_writes: Vec<FirstWrite>,
     pressure: Vec<Pressure>,
-}
-
-#[derive(Clone, Copy)]
-struct FirstWrite {
-    step: usize,
-    bits: Bits,
 }
 
 /// The live registers before each of some steps. It borrows nothing.
@@ -82,15 +75,6 @@ impl LiveSets {
     }
 }
 
-/// What each segment does by itself.
-struct Transfers {
-    /// What it reads before it writes that.
-    read: Sets,
-    /// What it writes whole.
-    replaced: Sets,
-    written: Sets,
-}
-
 impl Graph<'_> {
     /// Works out which registers are live.
     pub fn liveness(&self) -> Liveness<'_> {
@@ -99,17 +83,17 @@ impl Graph<'_> {
         let mut liveness = Liveness {
             graph: self,
             layout,
-            passed: arguments::find(self),
+            touches: Touches::new(self, &lanes, layout),
             needed: Sets::empty(lanes.node_count(), layout.words),
             kept: Sets::empty(lanes.segments.len(), layout.words),
             defined: Sets::empty(lanes.node_count(), layout.words),
             lanes,
-            first_writes: Vec::new(),
             pressure: Vec::new(),
         };
-        let transfers = liveness.transfers();
-        liveness.solve_needed(&transfers);
-        liveness.solve_defined(&transfers);
+        let mut order = liveness.lanes.order(self);
+        liveness.solve_defined(&order);
+        order.reverse();
+        liveness.solve_needed(&order);
         liveness.gather_kept();
 
         let mut pressure = vec![Pressure::default(); self.steps().len()];
@@ -154,67 +138,15 @@ impl Liveness<'_> {
         LiveSets { layout: self.layout, first_step: steps.start, sets }
     }
 
-    /// Calls `visit` for each access of a step, and of the values that it passes.
-    #[inline(always)]
-    fn for_accesses(&self, step: usize, visit: impl FnMut(&Access)) {
-        let is_transfer = self.graph.steps.list[step].flow != gfxbin_isa::Flow::Next;
-        let passed = if is_transfer { self.passed.get(&step) } else { None };
-        self.graph.accesses(step).iter().chain(passed.into_iter().flatten()).for_each(visit);
-    }
-
-    fn transfers(&mut self) -> Transfers {
-        let empty = Sets::empty(self.lanes.node_count(), self.layout.words);
-        let mut all = Transfers { read: empty.clone(), replaced: empty.clone(), written: empty };
-        let mut first_writes = Vec::new();
-        for (index, segment) in self.lanes.segments.iter().enumerate() {
-            let read = all.read.get_mut(index);
-            let replaced = all.replaced.get_mut(index);
-            let written = all.written.get_mut(index);
-            for step in segment.steps.clone() {
-                self.for_accesses(step, |access| {
-                    if access.role.reads() {
-                        self.layout.for_bits(access, |Bits { word, mask }| {
-                            read[word] |= mask & !replaced[word]
-                        });
-                    }
-                });
-                self.for_accesses(step, |access| {
-                    if !access.role.writes() {
-                        return;
-                    }
-                    self.layout.for_bits(access, |Bits { word, mask }| {
-                        if ends_life(access) {
-                            replaced[word] |= mask;
-                        }
-                        let mask = mask & !written[word];
-                        if mask != 0 && word >= SCALAR_WORDS {
-                            written[word] |= mask;
-                            first_writes.push(FirstWrite { step, bits: Bits { word, mask } });
-                        }
-                    });
-                });
-            }
-        }
-        self.first_writes = first_writes;
-        all
-    }
-
-    fn solve_needed(&mut self, transfers: &Transfers) {
+    fn solve_needed(&mut self, order: &[usize]) {
         let edges = self.lanes.edges.iter();
         let links = edges.map(|edge| (edge.to, Link { to: edge.from as u32, cargo: edge.cargo }));
-        let nodes = self.lanes.node_count();
-        let segments = self.lanes.segments.len();
-        let order = (0..segments).rev().chain(segments..nodes);
-        solver::solve(
-            &mut self.needed,
-            &Lists::new(nodes, links),
-            &transfers.read,
-            Some(&transfers.replaced),
-            order,
-        );
+        let links = Lists::new(order.len(), links);
+        let Touches { read, replaced, .. } = &self.touches;
+        solver::solve(&mut self.needed, &links, read, Some(replaced), order);
     }
 
-    fn solve_defined(&mut self, transfers: &Transfers) {
+    fn solve_defined(&mut self, order: &[usize]) {
         let graph = self.graph;
         let workitem =
             Access::implicit(RegisterId::new(RegisterFile::Vector, 0), WORKITEM_VGPRS, Role::Write);
@@ -229,14 +161,8 @@ impl Liveness<'_> {
         }
         let edges = self.lanes.edges.iter().filter(|edge| edge.cargo != Cargo::Vectors);
         let links = edges.map(|edge| (edge.from, Link { to: edge.to as u32, cargo: Cargo::All }));
-        let nodes = self.lanes.node_count();
-        solver::solve(
-            &mut self.defined,
-            &Lists::new(nodes, links),
-            &transfers.written,
-            None,
-            0..nodes,
-        );
+        let links = Lists::new(order.len(), links);
+        solver::solve(&mut self.defined, &links, &self.touches.written, None, order);
     }
 
     /// Lanes wait in a segment's region and in those around it, and likewise for its loops.
@@ -267,66 +193,73 @@ impl Liveness<'_> {
     /// their steps and what is live before it.
     #[inline]
     fn walk(&self, steps: std::ops::Range<usize>, mut visit: impl FnMut(usize, &[u64], Pressure)) {
-        let layout = &self.layout;
         let segments = &self.lanes.segments;
         let first = segments.partition_point(|segment| segment.steps.end <= steps.start);
         let end = segments.partition_point(|segment| segment.steps.start < steps.end);
-        let mut live = vec![0; layout.words];
-        let mut defined = vec![0; layout.words];
-        for index in first..end {
-            let range = segments[index].steps.clone();
-            let position = |step| self.first_writes.partition_point(|write| write.step < step);
-            let mut first_writes = &self.first_writes[position(range.start)..position(range.end)];
+        let mut walker = Walker {
+            layout: self.layout,
+            live: vec![0; self.layout.words],
+            defined: vec![0; self.layout.words],
+            pressure: Pressure::default(),
+        };
+        // One segment mostly starts with what the one before it ends with, which spares recounting.
+        for index in (first..end).rev() {
             let defined_before = self.defined.get(index);
             let kept = self.kept.get(index);
-            defined.copy_from_slice(defined_before);
-            defined[..SCALAR_WORDS].fill(u64::MAX);
-            first_writes.iter().for_each(|write| defined[write.bits.word] |= write.bits.mask);
-            for (word, needed) in self.needed.get(index).iter().enumerate() {
-                live[word] = (needed | kept[word]) & defined[word];
+            let needed = self.needed.get(index);
+            let written = self.touches.written.get(index);
+            for word in 0..self.layout.words {
+                walker.defined[word] = if word < SCALAR_WORDS {
+                    u64::MAX
+                } else {
+                    defined_before[word] | written[word]
+                };
+                let live = (needed[word] | kept[word]) & walker.defined[word];
+                walker.set(word, walker.live[word] & live);
+                walker.set(word, live);
             }
 
-            let mut pressure = layout.count(&live);
-            for step in range.rev() {
-                let mut change = |word: usize, removed: u64, added: u64| {
-                    let new = live[word] & !removed | added;
-                    if new != live[word] {
-                        layout.recount(&mut pressure, word, live[word], new);
-                        live[word] = new;
-                    }
-                };
-                while let [earlier @ .., FirstWrite { step: at, bits }] = first_writes
-                    && *at == step
+            let mut touches = self.touches.of(index);
+            for step in segments[index].steps.clone().rev() {
+                while let [earlier @ .., touch] = touches
+                    && touch.step as usize == step
                 {
-                    let undefined = bits.mask & !defined_before[bits.word];
-                    defined[bits.word] &= !undefined;
-                    change(bits.word, undefined, 0);
-                    first_writes = earlier;
+                    let word = usize::from(touch.word);
+                    let live = walker.live[word];
+                    let new = match touch.kind {
+                        TouchKind::Read => live | touch.mask & walker.defined[word],
+                        TouchKind::Replace => live & (!touch.mask | kept[word]),
+                        TouchKind::FirstWrite => {
+                            walker.defined[word] &= !touch.mask | defined_before[word];
+                            live & walker.defined[word]
+                        }
+                    };
+                    walker.set(word, new);
+                    touches = earlier;
                 }
-                self.for_accesses(step, |access| {
-                    if ends_life(access) {
-                        layout.for_bits(access, |Bits { word, mask }| {
-                            change(word, mask & !kept[word], 0)
-                        });
-                    }
-                });
-                self.for_accesses(step, |access| {
-                    if access.role.reads() {
-                        layout.for_bits(access, |Bits { word, mask }| {
-                            change(word, 0, mask & defined[word])
-                        });
-                    }
-                });
-                visit(step, &live, pressure);
+                visit(step, &walker.live, walker.pressure);
             }
         }
     }
 }
 
-/// Whether an active lane cannot need the old value after the access.
-#[inline(always)]
-fn ends_life(access: &Access) -> bool {
-    access.role == Role::Write && !access.is_indexed
+/// The state at one point of a [walk](Liveness::walk).
+struct Walker {
+    layout: Layout,
+    live: Vec<u64>,
+    defined: Vec<u64>,
+    pressure: Pressure,
+}
+
+impl Walker {
+    /// `bits` are a subset or a superset of the word's.
+    #[inline(always)]
+    fn set(&mut self, word: usize, bits: u64) {
+        if bits != self.live[word] {
+            self.layout.recount(&mut self.pressure, word, self.live[word], bits);
+            self.live[word] = bits;
+        }
+    }
 }
 
 impl std::fmt::Debug for Liveness<'_> {

@@ -21,6 +21,7 @@ mod _native {
     use crate::code_object::{assemble, build_code_object};
     #[pymodule_export]
     use crate::editing::{edit_kernel, kernel_text, replace};
+    #[pymodule_export]
     use crate::explain::{blocks, functions, instructions, loops};
     #[pymodule_export]
     use crate::read::{

@@ -27,6 +27,7 @@ mod operand;
 mod print;
 mod processor;
 pub mod products;
+mod real;
 mod source;
 mod source_code;
 mod table;
@@ -42,3 +43,5 @@ pub use instruction::{Class, Field, Instruction};
 pub use operand::{Constant, Half, Number, Operand, Register, RegisterFile, Value};
 pub use print::{Context, Dialect};
 pub use processor::{Family, Processor};
+#[doc(hidden)]
+pub use real::hexadecimal_real;

@@ -1,5 +1,7 @@
 //! Integers, real numbers, and the numbers that name labels.
 
+use gfxbin_isa::hexadecimal_real;
+
 use super::{Scanner, is_name_byte};
 use crate::asm::problem::{Problem, Result};
 use crate::base::number::split_llvm_radix;
@@ -24,7 +26,7 @@ impl Real {
             return Some(Self::NAN);
         }
         if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-            let double = parse_hexadecimal_real(digits)?;
+            let double = hexadecimal_real(digits).filter(|_| digits.contains(['p', 'P']))?;
             return Some(Self { single: double as f32, double });
         }
         Some(Self { single: text.parse().ok()?, double: text.parse().ok()? })
@@ -107,16 +109,4 @@ pub(in crate::asm) fn parse_integer(word: &str) -> Option<i64> {
     }
     let (digits, radix) = split_llvm_radix(word.trim_end_matches(['u', 'U', 'l', 'L']));
     u64::from_str_radix(digits, radix).ok().map(u64::cast_signed)
-}
-
-/// `1.8p1`, which is 3.
-fn parse_hexadecimal_real(text: &str) -> Option<f64> {
-    let (digits, exponent) = text.split_once(['p', 'P'])?;
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let mantissa = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    let exponent =
-        i32::from(exponent.parse::<i16>().ok()?) - 4 * i32::try_from(fraction.len()).ok()?;
-    // In two steps, since the power alone may be out of range.
-    let half = exponent / 2;
-    Some(mantissa as f64 * 2_f64.powi(half) * 2_f64.powi(exponent - half))
 }

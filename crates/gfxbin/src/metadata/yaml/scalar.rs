@@ -68,21 +68,9 @@ pub(super) fn float(text: &str) -> Option<Value<'static>> {
 
 /// Such as `0x1.8p3`.
 fn hexadecimal_float(text: &str) -> Option<f64> {
-    const BITS_PER_DIGIT: f64 = 4.0;
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
     let text = text.strip_prefix(['+', '-']).unwrap_or(text).strip_prefix("0x")?;
-    let (digits, exponent) = text.split_once('p').unwrap_or((text, "0"));
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    if whole.is_empty() && fraction.is_empty() {
-        return None;
-    }
-    let mut mantissa = 0.0;
-    for digit in whole.chars().chain(fraction.chars()) {
-        mantissa = mantissa * 16.0 + f64::from(digit.to_digit(16)?);
-    }
-    let exponent: i32 = exponent.parse().ok()?;
-    let exponent = f64::from(exponent) - BITS_PER_DIGIT * fraction.len() as f64;
-    Some(sign * mantissa * exponent.exp2())
+    Some(sign * gfxbin_isa::hexadecimal_real(text)?)
 }
 
 #[cfg(test)]

@@ -86,9 +86,9 @@ impl<'a> Reader<'a> {
         } else if let Some(name) = arg.strip_prefix("-mcpu=") {
             self.target_id = Some(name);
         } else if let Some(version) = arg.strip_prefix("-mcode-object-version=") {
-            self.options.code_object_version = Some(version.parse().ok()?);
+            self.options.code_object_version = Some(plain_number(version)?);
         } else if let Some(version) = arg.strip_prefix("-gdwarf-") {
-            self.options.debug.version = Some(version.parse().ok()?);
+            self.options.debug.version = Some(plain_number(version)?.into());
             self.describes_source = true;
         } else if let Some(directory) = arg.strip_prefix("-fdebug-compilation-dir=") {
             self.options.debug.directory = Some(directory.into());
@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
         }
         for pair in self.internal_args.chunks(2) {
             let ["-target-feature", feature] = *pair else { return None };
-            self.target_features.push(feature);
+            self.target_features.push(exact_feature(feature)?);
         }
         Some(())
     }
@@ -166,6 +166,18 @@ impl<'a> Reader<'a> {
         self.options.debug.source = self.describes_source.then(|| input.clone());
         Some(Job { input, output, options: self.options })
     }
+}
+
+/// A version, which is one digit.
+fn plain_number(text: &str) -> Option<u8> {
+    text.parse().ok().filter(|_| text.len() == 1)
+}
+
+/// `llvm-mc` adds a missing `+` and ignores letter case. Clang does neither.
+fn exact_feature(feature: &str) -> Option<&str> {
+    let is_exact = feature.starts_with(['+', '-'])
+        && !feature.contains(|c: char| c == ',' || c.is_ascii_uppercase());
+    is_exact.then_some(feature)
 }
 
 /// The processor of a target ID, and its settings. Clang takes only these exact spellings.

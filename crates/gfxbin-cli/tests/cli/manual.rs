@@ -97,6 +97,10 @@ fn other_examples_use_real_flags() {
             example.split_whitespace().take_while(|word| !["|", ">", "#"].contains(word));
         let name = words.next().unwrap();
         let Some(help) = helps.get(name) else { continue };
+        // What follows is the compiler's command line.
+        if name == "launch" {
+            continue;
+        }
         let options = help.split("Examples:").next().unwrap();
         for word in words.filter(|word| word.starts_with('-')) {
             let flag = word.split('=').next().unwrap();

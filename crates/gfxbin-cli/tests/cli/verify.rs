@@ -28,7 +28,11 @@ fn compiler_output_passes() {
     let sandbox = Sandbox::new();
     let output = sandbox.run("verify libdemo.so").ok();
     assert!(output.stdout.contains("checked 3 images and 12 kernels: 0 errors"), "{output:?}");
-    assert!(sandbox.command("verify").arg(FIXTURES).output().unwrap().status.success());
+    // The assembler's fixtures are hand-written, and not all are meant to load.
+    let fixtures = std::fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path());
+    let compiled = fixtures.filter(|path| !path.ends_with("asm"));
+    let output = sandbox.command("verify").args(compiled).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
     sandbox.run("verify absent.so").says(2, "absent.so");
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::assembler::Assembler;
+use super::forecast::Sequels;
 use super::problem::{At, Problem, Result, SourceRange};
 use super::scanner::Scanner;
 use super::sources::Origin;
@@ -41,7 +42,7 @@ impl Assembler<'_> {
         let name = FileName::read(scanner)?;
         scanner.end_statement()?;
         let file = self.included_file(name)?;
-        self.read_nested(&file.text, &statement, || Origin::File(file.path))
+        self.read_nested(&file.text, &statement, Sequels::default(), || Origin::File(file.path))
     }
 
     fn included_file(&mut self, name: FileName) -> Result<IncludedFile> {

@@ -28,6 +28,7 @@ mod expression;
 mod extensions;
 mod files;
 mod fixup;
+mod forecast;
 mod instruction;
 mod kernel;
 mod kernel_code;

@@ -2,6 +2,7 @@
 
 use super::assembler::Assembler;
 use super::conditions::Conditional;
+use super::forecast::{Forecast, Sequels};
 use super::problem::{Problem, Result, SourceRange};
 use super::scanner::Scanner;
 use super::sources::{Entry, Origin};
@@ -23,7 +24,7 @@ pub(super) enum Flow {
 /// How far macros, repetitions and included files have gone.
 #[derive(Default)]
 pub(super) struct Nesting {
-    depth: u64,
+    pub forecast: Forecast,
     bytes: u64,
     pub statements: u64,
 }
@@ -92,12 +93,13 @@ impl Assembler<'_> {
         &mut self,
         text: &str,
         statement: &SourceRange,
+        sequels: Sequels,
         origin: impl FnOnce() -> Origin,
     ) -> Result {
-        self.check_limit(limits::EXPANSION_DEPTH, self.nesting.depth + 1, statement)?;
+        self.check_limit(limits::EXPANSION_DEPTH, self.nesting.forecast.depth() + 1, statement)?;
         self.check_room(text.len() as u64, 1, statement)?;
         self.nesting.bytes += text.len() as u64;
-        self.nesting.depth += 1;
+        self.nesting.forecast.enter(self.nesting.statements, sequels);
         let open_conditions = self.conditions.depth();
         let open = self.sources.open(text);
 
@@ -107,9 +109,11 @@ impl Assembler<'_> {
             self.sources.keep();
         }
         self.sources.close(open, text, || Entry { statement: statement.clone(), origin: origin() });
-        self.nesting.depth -= 1;
         self.nesting.statements += statements.max(1);
-        Ok(())
+        let is_given_up = self.flow == Flow::GivenUp;
+        let result = if is_given_up { Ok(()) } else { self.check_forecast(statement) };
+        self.nesting.forecast.leave();
+        result
     }
 
     /// Checks that this much more may be expanded.

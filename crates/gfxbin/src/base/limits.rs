@@ -92,9 +92,9 @@ pub const EXPANSION_DEPTH: Limit =
 pub const EXPANDED_STATEMENTS: Limit = Limit { what: "expanded statements", max: 50_000_000 };
 /// Their text, with comments and the branches that are not taken.
 pub const EXPANDED_SIZE: Limit = Limit { what: "bytes of expanded source", max: 2 << 30 };
-/// What arguments add to one expansion of a macro.
+/// What arguments add to an expansion and to those around it.
 pub const ARGUMENT_SIZE: Limit =
-    Limit { what: "bytes of arguments in one expansion", max: 16 << 20 };
+    Limit { what: "bytes of arguments in open expansions", max: 16 << 20 };
 /// The parameters of one macro.
 pub const MACRO_PARAMETERS: Limit = Limit { what: "parameters of a macro", max: 1024 };
 /// How often a source is read, if sizes in it depend on later labels.

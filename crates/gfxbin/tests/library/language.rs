@@ -173,14 +173,43 @@ fn what_would_not_end_meets_a_limit() {
     for (source, what) in [
         (".macro m\nm\nm\n.endm\nm", "levels of macros"),
         (".rept 1 << 40\n.endr", "expanded statements"),
-        (".rept 1 << 24\n.rept 1000\n.endr\n.endr", "expanded statements"),
         (&format!(".rept 1 << 24\n;{:200}\n.endr", ""), "bytes of expanded source"),
         (growing, "bytes of arguments"),
+        (&format!(".macro m a\nm \\a\n.endm\nm {}", "x".repeat(1 << 20)), "bytes of arguments"),
     ] {
         let error = assemble(source, &on("gfx906")).unwrap_err();
         let [diagnostic] = error.diagnostics() else { panic!("{error}") };
         assert!(diagnostic.message.contains(what), "{diagnostic}");
     }
+}
+
+/// A thousand statements that cost little time.
+fn cheap_statements() -> String {
+    ".text\n".repeat(1000)
+}
+
+#[test]
+fn a_hopeless_expansion_is_refused_long_before_the_limit() {
+    let leaf = cheap_statements();
+    let chain: String =
+        (1..=30).map(|n| format!(".macro m{n}\nm{0}\nx = 1\nm{0}\n.endm\n", n - 1)).collect();
+    for source in [
+        format!(".macro m0\n{leaf}.endm\n{chain}m30"),
+        format!(".macro m n\n.if \\n\nm \\n-1\nm \\n-1\n.else\n{leaf}.endif\n.endm\nm 30"),
+        format!("{}{leaf}{}", ".rept 10\n".repeat(6), ".endr\n".repeat(6)),
+    ] {
+        let error = assemble(&source, &on("gfx906")).unwrap_err();
+        let [diagnostic] = error.diagnostics() else { panic!("{error}") };
+        assert!(diagnostic.message.starts_with("at this rate"), "{diagnostic}");
+    }
+}
+
+#[test]
+fn one_costly_round_is_not_held_against_the_others() {
+    let leaf = cheap_statements();
+    let source =
+        format!("n = 0\n.rept 2000\n.ifeq n\n.rept 300\n{leaf}.endr\n.endif\nn = 1\n.endr");
+    assert_eq!(code(source + "\n.byte n"), [1]);
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub(super) struct Macros {
     calls: u64,
     /// The macros and repetitions that are being read.
     depth: usize,
+    /// What arguments have added to them.
+    argument_size: u64,
     /// Buffers that are used again, so that a call allocates nothing.
     spare_arguments: Arguments,
     spare_texts: Vec<String>,
@@ -55,6 +57,12 @@ struct Parameter {
     is_variadic: bool,
 }
 
+/// A body with its values put in.
+struct Expansion {
+    text: String,
+    argument_size: u64,
+}
+
 impl Macro {
     fn template(&self, is_alternate: bool) -> &Template {
         let cell = if is_alternate { &self.alternate_template } else { &self.template };
@@ -72,6 +80,12 @@ impl Macros {
             return None;
         }
         self.definitions.get(name).cloned()
+    }
+
+    /// Takes back an expansion that has been read.
+    fn release(&mut self, expansion: Expansion) {
+        self.argument_size -= expansion.argument_size;
+        self.spare_texts.push(expansion.text);
     }
 
     /// Adds to an error about an unknown name the macro that may have been meant.
@@ -146,13 +160,15 @@ impl Assembler<'_> {
         let values = Values { arguments: &arguments, serial: self.macros.calls, round };
         self.macros.calls += 1;
         let template = definition.template(self.macros.is_alternate);
-        let text = self.expand(template, &definition.body, &values, &call)?;
+        let expansion = self.expand(template, &definition.body, &values, &call)?;
         self.macros.spare_arguments = arguments;
 
         let origin =
             || Origin::Macro { name: definition.name.clone(), body: definition.body_address };
-        let result = self.in_expansion(|this| this.read_nested(&text, &call, origin));
-        self.macros.spare_texts.push(text);
+        let sequels = self.nesting.forecast.sequels_of_call(&definition.name, scanner);
+        let result =
+            self.in_expansion(|this| this.read_nested(&expansion.text, &call, sequels, origin));
+        self.macros.release(expansion);
         result
     }
 
@@ -163,12 +179,14 @@ impl Assembler<'_> {
         body: &str,
         values: &Values,
         statement: &SourceRange,
-    ) -> Result<String> {
-        self.check_limit(limits::ARGUMENT_SIZE, template.argument_size(values), statement)?;
+    ) -> Result<Expansion> {
+        let argument_size = template.argument_size(values);
+        self.macros.argument_size += argument_size;
+        self.check_limit(limits::ARGUMENT_SIZE, self.macros.argument_size, statement)?;
         let mut text = self.macros.spare_texts.pop().unwrap_or_default();
         text.clear();
         template.expand(body, values, &mut text);
-        Ok(text)
+        Ok(Expansion { text, argument_size })
     }
 
     /// Does what `.exitm` can cut short.

@@ -3,11 +3,11 @@
 use super::arguments::Arguments;
 use super::template::{Syntax, Template, Values};
 use crate::asm::assembler::Assembler;
+use crate::asm::forecast::Sequels;
 use crate::asm::problem::{Result, SourceRange};
 use crate::asm::scanner::Scanner;
 use crate::asm::sources::Origin;
 use crate::asm::statement::Flow;
-use crate::base::limits;
 
 /// What differs between the rounds of a block.
 enum Rounds<'t> {
@@ -28,32 +28,6 @@ impl<'t> Rounds<'t> {
             Self::Count(_) => None,
             Self::Values { parameter, .. } => Some(parameter),
         }
-    }
-}
-
-/// What the rounds of a block have cost so far, in statements.
-struct Pace {
-    start: u64,
-    last: u64,
-    cheapest: u64,
-}
-
-impl Pace {
-    fn new(statements: u64) -> Self {
-        Self { start: statements, last: statements, cheapest: u64::MAX }
-    }
-
-    /// Takes note of a round. Returns what the rest would cost, if that is so far beyond the limit
-    /// that there is no use in going there. Rounds can differ, hence the wide margins.
-    fn hopeless_cost(&mut self, statements: u64, rounds_left: u64) -> Option<u64> {
-        const MARGIN: u64 = 100;
-        let limit = limits::EXPANDED_STATEMENTS.max;
-        let is_first = self.last == self.start;
-        self.cheapest = self.cheapest.min(statements - self.last);
-        self.last = statements;
-        let cost = self.cheapest.saturating_mul(rounds_left);
-        (!is_first && statements - self.start > limit / MARGIN && cost > limit * MARGIN)
-            .then_some(cost)
     }
 }
 
@@ -119,26 +93,23 @@ impl Assembler<'_> {
         let template = Template::new(body, parameter.into_iter(), syntax);
         let serial = self.macros.calls;
         let mut arguments = Arguments::default();
-        let mut pace = Pace::new(self.nesting.statements);
+        let mut sequels = Sequels { count: rounds.count(), least_cost: None };
         for round in 0..rounds.count() {
             if let Rounds::Values { values, .. } = rounds {
                 arguments.set_only(&values[round as usize]);
             }
             let values = Values { arguments: &arguments, serial, round };
-            let text = self.expand(&template, body, &values, statement)?;
-            self.read_nested(&text, statement, || Origin::Repetition {
-                body: address,
-                index: round,
-            })?;
-            self.macros.spare_texts.push(text);
+            let expansion = self.expand(&template, body, &values, statement)?;
+            let start = self.nesting.statements;
+            sequels.count -= 1;
+            let origin = || Origin::Repetition { body: address, index: round };
+            self.read_nested(&expansion.text, statement, sequels, origin)?;
+            self.macros.release(expansion);
             if self.flow != Flow::Reading {
                 break;
             }
-            if let Some(cost) =
-                pace.hopeless_cost(self.nesting.statements, rounds.count() - round - 1)
-            {
-                self.check_room(0, cost, statement)?;
-            }
+            let cost = self.nesting.statements - start;
+            sequels.least_cost = Some(sequels.least_cost.map_or(cost, |least| least.min(cost)));
         }
         Ok(())
     }

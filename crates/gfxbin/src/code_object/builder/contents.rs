@@ -220,9 +220,14 @@ impl Contents {
         if *kind == elf::SHT_NOBITS && bytes.iter().any(|&byte| byte != 0) {
             return Err(Error::invalid(format_args!("section {name} can hold only zeros")));
         }
+        // A few bytes of source can ask for more than the process may have.
+        if data.try_reserve(added as usize).is_err() {
+            return Err(Error::invalid(format_args!("no memory for {added} more bytes of {name}")));
+        }
         match *bytes {
+            [] => {}
             [byte] => data.resize((start + added) as usize, byte),
-            _ => data.extend(bytes.repeat(count as usize)),
+            _ => (0..count).for_each(|_| data.extend_from_slice(bytes)),
         }
         self.size += added;
         Ok(start)

@@ -5,8 +5,7 @@ pub mod damage;
 mod properties;
 pub mod seeds;
 
-use properties::{code, encoder, files, text};
-use properties::{code, files, flow, text};
+use properties::{code, encoder, files, flow, text};
 
 /// Something that must hold for any bytes.
 pub struct Property {

@@ -15,7 +15,7 @@ use gfxbin::{Bytes, ErrorKind};
 use super::replace::{print_summary, put_back};
 use crate::args::{Destination, Selection, explain_output_error};
 use crate::platform;
-use crate::render::text::plural;
+use crate::render::text::{plural, with_causes};
 use crate::render::{self, diagnostics};
 use crate::run::{self, Status, note};
 
@@ -71,7 +71,7 @@ impl Args {
         let (edited, report) = loop {
             match self.try_edit(&edit, &file, &mode) {
                 Ok(outcome) => break outcome,
-                Err(error) => run::report(&format_args!("{error:#}")),
+                Err(error) => run::report(&with_causes(&error)),
             };
             if !wants_to_go_on() {
                 let file = file.display();
@@ -79,6 +79,9 @@ impl Args {
                 return Ok(Status::Error);
             }
         };
+        if *edited.code == *edit.image().data()? {
+            note("the code is unchanged; an editor that returns at once needs its --wait option");
+        }
         if mode == WriteMode::DryRun {
             note(format_args!("your text is in {}", file.display()));
         } else if self.resume.is_none() {
@@ -136,7 +139,8 @@ fn wants_to_go_on() -> bool {
     answer.is_some_and(|line| line.is_ok_and(|line| !line.trim_start().starts_with(['n', 'N'])))
 }
 
-fn print_changes(EditedKernel { before, after, .. }: &EditedKernel) -> Result<()> {
+fn print_changes(edited: &EditedKernel) -> Result<()> {
+    let EditedKernel { before, after, .. } = edited;
     let old = &before.resources;
     let new = &after.resources;
     let mut out = render::stdout();
@@ -162,6 +166,12 @@ fn print_changes(EditedKernel { before, after, .. }: &EditedKernel) -> Result<()
             writeln!(out, "  {:<14}{}, as before", "occupancy", plural(after as usize, "wave"))?
         }
         _ => {}
+    }
+    if let Some(before) = edited.largest_workgroup_before
+        && let Some(after) = edited.largest_workgroup_after
+        && before != after
+    {
+        writeln!(out, "  {:<14}{before} → {after} work-items at most", "workgroup")?;
     }
     Ok(out.flush()?)
 }

@@ -15,7 +15,11 @@ fn saxpy_figure(sandbox: &Sandbox, file: &str, key: &str) -> String {
 }
 
 fn edit(sandbox: &Sandbox, editor: &str, args: &str) -> Output {
-    let mut command = sandbox.command(&format!("edit libdemo.so {args}"));
+    edit_file(sandbox, editor, &format!("libdemo.so {args}"))
+}
+
+fn edit_file(sandbox: &Sandbox, editor: &str, args: &str) -> Output {
+    let mut command = sandbox.command(&format!("edit {args}"));
     command.env_remove("VISUAL").env("EDITOR", editor).env("TMPDIR", sandbox.path("tmp"));
     std::fs::create_dir_all(sandbox.path("tmp")).unwrap();
     Output::of(&mut command, b"")
@@ -114,4 +118,61 @@ fn an_edit_that_loses_a_wait_is_refused() {
     edit(&sandbox, editor, &format!("{SAXPY} -o a.so")).says(2, "vmcnt");
     assert!(!sandbox.path("a.so").exists());
     edit(&sandbox, editor, &format!("{SAXPY} -o a.so --force")).ok();
+}
+
+/// Two kernels in `two.co`, the first with launch bounds.
+#[cfg(unix)]
+fn with_two_kernels() -> Sandbox {
+    let mut source = String::from(".amdgcn_target \"amdgcn-amd-amdhsa--gfx906\"\n");
+    let mut metadata = String::from("amdhsa.version: [1, 2]\namdhsa.kernels:\n");
+    for (name, bound) in [("bounded", 512), ("free", 1024)] {
+        source += &format!(
+            ".text\n.globl {name}\n.p2align 8\n.type {name},@function\n{name}:\n\
+             v_mov_b32 v0, 1\ns_endpgm\n.size {name}, .-{name}\n\
+             .rodata\n.p2align 6\n.amdhsa_kernel {name}\n\
+             .amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel\n"
+        );
+        metadata += &format!(
+            "- {{.name: {name}, .symbol: {name}.kd, .max_flat_workgroup_size: {bound}, \
+             .kernarg_segment_size: 0, .kernarg_segment_align: 4, .group_segment_fixed_size: 0, \
+             .private_segment_fixed_size: 0, .wavefront_size: 64, .sgpr_count: 7, .vgpr_count: 1}}\n"
+        );
+    }
+    source += &format!(".amdgpu_metadata\n{metadata}.end_amdgpu_metadata\n");
+    let sandbox = Sandbox::new().with("two.s", source.as_bytes());
+    sandbox.run("asm --shared two.s -o two.co").ok();
+    sandbox
+}
+
+#[cfg(unix)]
+#[test]
+fn sections_and_macros_of_an_edit_do_not_reach_the_next_kernel() {
+    let sandbox = with_two_kernels();
+    let editor = r"printf '.macro v_mov_b32_e32 a, b\n.endm\n.section .rodata\n.long 7\n' >>";
+    edit_file(&sandbox, editor, "two.co -k bounded -o new.co").ok();
+    let source = sandbox.run("disasm --source new.co").ok().stdout;
+    assert!(source.contains("free:\n\tv_mov_b32_e32 v0, 1\n\ts_endpgm"), "{source}");
+}
+
+#[cfg(unix)]
+#[test]
+fn more_registers_must_leave_room_for_the_launch_bounds() {
+    let sandbox = with_two_kernels();
+    let editor = inserting("v_mov_b32 v200, 0");
+    edit_file(&sandbox, &editor, "two.co -k bounded -o new.co")
+        .says(2, "built for workgroups of 512, and now only 256 fit");
+    let shown = edit_file(&sandbox, &editor, "two.co -k free -o new.co").ok().stdout;
+    assert!(shown.contains("1024 → 256 work-items"), "{shown}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_overwritten_during_the_edit_is_left_alone() {
+    let sandbox = Sandbox::new();
+    edit(&sandbox, "perl -pi -e 's/v_fmac_f32/v_mul_f32/'", &format!("{SAXPY} -o next.so")).ok();
+    let editor = format!("cat next.so > libdemo.so; {}", inserting("s_nop 0"));
+    edit(&sandbox, &editor, &format!("{SAXPY} --in-place")).says(2, "no longer");
+    assert_eq!(sandbox.read("libdemo.so"), sandbox.read("next.so"));
+
+    edit(&sandbox, ": > libdemo.so; true", &format!("{SAXPY} --in-place")).says(2, "--resume");
 }

@@ -169,6 +169,12 @@ impl Image {
         buffer.slice(span, "the entry")
     }
 
+    /// The same image with a copy of its bytes. Those of a mapped file change with that file.
+    #[cfg(all(feature = "asm", feature = "edit"))]
+    pub(crate) fn snapshot(&self) -> Result<Self> {
+        Ok(Self { payload: Payload::Plain(self.data()?.to_vec().into()), ..self.clone() })
+    }
+
     /// The image as a code object, or `None` if it has another format.
     pub fn code_object(&self) -> Result<Option<CodeObject<'_>>> {
         let (buffer, span) = self.buffer()?;

@@ -77,6 +77,18 @@ impl Demand {
         }
     }
 
+    /// The most work-items that a workgroup may have, and that its vector registers have room for.
+    pub fn largest_workgroup(&self) -> u32 {
+        let waves = self.waves_allowing(self.vgprs);
+        let room = (waves * self.compute_unit().simds).saturating_mul(self.wavefront_size);
+        room.min(self.workgroup_sizes.1)
+    }
+
+    /// Whether the kernel's author has stated its workgroups' size, or a bound below the hardware's.
+    pub fn has_launch_bounds(&self) -> bool {
+        self.workgroup_sizes != (1, MAX_WORKGROUP_SIZE)
+    }
+
     pub(super) fn waves_by_sgprs(&self, sgprs: u32) -> u32 {
         let file = match self.processor.major() {
             ..8 => SgprFile { total: 512, granule: 8 },

@@ -108,7 +108,7 @@ impl Amendment {
     }
 }
 
-fn described<'a>(object: &CodeObject<'a>, name: &str) -> Result<(Kernel<'a>, Descriptor)> {
+pub fn described<'a>(object: &CodeObject<'a>, name: &str) -> Result<(Kernel<'a>, Descriptor)> {
     let kernel = object.kernels()?.into_iter().find(|kernel| kernel.name == name);
     let kernel = kernel.ok_or_else(kernel_is_gone)?;
     let descriptor = object.kernel_descriptor(&kernel)?.ok_or_else(kernel_is_gone)?;

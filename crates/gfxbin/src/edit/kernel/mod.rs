@@ -21,6 +21,7 @@ mod splice;
 
 use self::follow::Amendment;
 use self::splice::{Splice, descriptor_block};
+use crate::analysis::occupancy::Demand;
 use crate::analysis::{KernelQuery, KernelRow, Launch, kernels};
 use crate::asm;
 use crate::base::{Error, ErrorKind, Result};
@@ -54,6 +55,10 @@ pub struct EditedKernel {
     pub before: KernelRow,
     /// Its figures now, for the same launch.
     pub after: KernelRow,
+    /// The most work-items that a workgroup could have.
+    pub largest_workgroup_before: Option<u32>,
+    /// The most that it can have now. More vector registers leave room for fewer.
+    pub largest_workgroup_after: Option<u32>,
 }
 
 impl KernelEdit {
@@ -72,10 +77,12 @@ impl KernelEdit {
         }
         let (image, row) =
             found.pop().ok_or_else(|| Error::new(ErrorKind::NoMatch, "no kernel matches"))?;
-        Self::open(image.clone(), row).map_err(|error| error.within(image.location()))
+        Self::open(&image, row).map_err(|error| error.within(image.location()))
     }
 
-    fn open(image: Image, row: KernelRow) -> Result<Self> {
+    fn open(image: &Image, row: KernelRow) -> Result<Self> {
+        // The file may be built anew during the edit, and `replace` must be able to tell.
+        let image = image.snapshot()?;
         let source = CodeObject::parse(&image.data()?)?.source()?;
         let Some(index) = source.kernels.iter().position(|kernel| kernel.name == row.name) else {
             let cause =
@@ -114,7 +121,8 @@ impl KernelEdit {
     pub fn apply(&self, text: &[u8]) -> Result<EditedKernel> {
         let text = asm::text::decode(text)?;
         let old = self.image.data()?;
-        let code = if text == self.text() { old } else { self.assemble(&old, &text)?.into() };
+        let code =
+            if text == self.text() { old.clone() } else { self.assemble(&old, &text)?.into() };
 
         let launch =
             Launch { lds: self.row.launch_lds, workgroup_size: self.row.launch_workgroup_size };
@@ -123,7 +131,13 @@ impl KernelEdit {
         let rows: Vec<_> = kernels(&walk, query).collect::<Result<_>>()?;
         let after = rows.into_iter().flatten().find(|row| row.name == self.row.name);
         let after = after.ok_or_else(follow::kernel_is_gone)?;
-        Ok(EditedKernel { code, before: self.row.clone(), after })
+        Ok(EditedKernel {
+            largest_workgroup_before: largest_workgroup(&old, &after.name)?,
+            largest_workgroup_after: largest_workgroup(&code, &after.name)?,
+            code,
+            before: self.row.clone(),
+            after,
+        })
     }
 
     fn assemble(&self, old: &[u8], text: &str) -> Result<Vec<u8>> {
@@ -138,6 +152,13 @@ impl KernelEdit {
         amendment.write_descriptor(&mut new, name)?;
         Ok(new)
     }
+}
+
+fn largest_workgroup(code: &[u8], name: &str) -> Result<Option<u32>> {
+    let object = CodeObject::parse(code)?;
+    let (kernel, descriptor) = follow::described(&object, name)?;
+    let demand = Demand::of(&object, &kernel, descriptor.processor());
+    Ok(demand.map(|demand| demand.largest_workgroup()))
 }
 
 fn matching_kernels(walk: &Walk, filter: &KernelFilter) -> Result<Vec<(Image, KernelRow)>> {

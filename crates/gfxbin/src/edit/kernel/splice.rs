@@ -13,6 +13,10 @@ use crate::source::{KernelText, Source};
 /// What diagnostics call the part of the source that was not given out.
 const THE_REST: &str = "the rest of the code object";
 
+/// Saves the current section and stays in it, so that the kernel's text may end in any other.
+const SAVE_SECTION: &str = ".pushsection .text\n.previous\n";
+const RESTORE_SECTION: &str = ".popsection\n";
+
 /// A source, and new text for some ranges of it.
 pub struct Splice<'a> {
     source: &'a Source,
@@ -26,6 +30,12 @@ struct Piece<'a> {
     lines_before: Option<usize>,
 }
 
+impl Piece<'_> {
+    fn inserted(position: usize, text: String) -> Self {
+        Self { range: position..position, text: text.into(), lines_before: None }
+    }
+}
+
 impl<'a> Splice<'a> {
     /// The descriptor's block is in another section, so it is taken out of `text` wherever it is.
     pub fn new(source: &'a Source, kernel: &KernelText, text: &'a str) -> Self {
@@ -36,7 +46,12 @@ impl<'a> Splice<'a> {
             text: [&text[..block.start], &blank, &text[block.end..], "\n"].concat().into(),
             lines_before: Some(0),
         };
-        let mut pieces = vec![code];
+        let closing = [RESTORE_SECTION, &purging_of_macros(text, &source.text)].concat();
+        let mut pieces = vec![
+            Piece::inserted(kernel.code.start, SAVE_SECTION.into()),
+            code,
+            Piece::inserted(kernel.code.end, closing),
+        ];
         if !block.is_empty() {
             pieces.push(Piece {
                 range: kernel.descriptor.clone(),
@@ -121,6 +136,26 @@ pub fn descriptor_block(text: &str) -> Option<Range<usize>> {
         }
     }
     Some(start?..end)
+}
+
+/// Ends each macro of `text` that would stand for an instruction of the other functions in `source`.
+fn purging_of_macros(text: &str, source: &str) -> String {
+    let mut macros = Vec::new();
+    for line in text.lines() {
+        let mut words = line.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty());
+        match (words.next(), words.next()) {
+            (Some(".macro"), Some(name)) if !macros.contains(&name) => macros.push(name),
+            (Some(".purgem"), Some(name)) => macros.retain(|&other| other != name),
+            _ => {}
+        }
+    }
+    let is_instruction = |name: &&str| {
+        let mut uses = source.match_indices(*name);
+        uses.any(|(at, _)| {
+            source[..at].ends_with('\t') && source[at + name.len()..].starts_with([' ', '\n'])
+        })
+    };
+    macros.into_iter().filter(is_instruction).map(|name| format!(".purgem {name}\n")).collect()
 }
 
 fn count_lines(text: &str) -> usize {

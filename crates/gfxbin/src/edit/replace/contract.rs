@@ -5,8 +5,9 @@ use std::fmt;
 use foldhash::HashMap;
 use object::elf::{STB_LOCAL, STT_OBJECT};
 
+use crate::analysis::occupancy::Demand;
 use crate::base::Result;
-use crate::code_object::CodeObject;
+use crate::code_object::{CodeObject, Kernel};
 use crate::image::names::demangle;
 use crate::metadata::Value;
 use crate::metadata::hsa::{self, DESCRIPTOR_SUFFIX};
@@ -31,6 +32,8 @@ pub enum Breach {
     Kernel { name: String },
     /// A kernel takes other arguments than the host passes.
     Arguments { kernel: String, old: String, new: String },
+    /// A kernel can no longer be launched with the workgroups that its launch bounds promise.
+    Workgroup { kernel: String, old_size: u32, new_size: u32 },
     /// It lacks a variable that the host may look up, or has it in another size.
     Variable { name: String, old_size: u64, new_size: Option<u64> },
     /// It has a fault that the old code does not have.
@@ -81,16 +84,16 @@ fn describe_target(object: &CodeObject, other: &CodeObject) -> String {
     format!("{target} ({})", object.os_abi().name())
 }
 
-fn kernel_breaches(old: &CodeObject, new: &CodeObject) -> Result<Vec<Breach>> {
-    let old_metadata = old.metadata()?;
-    let new_metadata = new.metadata()?;
+fn kernel_breaches(old_object: &CodeObject, new_object: &CodeObject) -> Result<Vec<Breach>> {
+    let old_metadata = old_object.metadata()?;
+    let new_metadata = new_object.metadata()?;
     let old_signatures = signatures(old_metadata.as_ref());
     let new_signatures = signatures(new_metadata.as_ref());
-    let new_kernels = new.kernels()?;
+    let new_kernels = new_object.kernels()?;
     let new_kernels: HashMap<_, _> = new_kernels.iter().map(|new| (&*new.name, new)).collect();
 
     let mut breaches = Vec::new();
-    for old in old.kernels()? {
+    for old in old_object.kernels()? {
         // HIP finds a kernel by its metadata, so one that has lost it is gone.
         let new = new_kernels.get(&*old.name).filter(|new| {
             new.descriptor.is_some() == old.descriptor.is_some()
@@ -104,8 +107,23 @@ fn kernel_breaches(old: &CodeObject, new: &CodeObject) -> Result<Vec<Breach>> {
         let before = Signature::of(&old_signatures, &old.name, old.kernarg_size);
         let after = Signature::of(&new_signatures, &new.name, new.kernarg_size);
         breaches.extend(before.breach_by(&after, &old.name));
+        if let Some((before, after)) = demand(old_object, &old).zip(demand(new_object, new)) {
+            breaches.extend(workgroup_breach(&before, &after, &old.name));
+        }
     }
     Ok(breaches)
+}
+
+fn demand(object: &CodeObject, kernel: &Kernel) -> Option<Demand> {
+    Demand::of(object, kernel, object.processor()?)
+}
+
+/// Without launch bounds, nothing tells how large the host's workgroups are.
+fn workgroup_breach(old: &Demand, new: &Demand, kernel: &str) -> Option<Breach> {
+    let old_size = old.largest_workgroup();
+    let new_size = new.largest_workgroup();
+    let is_breach = old.has_launch_bounds() && new_size < old_size;
+    is_breach.then(|| Breach::Workgroup { kernel: kernel.to_owned(), old_size, new_size })
 }
 
 fn signatures<'a>(document: Option<&'a Value<'a>>) -> HashMap<&'a str, hsa::Kernel<'a>> {
@@ -178,6 +196,13 @@ impl fmt::Display for Breach {
                 write!(
                     f,
                     "the arguments of {} change: it took {old}, and takes {new}",
+                    demangle(kernel)
+                )
+            }
+            Self::Workgroup { kernel, old_size, new_size } => {
+                write!(
+                    f,
+                    "{} was built for workgroups of {old_size}, and now only {new_size} fit",
                     demangle(kernel)
                 )
             }

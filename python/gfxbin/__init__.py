@@ -36,6 +36,7 @@ from gfxbin._native import (
     runs_on,
     size,
     slim,
+    source,
     unbundle,
     verify,
 )
@@ -88,6 +89,7 @@ __all__ = [
     "runs_on",
     "size",
     "slim",
+    "source",
     "unbundle",
     "verify",
 ]

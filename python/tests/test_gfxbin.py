@@ -242,6 +242,15 @@ def test_the_assembler_takes_variables_files_and_bytes(tmp_path):
         gfxbin.assemble(compare, target="gfx1100")
 
 
+def test_a_source_assembles_to_the_same_source():
+    text = gfxbin.source(DEMO, target="gfx942", kernel="saxpy")
+    assert gfxbin.source(gfxbin.assemble(text, shared=True)) == text
+    with pytest.raises(gfxbin.ArgumentError, match="3 images match"):
+        gfxbin.source(DEMO)
+    with pytest.raises(gfxbin.NoMatchError):
+        gfxbin.source(DEMO, kernel="nothing")
+
+
 def test_errors_are_typed_and_placed(tmp_path):
     with pytest.raises(FileNotFoundError) as missing:
         next(gfxbin.kernels(tmp_path / "missing"))

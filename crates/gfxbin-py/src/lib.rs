@@ -8,6 +8,7 @@ mod error;
 mod explain;
 mod query;
 mod read;
+mod source;
 mod unseen;
 mod write;
 
@@ -27,6 +28,8 @@ mod _native {
     use crate::read::{
         demangle, descriptors, diff, disassemble, images, kernels, metadata, runs_on, size, verify,
     };
+    #[pymodule_export]
+    use crate::source::source_text;
     #[pymodule_export]
     use crate::write::{bundle, slim, unbundle};
 

@@ -24,6 +24,7 @@ mod descriptors;
 mod expression;
 mod input;
 mod metadata;
+mod pins;
 mod plan;
 mod print;
 mod regions;

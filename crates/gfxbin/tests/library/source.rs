@@ -175,6 +175,8 @@ fn wide_sums_follow_their_targets() {
     let code = "
 .La:\ts_get_pc_i64 s[4:5]
 \ts_add_nc_u64 s[4:5], s[4:5], table@rel64+(.-.La)
+.Lc:\ts_get_pc_i64 s[6:7]
+\ts_add_nc_u64 s[6:7], s[6:7], k@gotpcrel+(.-.Lc)
 .Lb:\ts_add_pc_i64 .Lend-(.Lb+12)
 \ts_sleep 1
 .Lend:
@@ -182,6 +184,7 @@ fn wide_sums_follow_their_targets() {
 .data
 table: .long 1";
     assert_grows_alike(&program("gfx1250", "", code), true);
+    assert_grows_alike(&program("gfx1250", "", code), false);
 }
 
 #[test]

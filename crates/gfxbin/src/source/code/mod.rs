@@ -1,6 +1,7 @@
 //! Reading one function: where its instructions start, and which of them depend on an address.
 
 mod literal;
+mod padding;
 mod references;
 mod uses;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use gfxbin_isa::{Class, Context, Decoder, Encoder, Family, Flow, Instruction, Processor};
 
 pub use literal::{AroundLiteral, is_operand};
+pub use padding::S_NOP;
 
 use super::expression::{Expression, Referent};
 use super::input::Input;
@@ -22,10 +24,6 @@ use crate::code::Function;
 use crate::code_object::builder::RelocationKind;
 
 const WORD: u64 = 4;
-pub const S_NOP: u32 = 0xbf80_0000;
-const S_CODE_END: u32 = 0xbf9f_0000;
-/// Firmware that preloads a kernel's arguments starts it this many bytes after its entry.
-const PRELOAD_ENTRY: u64 = 256;
 /// On gfx101x, the assembler puts an `s_nop` after a branch to a label that is this far from it.
 const AVOIDED_DISTANCE: i64 = 256;
 
@@ -97,7 +95,7 @@ pub fn scan(region: &Region, kind: CodeKind, input: &Input) -> Result<Scan> {
         }
     }
     scanner.scan.padding = scanner.padding_before(region.offsets().end);
-    if kind.preloads_arguments && region.size > PRELOAD_ENTRY {
+    if kind.preloads_arguments {
         scanner.keep_preload_entry();
     }
     scanner.finish()
@@ -233,8 +231,12 @@ impl Scanner<'_, '_> {
     ) -> Result<()> {
         let value = relocation.expression(0, self.input);
         let size = instruction.size() as u64;
-        let is_at_end = relocation.place.offset + relocation.kind.size() as u64 == offset + size;
-        if is_value(relocation) && is_at_end {
+        let rest = &self.bytes[relocation.place.offset as usize..(offset + size) as usize];
+        // On gfx125, LLVM gives a 64-bit literal this relocation of 32 bits.
+        let is_lower_half = relocation.kind == RelocationKind::GotPcRel
+            && rest.ends_with(&[0; 4])
+            && rest.len() == 8;
+        if is_value(relocation) && (rest.len() == relocation.kind.size() || is_lower_half) {
             self.literals.insert(offset, value);
             return Ok(());
         }
@@ -246,39 +248,6 @@ impl Scanner<'_, '_> {
         }
         self.scan.items.push(Item::new(offset, size, ItemKind::Branch(value.referent)));
         Ok(())
-    }
-
-    /// Where the words start with which an assembler or a linker has filled up to `end`.
-    fn padding_before(&self, end: u64) -> u64 {
-        let start = self.region.start.offset;
-        if !(end - start).is_multiple_of(WORD) {
-            return end;
-        }
-        let (words, _) = self.bytes[start as usize..end as usize].as_chunks();
-        let steps = words.iter().zip(&self.scan.steps).rev();
-        let fillers = steps.take_while(|(word, step)| {
-            matches!(u32::from_le_bytes(**word), 0 | S_NOP | S_CODE_END)
-                && matches!(step, Step::Data | Step::Instruction(4))
-        });
-        end - WORD * fillers.count() as u64
-    }
-
-    /// The code before that entry can grow into the padding, and no further.
-    fn keep_preload_entry(&mut self) {
-        let base = self.region.start;
-        let entry = base.offset + PRELOAD_ENTRY;
-        let kind = MarkKind::Pin { base, distance: PRELOAD_ENTRY as i64 };
-        self.scan.marks.push(Mark { offset: entry, kind });
-        let padding = self.padding_before(entry);
-        let is_aligned =
-            self.input.sections.list[base.section].alignment_at(entry) >= PRELOAD_ENTRY;
-        if is_aligned && padding < entry {
-            self.scan.items.push(Item::new(
-                padding,
-                entry - padding,
-                ItemKind::Padding(PRELOAD_ENTRY),
-            ));
-        }
     }
 
     fn finish(mut self) -> Result<Scan> {

@@ -1,5 +1,6 @@
 //! The `.gfxbin_` directives. They say what a shipped code object can hold, and LLVM's cannot.
 
+use gfxbin_isa::Dialect;
 use object::elf;
 
 use super::Options;
@@ -25,6 +26,7 @@ impl Assembler<'_> {
     pub fn extension(&mut self, name: &str, scanner: &mut Scanner) -> Result {
         match name {
             ".gfxbin_wavefront_size" => self.switch_wavefront_size(scanner),
+            ".gfxbin_llvm_release" => self.switch_dialect(scanner),
             ".gfxbin_feature_flags" => self.feature_flags(scanner),
             ".gfxbin_name" => self.rename(scanner),
             ".gfxbin_import" => self.import(scanner),
@@ -43,6 +45,17 @@ impl Assembler<'_> {
         };
         let result = self.instructions.switch(self.builder.processor(), &options);
         result.map_err(|problem| self.error(problem.0.message))
+    }
+
+    /// `.gfxbin_llvm_release NUMBER`, for the bits that the following instructions ignore.
+    fn switch_dialect(&mut self, scanner: &mut Scanner) -> Result {
+        let release = self.integer(scanner)?;
+        self.instructions.set_dialect(match release.value {
+            22 => Dialect::Llvm22,
+            23 => Dialect::Llvm23,
+            _ => return Err(Problem::new(release.span, "expected 22 or 23")),
+        });
+        Ok(())
     }
 
     /// `.gfxbin_feature_flags BITS`

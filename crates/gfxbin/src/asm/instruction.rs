@@ -1,8 +1,8 @@
 //! Instructions. `gfxbin-isa` reads and encodes them, and asks here for their expressions.
 
 use gfxbin_isa::{
-    self as isa, Assembled, Encoder, ExpressionValue, Expressions, Extent, Family, Processor,
-    SyntaxError,
+    self as isa, Assembled, Dialect, Encoder, ExpressionValue, Expressions, Extent, Family,
+    Processor, SyntaxError,
 };
 
 use super::Options;
@@ -20,6 +20,7 @@ const SOPP_MASK: u32 = 0xff80_0000;
 pub(super) struct Instructions {
     /// `None` for a processor whose instructions are not known.
     encoder: Option<Encoder>,
+    dialect: Dialect,
     /// The operands of the current instruction that have no value yet. A handle is an index.
     unknown: Vec<Expression>,
     /// The branches so far that may need an `s_nop` after them.
@@ -41,13 +42,19 @@ impl Instructions {
         if let Some(is_real) = options.real_true16 {
             encoder = encoder.map(|encoder| encoder.with_real_true16(is_real));
         }
-        Ok(Self { encoder, unknown: Vec::new(), branches: 0 })
+        Ok(Self { encoder, dialect: Dialect::of(gpu), unknown: Vec::new(), branches: 0 })
     }
 
     /// Reads the instructions that follow as these options say.
     pub fn switch(&mut self, gpu: &'static Processor, options: &Options) -> Result {
         self.encoder = Self::new(gpu, options)?.encoder;
+        self.set_dialect(self.dialect);
         Ok(())
+    }
+
+    pub fn set_dialect(&mut self, dialect: Dialect) {
+        self.dialect = dialect;
+        self.encoder = self.encoder.map(|encoder| encoder.with_dialect(dialect));
     }
 
     pub fn predefined_symbols(&self) -> Vec<(&'static str, i64)> {

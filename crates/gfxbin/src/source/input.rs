@@ -1,13 +1,14 @@
 //! What is read from a code object before its code is.
 
-use gfxbin_isa::{Encoder, Processor};
+use gfxbin_isa::{Dialect, Encoder, Processor};
 use object::Endianness;
 use object::elf::{ET_DYN, ET_REL};
 
+use super::code::Codec;
 use super::relocations::Relocations;
 use super::sections::Sections;
 use super::symbols::Symbols;
-use super::unsupported;
+use super::{dialect, unsupported};
 use crate::base::Result;
 use crate::code::wave_size::WaveSizes;
 use crate::code_object::builder::CodeObjectBuilder;
@@ -20,6 +21,7 @@ pub struct Input<'a> {
     pub version: Option<u8>,
     pub gpu: &'static Processor,
     pub wave_sizes: WaveSizes<'a>,
+    pub dialect: Dialect,
     pub sections: Sections<'a>,
     pub symbols: Symbols<'a>,
     pub relocations: Relocations,
@@ -35,7 +37,12 @@ impl<'a> Input<'a> {
         let symbols = Symbols::new(&table, &sections, Encoder::new(gpu, wave_sizes.usual()))?;
         let relocations = Relocations::read(object, &sections, &symbols)?;
         let version = object.version();
-        Ok(Self { builder, version, gpu, wave_sizes, sections, symbols, relocations })
+        let dialect = dialect::of_code(&sections, gpu, wave_sizes.usual());
+        Ok(Self { builder, version, gpu, wave_sizes, dialect, sections, symbols, relocations })
+    }
+
+    pub fn codec(&self, wavefront_size: u32) -> Option<Codec> {
+        Codec::new(self.gpu, wavefront_size, self.dialect)
     }
 }
 

@@ -21,6 +21,7 @@
 
 mod code;
 mod descriptors;
+mod dialect;
 mod expression;
 mod input;
 mod metadata;

@@ -34,7 +34,10 @@ impl Plan<'_> {
             if !section.header.is_allocated() || section.is_note() || section.size() == 0 {
                 continue;
             }
-            let own = SectionStart { place: Place { offset: 0, ..region.start }, address: section.header.address };
+            let own = SectionStart {
+                place: Place { offset: 0, ..region.start },
+                address: section.header.address,
+            };
             let base = own.place;
             let offsets = self.likely_targets(region).into_iter().filter(|&offset| offset > 0);
             let pins = offsets.map(|offset| Mark {

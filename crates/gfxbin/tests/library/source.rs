@@ -270,6 +270,14 @@ s_endpgm";
 }
 
 #[test]
+fn the_ignored_bits_of_llvm_23_are_stated_once() {
+    let file = build(&program("gfx1100", "", ".long 0xd72c0006, 0x02000315"), true);
+    let text = round_trip(&file).text;
+    assert!(text.contains("\n.gfxbin_llvm_release 23\n"), "{text}");
+    assert!(text.contains("\tv_mul_lo_u32 v6, v21, s1\n"), "{text}");
+}
+
+#[test]
 fn a_descriptor_that_no_block_gives_still_follows_its_code() {
     let original = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx906\"
 .type first,@function

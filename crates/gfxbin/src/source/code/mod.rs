@@ -7,7 +7,7 @@ mod uses;
 
 use std::collections::BTreeMap;
 
-use gfxbin_isa::{Class, Context, Decoder, Encoder, Family, Flow, Instruction, Processor};
+use gfxbin_isa::{Class, Context, Decoder, Dialect, Encoder, Family, Flow, Instruction, Processor};
 
 pub use literal::{AroundLiteral, is_operand};
 pub use padding::S_NOP;
@@ -45,9 +45,10 @@ pub struct Codec {
 
 impl Codec {
     /// `None` for a processor whose instructions are not known.
-    pub fn new(gpu: &Processor, wavefront_size: u32) -> Option<Self> {
+    pub fn new(gpu: &Processor, wavefront_size: u32, dialect: Dialect) -> Option<Self> {
         let decoder = Decoder::new(gpu, wavefront_size)?;
-        Some(Self { decoder, encoder: Encoder::new(gpu, wavefront_size)?, wavefront_size })
+        let encoder = Encoder::new(gpu, wavefront_size)?.with_dialect(dialect);
+        Some(Self { decoder, encoder, wavefront_size })
     }
 }
 
@@ -69,7 +70,7 @@ struct Scanner<'s, 'a> {
 
 pub fn scan(region: &Region, kind: CodeKind, input: &Input) -> Result<Scan> {
     let bytes = &input.sections.list[region.start.section].bytes[..region.offsets().end as usize];
-    let Some(Codec { decoder, encoder, .. }) = Codec::new(input.gpu, kind.wavefront_size) else {
+    let Some(Codec { decoder, encoder, .. }) = input.codec(kind.wavefront_size) else {
         return scan_unknown(region, input);
     };
     let mut scanner = Scanner {

@@ -1,6 +1,7 @@
 //! The heading of a source, and the directives for its sections and symbols.
 
 use foldhash::HashSet;
+use gfxbin_isa::Dialect;
 use object::elf;
 
 use super::Printer;
@@ -23,6 +24,9 @@ impl Printer<'_, '_> {
         }
         if let Some(flags) = input.builder.feature_flags {
             put!(self.out, ".gfxbin_feature_flags {flags:#x}\n");
+        }
+        if input.dialect != Dialect::of(input.gpu) {
+            self.out.line(".gfxbin_llvm_release 23");
         }
         let size = input.wave_sizes.usual();
         self.switch_wavefront_size((size != default_wavefront_size(input.gpu)).then_some(size));

@@ -88,8 +88,7 @@ impl<'p, 'a> Printer<'p, 'a> {
         if region.start.offset == 0 {
             self.section_header(region.start.section);
         }
-        self.codec =
-            region.code.and_then(|code| Codec::new(self.plan.input.gpu, code.wavefront_size));
+        self.codec = region.code.and_then(|code| self.plan.input.codec(code.wavefront_size));
         let usual_size = self.plan.input.wave_sizes.usual();
         let own_size =
             region.code.map(|code| code.wavefront_size).filter(|&size| size != usual_size);

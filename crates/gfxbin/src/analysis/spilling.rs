@@ -71,7 +71,7 @@ pub struct SpillCause {
     pub cap: u32,
     /// The waves that one SIMD must hold for that cap.
     pub waves: u32,
-    /// About how many would hold every value. It errs on the high side.
+    /// About how many would hold every value. The advice allows a quarter more.
     pub needed: u32,
     /// The largest power of two as a workgroup size that allows as many, or else as many as there
     /// can be; `None` if the present size does.
@@ -230,8 +230,8 @@ impl SpillCause {
             });
         }
 
-        // A spill to an AGPR takes no memory, and the scheduler fills some of what it is given.
-        let wanted = (needed.max(cap) + SLACK).min(most);
+        // A spill to an AGPR takes no memory, and the scheduler uses more when it is given more.
+        let wanted = (needed.max(cap).saturating_mul(5) / 4).min(most);
         let mut sizes = (0..=largest.max(1).ilog2()).rev().map(|power| 1 << power);
         let workgroup_size = sizes
             .find(|&size| demand.vgpr_budget(demand.waves_for_workgroup(size)) >= wanted)

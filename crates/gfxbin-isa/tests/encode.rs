@@ -101,6 +101,26 @@ fn the_shortest_encoding_that_fits_is_chosen() {
 }
 
 #[test]
+fn wide_scalar_sums_have_names_without_nc() {
+    for processor in ["gfx1201", "gfx1250"] {
+        for operation in ["add", "sub"] {
+            assert_eq!(
+                printed(processor, &format!("s_{operation}_u64 s[0:1], s[2:3], 4")),
+                format!("s_{operation}_nc_u64 s[0:1], s[2:3], 4")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_complemented_truth_table_keeps_its_low_byte() {
+    let text = format!("v_bitop3_b32 v0, v1, v2, v3 bitop3:{}", !0xf0);
+    let assembled = assemble("gfx950", &text).unwrap();
+    assert_eq!(assembled.instruction.words(), [0xd234_0100, 0xe40e_0501]);
+    assert_eq!(assembled.warning, Some(Warning::TruncatedModifier("bitop3")));
+}
+
+#[test]
 fn a_statement_ends_at_a_comment_or_with_its_line() {
     for ending in ["", "\ns_nop 0", "\r\n", "; v1", "// v1"] {
         let assembled = assemble("gfx942", &format!("s_movk_i32 s0, 1 {ending}")).unwrap();

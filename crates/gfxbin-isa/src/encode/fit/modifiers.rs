@@ -123,7 +123,11 @@ impl Draft<'_> {
         let max = if has_sign_bit { values / 2 - 1 } else { values - 1 };
         let max_taken = match modifier {
             Modifier::Offset if kind == Kind::Buffer => u16::MAX.into(),
-            Modifier::Dmask | Modifier::RowMask | Modifier::BankMask | Modifier::Fi => i64::MAX,
+            Modifier::Dmask
+            | Modifier::RowMask
+            | Modifier::BankMask
+            | Modifier::Fi
+            | Modifier::Bitop3 => i64::MAX,
             _ => max.into(),
         };
         Capacity { min, max, max_taken }

@@ -183,13 +183,7 @@ impl Parser<'_> {
             return None;
         }
         let end = self.after_exponent(letter);
-        let exponent: i16 = str::from_utf8(&self.text[letter + 1..end]).ok()?.parse().ok()?;
-        let digits = str::from_utf8(&self.text[start..letter]).ok()?.replace('.', "");
-        let significand = u128::from_str_radix(&digits, 16).ok()?;
-        let fraction_digits = i32::try_from(letter.saturating_sub(point + 1)).ok()?;
-        // In two steps, since the whole power of two may be out of range where the result is not.
-        let power = i32::from(exponent).saturating_sub(fraction_digits.saturating_mul(4));
-        let value = significand as f64 * 2_f64.powi(power / 2) * 2_f64.powi(power - power / 2);
+        let value = crate::hexadecimal_real(str::from_utf8(&self.text[start..end]).ok()?)?;
         Some(Scanned { value, end })
     }
 }

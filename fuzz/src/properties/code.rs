@@ -36,8 +36,11 @@ pub fn code_object(data: &[u8]) {
     for document in analysis::metadata(&walk, all()).flatten().flatten() {
         serde_json::to_vec(&document).unwrap();
     }
-    let options =
-        disasm::Options { labels: data.len() % 2 == 1, lines: true, live: data.len() % 3 == 0 };
+    let options = disasm::Options {
+        labels: data.len() % 2 == 1,
+        lines: true,
+        live: data.len().is_multiple_of(3),
+    };
     disasm::stream(&walk, all(), options, disasm::Listing::print).for_each(drop);
 
     let keys = [SizeKey::Target, SizeKey::Section, SizeKey::Template];

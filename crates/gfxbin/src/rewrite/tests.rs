@@ -1,6 +1,6 @@
 //! The engine under a policy that is not slim's.
 
-use gfxbin_testkit::{Bundle, ar, code_object, gzip, zip};
+use gfxbin_testkit::{Bundle, ar, code_object, zip};
 
 use super::*;
 use crate::base::ErrorKind;

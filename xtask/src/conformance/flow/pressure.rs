@@ -40,7 +40,7 @@ pub fn check(context: &Context) -> Result<String> {
                 *unresolved.entry(kind).or_default() += 1;
             }
             let Some(vgprs) = row.vgprs else { continue };
-            shares.push(if vgprs == 0 { 100 } else { 100 * row.peak_vgprs / vgprs });
+            shares.push((100 * row.peak_vgprs).checked_div(vgprs).unwrap_or(100));
             if row.peak_vgprs > vgprs {
                 let gpu = row.target.unwrap_or_default();
                 excesses.push(format!(

@@ -127,6 +127,10 @@ fn elements(array: &Value) -> impl Iterator<Item = &Value> {
 fn with_marks(assembly: &str) -> String {
     let mut marked = String::new();
     for (number, line) in assembly.lines().enumerate() {
+        // For gfx1310, clang 23 writes this and then refuses it.
+        if line.starts_with("\ts_wait_bvhcnt") {
+            continue;
+        }
         marked.extend([line, "\n"]);
         if let Some((_, depth)) = line.split_once("Loop Header: Depth=") {
             marked += &format!("{MARK}{depth}.{number}:\n");

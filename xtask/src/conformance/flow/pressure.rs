@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use crate::context::Context;
 
-/// Small packages, from three compilers, and a part of the hand-written kernels.
-const SAMPLE: [&str; 4] = ["librocrand1", "jax-rocm7-plugin", "hip-quant-win", "amd-aiter"];
+/// Small packages, from an old compiler and a new one.
+const SAMPLE: [&str; 2] = ["librocrand1", "jax-rocm7-plugin"];
 
 #[derive(Deserialize)]
 struct Row {

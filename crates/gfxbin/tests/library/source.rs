@@ -199,6 +199,10 @@ fn an_address_that_is_not_proved_pins_the_layout() {
             format!("{table}\ts_add_u32 s4, s4, s0\n\ts_setpc_b64 s[4:5]\n.Lcases: s_endpgm"),
             Doubt::ProgramCounter,
         ),
+        (
+            "\ts_call_b64 s[0:1], 0\n\ts_add_u32 s0, s0, 28\n\ts_endpgm".into(),
+            Doubt::ProgramCounter,
+        ),
         ("\ts_add_u32 s0, s0, s2\n\ts_setpc_b64 s[0:1]".into(), Doubt::ComputedJump),
         ("\ts_branch 1\n\ts_mov_b32 s0, 0xbf810000\n\ts_endpgm".into(), Doubt::StrayTarget),
     ] {

@@ -62,7 +62,7 @@ struct Scanner<'s, 'a> {
     scan: Scan,
     /// The offsets of the instructions that read the program counter.
     counters: Vec<u64>,
-    has_indirect_transfer: bool,
+    has_jump_or_call: bool,
     /// By the offset of their instructions.
     literals: BTreeMap<u64, Expression>,
     anchors: Vec<u64>,
@@ -81,12 +81,12 @@ pub fn scan(region: &Region, kind: CodeKind, input: &Input) -> Result<Scan> {
         encoder,
         scan: Scan::default(),
         counters: Vec::new(),
-        has_indirect_transfer: false,
+        has_jump_or_call: false,
         literals: BTreeMap::new(),
         anchors: Vec::new(),
     };
     scanner.sweep()?;
-    if !scanner.counters.is_empty() || scanner.has_indirect_transfer {
+    if !scanner.counters.is_empty() || scanner.has_jump_or_call {
         let start = region.start.offset;
         let code = &bytes[start as usize..];
         let function =
@@ -195,10 +195,10 @@ impl Scanner<'_, '_> {
 
     #[inline]
     fn look_at(&mut self, instruction: &Instruction, offset: u64) {
+        self.has_jump_or_call |= matches!(instruction.flow(), Flow::Jump | Flow::Call);
         if let Some(target) = instruction.branch_target(offset) {
             return self.add_branch(instruction, offset, target.wrapping_sub(offset) as i64);
         }
-        self.has_indirect_transfer |= matches!(instruction.flow(), Flow::Jump | Flow::Call);
         if matches!(instruction.mnemonic(), "s_getpc_b64" | "s_get_pc_i64" | "s_add_pc_i64") {
             self.counters.push(offset);
         }

@@ -68,6 +68,15 @@ impl Scanner<'_, '_> {
                 self.doubt(offset, Doubt::ProgramCounter);
             }
         }
+        // The return address of a call is a program counter too.
+        for call in graph.calls().iter().filter(|call| !call.is_tail) {
+            if let Target::Address(address) = call.target
+                && let Some(callee) = graph.step_at(address)
+                && walker.is_used_as_base(call.step, callee)
+            {
+                self.doubt(graph.address(call.step), Doubt::ProgramCounter);
+            }
+        }
         if let Some(jump) = uses::computed_jump(graph, &sums) {
             self.doubt(graph.address(jump), Doubt::ComputedJump);
         }
@@ -100,7 +109,8 @@ impl Scanner<'_, '_> {
             return None;
         }
         let target = self.input.sections.reach(counter.place, distance)?;
-        if self.is_unnamed_code(target) && walker.is_used_as_base(reference.low) {
+        if self.is_unnamed_code(target) && walker.is_used_as_base(reference.low, reference.low + 1)
+        {
             return None;
         }
 

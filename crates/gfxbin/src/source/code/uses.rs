@@ -48,11 +48,11 @@ impl<'g, 'a> Walker<'g, 'a> {
         Some(readers)
     }
 
-    /// Whether the address that `sum` makes is soon read from, or added to.
-    pub fn is_used_as_base(&self, sum: usize) -> bool {
+    /// Whether the address that `writer` makes is read from or added to, soon after step `first`.
+    pub fn is_used_as_base(&self, writer: usize, first: usize) -> bool {
         let graph = self.graph;
-        let Some(register) = destination(graph, sum) else { return false };
-        for step in (sum + 1..graph.steps().len()).take(BASE_DISTANCE) {
+        let Some(register) = destination(graph, writer) else { return false };
+        for step in (first..graph.steps().len()).take(BASE_DISTANCE) {
             let mnemonic = graph.instruction(step).map_or("", |instruction| instruction.mnemonic());
             let takes_base = ["add", "sub", "load"].iter().any(|stem| mnemonic.contains(stem));
             if takes_base && reads(graph, step, register) {

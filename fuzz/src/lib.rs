@@ -5,7 +5,7 @@ pub mod damage;
 mod properties;
 pub mod seeds;
 
-use properties::{code, encoder, files, flow, text};
+use properties::{checks, code, encoder, files, flow, text};
 
 /// Something that must hold for any bytes.
 pub struct Property {
@@ -32,6 +32,7 @@ pub const PROPERTIES: &[Property] = &[
     Property { name: "exact-text", check: encoder::words, seeds: seeds::instructions },
     Property { name: "encoder", check: encoder::text, seeds: seeds::instruction_texts },
     Property { name: "graph", check: flow::graph, seeds: seeds::tangles },
+    Property { name: "fixes", check: checks::fixes, seeds: seeds::noise },
     Property { name: "msgpack", check: text::message_pack, seeds: seeds::message_packs },
     Property { name: "yaml", check: text::yaml, seeds: seeds::yaml_documents },
     Property { name: "names", check: text::names, seeds: seeds::names },

@@ -53,6 +53,12 @@ pub fn tangles() -> Vec<Vec<u8>> {
     (0..60).map(tangle).collect()
 }
 
+/// Short runs of random bytes, for a property that makes a program of any.
+pub fn noise() -> Vec<Vec<u8>> {
+    let mut random = fastrand::Rng::with_seed(0);
+    (0..30).map(|_| (0..33).map(|_| random.u8(..)).collect()).collect()
+}
+
 /// A bundle of each form.
 pub fn bundles() -> Vec<Vec<u8>> {
     let plain = bundle().binary();

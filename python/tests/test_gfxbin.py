@@ -91,6 +91,14 @@ def test_rows_go_into_pandas():
     assert table.groupby("target").vgpr_spills.sum().to_dict() == {"gfx1100": 0, "gfx942": 89}
 
 
+def test_verify_checks_the_instructions_if_asked():
+    source = ".type f,@function\nf: ds_read_b32 v1, v0\nv_mov_b32 v0, v1\ns_endpgm"
+    data = gfxbin.assemble(source, target="gfx942")
+    (wait,) = (row for row in gfxbin.verify(data, code=True) if row["check"] == "wait")
+    assert (wait["earlier_address"], wait["address"]) == (0, 8)
+    assert all(row["check"] != "wait" for row in gfxbin.verify(data))
+
+
 @pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
 def test_bytes_are_read(kind):
     (image,) = gfxbin.images(kind(DEMO.read_bytes()), target="gfx942", data=True)

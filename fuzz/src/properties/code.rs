@@ -30,7 +30,8 @@ pub fn code_object(data: &[u8]) {
     analysis::explain::functions(&walk, all()).for_each(drop);
     analysis::descriptors(&walk, all()).for_each(drop);
     gfxbin::plumbing::descriptor_sources(&walk, all()).for_each(drop);
-    for finding in analysis::verify::verify(&walk, all()).flatten() {
+    let query = analysis::verify::VerifyQuery { filter: all(), code: true };
+    for finding in analysis::verify::verify(&walk, query).flatten() {
         drop(finding.to_string());
     }
     for document in analysis::metadata(&walk, all()).flatten().flatten() {

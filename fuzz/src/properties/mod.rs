@@ -1,5 +1,6 @@
 //! The properties. Besides what each asserts, none may panic, hang or run out of memory.
 
+pub mod checks;
 pub mod code;
 pub mod encoder;
 pub mod files;

@@ -17,6 +17,7 @@ mod slim;
 mod source;
 mod stores;
 mod support;
+mod verifying;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -54,6 +55,7 @@ const GROUPS: &[&[Check]] = &[
     source::CHECKS,
     encoding::CHECKS,
     flow::CHECKS,
+    verifying::CHECKS,
 ];
 
 /// Compare gfxbin with LLVM and with the corpus

@@ -214,6 +214,18 @@ fn a_clause_matters_as_far_as_xnack_may_be_on() {
 }
 
 #[test]
+fn what_only_llvm_waits_for_is_a_note() {
+    for (body, severity) in [
+        ("v_mov_b32 v1, 0; v_mov_b32_dpp v2, v1 row_shr:1", Severity::Error),
+        ("v_mov_b32 v2, 0; v_mov_b32_dpp v2, v1 row_shr:1", Severity::Note),
+        ("v_add_co_u32 v0, vcc, v0, v1; v_addc_co_u32 v2, vcc, v2, v3, vcc", Severity::Note),
+    ] {
+        let [finding] = &findings("gfx942", &format!("{body}; s_endpgm"))[..] else { panic!() };
+        assert_eq!(finding.severity, severity, "{body}");
+    }
+}
+
+#[test]
 fn registers_must_be_reserved() {
     let directives = ".amdhsa_next_free_vgpr 16; .amdhsa_next_free_sgpr 8; .amdhsa_accum_offset 8";
     let messages = |body: &str, rest| {

@@ -28,24 +28,28 @@ const fn rule(
     HazardRule { name, first, second, link, wait_states, severity: Severity::Error }
 }
 
+impl HazardRule {
+    /// LLVM waits here as it does for any source. The kernels that AMD writes by hand do not.
+    const fn in_doubt(self) -> Self {
+        Self { severity: Severity::Note, ..self }
+    }
+}
+
 const LANE: Kinds = READ_LANE | WRITE_LANE;
 const ARITHMETIC: Kinds = VALU | MFMA;
 
-pub(super) const RULES: [HazardRule; 20] = [
+pub(super) const RULES: [HazardRule; 21] = [
     rule("SGPR to memory", VALU_TO_SCALAR, VECTOR_MEMORY, named_scalar, [5, 5, 5]),
     rule("lane select", VALU_TO_SCALAR, LANE, lane_select, [4, 4, 4]),
     rule("VCC to division", VALU_TO_SCALAR, DIV_FMAS, vcc, [4, 4, 4]),
     rule("SGPR to VALU", VALU_TO_SCALAR, ARITHMETIC, scalar_source, [0, 2, 2]),
-    // LLVM waits here as for any SGPR. The kernels that AMD writes by hand do not.
-    HazardRule {
-        severity: Severity::Note,
-        ..rule("carry", VALU_TO_SCALAR, TAKES_CARRY, carry, [0, 2, 2])
-    },
+    rule("carry", VALU_TO_SCALAR, TAKES_CARRY, carry, [0, 2, 2]).in_doubt(),
     rule("EXEC to DPP", VALU_TO_SCALAR, DPP, exec, [5, 5, 5]),
     rule("EXEC to MFMA", VALU_TO_SCALAR, MFMA, exec, [4, 4, 4]),
     rule("EXEC to lane", VALU_TO_SCALAR, LANE, exec, [0, 4, 4]),
     rule("EXEC to swap", VALU_TO_SCALAR, SWAP_LANES, exec, [0, 0, 4]),
-    rule("VGPR to DPP", VALU, DPP, kept_vector, [2, 2, 2]),
+    rule("VGPR to DPP", VALU, DPP, vector, [2, 2, 2]),
+    rule("DPP destination", VALU, DPP, kept_vector, [2, 2, 2]).in_doubt(),
     rule("VGPR to MFMA", VALU, MFMA, matrix_source, [2, 2, 2]),
     rule("VGPR to lane", VALU, READ_LANE, vector, [0, 1, 1]),
     rule("VGPR to swap", VALU, SWAP_LANES, vector, [0, 0, 2]),

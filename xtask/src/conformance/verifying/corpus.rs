@@ -1,0 +1,54 @@
+//! The compiler output of the corpus has no finding, but for those that were traced.
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::code_findings;
+use crate::context::Context;
+
+const HAND_WRITTEN: &str = "amd-aiter";
+/// Between them, these have every family that is covered.
+const SAMPLE: [&str; 4] =
+    ["jax-rocm7-plugin", "libhsa-runtime64-1", "hip-quant-win", "dfttest2-hip"];
+
+/// A fault that is really there.
+struct Traced {
+    /// A part of the file's name.
+    file: &'static str,
+    /// A part of the message.
+    message: &'static str,
+}
+
+const TRACED: &[Traced] = &[
+    // The runtime's image kernels are built for GPUs that have no image instructions.
+    Traced { file: "hsa", message: "which is no instruction of gfx9" },
+    // The next instruction reads a cosine. LLVM would put an `s_nop` after one that it had chosen.
+    Traced { file: "_mojolearn_", message: "too soon after `v_cos_f32" },
+];
+
+impl Traced {
+    fn explains(&self, finding: &Value) -> bool {
+        let has = |key: &str, part| finding[key].as_str().is_some_and(|text| text.contains(part));
+        has("file", self.file) && has("message", self.message)
+    }
+}
+
+pub fn check(context: &Context) -> Result<String> {
+    let corpus = &context.corpus;
+    let mut packages = 0;
+    let mut images = 0;
+    let mut traced = 0;
+    for package in corpus.packages.iter().chain(&corpus.incomplete) {
+        if package.name == HAND_WRITTEN || !(context.full || SAMPLE.contains(&&*package.name)) {
+            continue;
+        }
+        let mut verify = context.gfxbin_on("verify --code --json", &package.folder());
+        for finding in code_findings(&mut verify)? {
+            ensure!(TRACED.iter().any(|known| known.explains(&finding)), "{finding}");
+            traced += 1;
+        }
+        packages += 1;
+        images += package.images;
+    }
+    Ok(format!("{images} images of {packages} packages have no finding but {traced} traced ones"))
+}

@@ -1,4 +1,4 @@
-//! `explain`, on all of a library's code for one GPU.
+//! `explain` and `verify --code`, on all of a library's code for one GPU.
 
 use std::fs;
 
@@ -30,16 +30,14 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
             files.push(file);
         }
         anyhow::ensure!(!files.is_empty(), "{input} has no code for {gpu}");
-        let mut objdump = command(llvm(22, "llvm-objdump")?, flags);
-        objdump.args(files);
-        let ours = context.gfxbin_on(&format!("explain --json --target {gpu}"), &library);
-        let reference = Reference::new("`llvm-objdump -d`", objdump);
-        benchmarks.push(Benchmark::new(
-            format!("`explain --json`, {input}/{gpu}"),
-            ours,
-            reference,
-            10.0,
-        ));
+        for (job, target) in [("explain --json", 10.0), ("verify --code", 5.0)] {
+            let mut objdump = command(llvm(22, "llvm-objdump")?, &flags);
+            objdump.args(&files);
+            let ours = context.gfxbin_on(&format!("{job} --target {gpu}"), &library);
+            let reference = Reference::new("`llvm-objdump -d`", objdump);
+            let name = format!("`{job}`, {input}/{gpu}");
+            benchmarks.push(Benchmark::new(name, ours, reference, target));
+        }
     }
     Ok(benchmarks)
 }

@@ -2,8 +2,13 @@
 
 use gfxbin::asm;
 
-pub const COMMANDS: &[&str] =
-    &["explain in", "explain in --json", "explain in --dot", "disasm in --live"];
+pub const COMMANDS: &[&str] = &[
+    "explain in",
+    "explain in --json",
+    "explain in --dot",
+    "disasm in --live",
+    "verify in --code",
+];
 
 /// Loops one after the other, each with a branch that lanes differ on.
 pub fn loops(count: usize) -> Vec<u8> {

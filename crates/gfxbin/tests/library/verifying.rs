@@ -265,6 +265,7 @@ fn control_must_stay_on_instructions() {
     {
         assert_eq!(findings("gfx906", body), [], "{body}");
     }
+    assert_eq!(findings("gfx1250", "s_setreg_imm32_b32 hwreg(1, 25, 1), 1"), []);
 }
 
 #[test]

@@ -24,6 +24,10 @@ const TRACED: &[Traced] = &[
     Traced { file: "hsa", message: "which is no instruction of gfx9" },
     // The next instruction reads a cosine. LLVM would put an `s_nop` after one that it had chosen.
     Traced { file: "_mojolearn_", message: "too soon after `v_cos_f32" },
+    // LLVM does not see the rules for an instruction that is inline assembly, as this one is.
+    Traced { file: "libggml-hip", message: "too soon after `v_dot2_f32_f16" },
+    // A branch skips the code that LLVM has counted as the wait states.
+    Traced { file: "libggml-hip", message: "too soon after `v_mfma_f32_16x16x16" },
 ];
 
 impl Traced {

@@ -1,6 +1,6 @@
 //! Words that are no instruction, and branches that lead nowhere.
 
-use gfxbin_isa::Flow;
+use gfxbin_isa::{Family, Flow};
 
 use super::fault::{Fault, quote};
 use super::{is_reachable, is_trap, known_steps};
@@ -61,12 +61,20 @@ fn missing_end(graph: &Graph, block: &Block, program: &Program) -> Option<Fault>
     let may_stop = block.steps.clone().any(|it| steps[it].flow == Flow::Call || is_trap(graph, it));
     let following = program.callee(graph.function(), Target::Address(end_of(graph)));
     let runs_into_function = matches!(following, Callee::Function(_)) && !is_padded;
-    if may_stop || runs_into_function || (has_other_end && !is_padded) {
+    if may_stop || runs_into_function || is_only_a_prologue(graph) || (has_other_end && !is_padded)
+    {
         return None;
     }
     let end = if graph.function().is_kernel { "`s_endpgm`" } else { "a return" };
     let what = format_args!("is the last instruction, and control runs on past it; add {end}");
     Some(Fault::new(Check::Instruction.error("no end"), graph, last, what))
+}
+
+/// From gfx125 on, even a kernel that is never run starts by setting the wave's mode.
+fn is_only_a_prologue(graph: &Graph) -> bool {
+    let mut accesses = (0..graph.steps().len()).flat_map(|step| graph.accesses(step));
+    graph.function().processor().is_some_and(|gpu| gpu.family >= Family::Gfx125)
+        && !accesses.any(|access| access.role.writes() && access.first.is_per_lane())
 }
 
 fn leads_nowhere(

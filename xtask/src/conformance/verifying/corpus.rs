@@ -21,7 +21,7 @@ struct Traced {
 
 const TRACED: &[Traced] = &[
     // The runtime's image kernels are built for GPUs that have no image instructions.
-    Traced { file: "hsa", message: "which is no instruction of gfx9" },
+    Traced { file: "dfttest2", message: "function __llvm_amdgcn_image_" },
     // The next instruction reads a cosine. LLVM would put an `s_nop` after one that it had chosen.
     Traced { file: "_mojolearn_", message: "too soon after `v_cos_f32" },
     // LLVM does not see the rules for an instruction that is inline assembly, as this one is.

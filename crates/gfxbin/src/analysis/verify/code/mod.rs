@@ -9,17 +9,19 @@ mod hazards;
 mod registers;
 mod waits;
 
+use std::mem::{replace, take};
 use std::ops::Range;
 
 use gfxbin_isa::{Family, Processor};
 
 use super::log::Log;
 use super::{Check, Severity};
-use crate::base::Result;
+use crate::base::{Result, parallel};
 use crate::code::{Block, Callee, Function, Graph, Program};
 use crate::code_object::descriptor::{Descriptor, Field};
 use crate::code_object::{CodeObject, Kernel};
 use crate::image::KernelFilter;
+use fault::Fault;
 use hazards::Hazards;
 use registers::Usage;
 
@@ -36,7 +38,7 @@ pub(super) fn check(
         return Ok(());
     }
     let mut is_kept = Vec::from_iter(functions.iter().map(|it| filter.matches(&it.name)));
-    let mut pending = Vec::from_iter((0..functions.len()).rev().filter(|&index| is_kept[index]));
+    let mut pending = Vec::from_iter((0..functions.len()).filter(|&index| is_kept[index]));
     if pending.is_empty() {
         return Ok(());
     }
@@ -44,34 +46,74 @@ pub(super) fn check(
 
     let program = Program::of(object, functions);
     let descriptors = descriptors(object, kernels, gpu);
-    let is_any_split = descriptors.iter().flatten().any(is_split);
-    let mut hazards = Hazards::new(gpu, xnack_severity(object));
+    let checker = Checker {
+        object,
+        gpu,
+        program: &program,
+        descriptors: &descriptors,
+        is_any_split: descriptors.iter().flatten().any(is_split),
+        replay: xnack_severity(object),
+    };
     let mut usages = vec![Usage::default(); is_kept.len()];
-    while let Some(index) = pending.pop() {
-        let function = &program.functions()[index];
-        let Some(graph) = function.graph()? else { continue };
-        let descriptor = descriptors.get(index).and_then(Option::as_ref);
-
-        let mut faults = control::check(&graph, &program, object);
-        if waits::covers(gpu) {
-            // A callee may be part of any kernel.
-            let has_lds = !descriptor.map_or(is_any_split, is_split);
-            faults.extend(waits::check(&graph, gpu.family, has_lds));
-        }
-        if let Some(hazards) = &mut hazards {
-            faults.extend(hazards.check(&graph));
-        }
-        fault::report(function, faults, log);
-
-        usages[index] = Usage::of(&graph, callees(&graph, &program));
-        for &callee in &usages[index].callees {
-            if !std::mem::replace(&mut is_kept[callee], true) {
-                pending.push(callee);
-            }
+    while !pending.is_empty() {
+        for Checked { index, faults, usage } in checker.check_halves(&take(&mut pending))? {
+            fault::report(&program.functions()[index], faults, log);
+            pending.extend(usage.callees.iter().filter(|&&it| !replace(&mut is_kept[it], true)));
+            usages[index] = usage;
         }
     }
     registers::check(program.functions(), &usages, &descriptors, log);
     Ok(())
+}
+
+/// What the checks of one code object's functions share.
+struct Checker<'a, 'data> {
+    object: &'a CodeObject<'data>,
+    gpu: &'static Processor,
+    program: &'a Program<'data>,
+    descriptors: &'a [Option<Descriptor>],
+    is_any_split: bool,
+    replay: Option<Severity>,
+}
+
+/// What came of checking the function with this index.
+struct Checked {
+    index: usize,
+    faults: Vec<Fault>,
+    usage: Usage,
+}
+
+impl Checker<'_, '_> {
+    /// A library may be a single image, so much code is shared between two threads.
+    fn check_halves(&self, indices: &[usize]) -> Result<Vec<Checked>> {
+        let sizes = indices.iter().map(|&index| self.program.functions()[index].bytes.len() as u64);
+        let half = sizes.clone().sum::<u64>() / 2;
+        let totals = sizes.scan(0, |total, size| Some(replace(total, *total + size)));
+        let (front, back) = indices.split_at(totals.take_while(|&before| before < half).count());
+        let (front, back) = parallel::join(half, || self.check_all(front), || self.check_all(back));
+        Ok(front?.into_iter().chain(back?).collect())
+    }
+
+    fn check_all(&self, indices: &[usize]) -> Result<Vec<Checked>> {
+        let mut hazards = Hazards::new(self.gpu, self.replay);
+        let mut checked = Vec::with_capacity(indices.len());
+        for &index in indices {
+            let Some(graph) = self.program.functions()[index].graph()? else { continue };
+            let mut faults = control::check(&graph, self.program, self.object);
+            if waits::covers(self.gpu) {
+                // A callee may be part of any kernel.
+                let descriptor = self.descriptors.get(index).and_then(Option::as_ref);
+                let has_lds = !descriptor.map_or(self.is_any_split, is_split);
+                faults.extend(waits::check(&graph, self.gpu.family, has_lds));
+            }
+            if let Some(hazards) = &mut hazards {
+                faults.extend(hazards.check(&graph));
+            }
+            let usage = Usage::of(&graph, callees(&graph, self.program));
+            checked.push(Checked { index, faults, usage });
+        }
+        Ok(checked)
+    }
 }
 
 /// The GPU, if its instructions are known. Notes what cannot be checked for it.

@@ -16,8 +16,15 @@ pub(super) struct Load {
 }
 
 impl Load {
-    fn is_like(&self, other: &Self) -> bool {
-        self.destination == other.destination && self.raise == other.raise
+    /// The same for loads that differ only in their steps and followers.
+    fn key(&self) -> u64 {
+        let Self { destination, raise, .. } = self;
+        let [low, high] = (destination.first.index() as u16).to_le_bytes();
+        let half = destination.half.map_or(0, |half| 1 + half as u8);
+        let counter = raise.counter as u8;
+        let event = raise.event as u8;
+        let order = u8::from(raise.is_in_order);
+        u64::from_le_bytes([0, order, event, counter, half, destination.count, low, high])
     }
 
     /// Whether `access` has any of the bits that this writes.
@@ -42,7 +49,7 @@ impl Load {
     }
 }
 
-/// No two of them are [alike](Load::is_like), so the count of registers bounds their number.
+/// In the order of their [keys](Load::key). Those differ, so the count of registers bounds their number.
 #[derive(Clone, Default)]
 pub(super) struct Loads(Vec<Load>);
 
@@ -81,10 +88,10 @@ impl Loads {
 
     /// Adds a load, unless one like it is at least as late. Returns whether it did.
     pub fn add(&mut self, load: Load) -> bool {
-        match self.0.iter_mut().find(|known| known.is_like(&load)) {
-            Some(known) if known.followers <= load.followers => return false,
-            Some(known) => *known = load,
-            None => self.0.push(load),
+        match self.0.binary_search_by_key(&load.key(), Load::key) {
+            Ok(index) if self.0[index].followers <= load.followers => return false,
+            Ok(index) => self.0[index] = load,
+            Err(index) => self.0.insert(index, load),
         }
         true
     }

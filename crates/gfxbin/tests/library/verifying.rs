@@ -90,6 +90,7 @@ fn requests_out_of_order_need_a_count_of_zero() {
         "s_mov_b32 s6, s4",
     );
     needs("gfx1200", two, "s_wait_kmcnt 0x0", "s_load_dword s4, s[0:1], 8");
+    needs("gfx942", "s_memtime s[4:5]", "s_waitcnt lgkmcnt(0)", "s_mov_b32 s6, s4");
     let flat = "flat_load_dword v1, v[8:9]; flat_load_dword v2, v[8:9]";
     needs("gfx906", flat, "s_waitcnt vmcnt(0) lgkmcnt(0)", USE_V1);
     needs("gfx1100", flat, "s_waitcnt vmcnt(1) lgkmcnt(1)", USE_V1);

@@ -124,7 +124,9 @@ impl Analysis<'_> {
         let Some(class) = graph.steps()[step].class else { return };
         let is_request = matches!(class, Class::Memory | Class::Lds | Class::Scratch)
             // Some scalar instructions get their result from a message.
-            || (class == Class::Scalar && self.family >= Family::Rdna3);
+            || (class == Class::Scalar && self.family >= Family::Rdna3)
+            // Before that, the clocks are scalar memory, whose encoding has two words.
+            || (class == Class::Scalar && graph.steps()[step].size > 4);
         if !loads.is_empty() {
             if may_wait(class, loads) {
                 let waits = graph.instruction(step).into_iter().flat_map(|it| it.waits());

@@ -43,12 +43,12 @@ impl Deliberate {
 pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
     let line = outcomes.line.to_lowercase();
     let has = |part: &str| line.contains(part);
-    let has_extreme_float = ["1e10", "1e-10", "65520.0"].into_iter().any(has);
+    let has_extreme_value = ["1e10", "1e-10", "65520.0", "0xffffff"].into_iter().any(has);
     let has_extended_constant =
         line.split("sext(").skip(1).any(|inner| !inner.starts_with(char::is_alphabetic));
     match &outcomes.theirs {
         Verdict::Crashed => Some(Deliberate::Crash),
-        _ if has_extreme_float && (has("_bf16") || has("v_pk_fmac_f16")) => {
+        _ if has_extreme_value && (has("_bf16") || has("v_pk_fmac_f16")) => {
             Some(Deliberate::ConstantType)
         }
         Verdict::Accepted { text, .. }
@@ -94,10 +94,10 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
         Verdict::Accepted { .. } if has("v_dot4_i32_i8") || has("v_dot8_i32_i4") => {
             (outcomes.processor.family >= Family::Gfx125).then_some(Deliberate::SignedDotProduct)
         }
-        // The hardware has no `lds_direct` from gfx11 on, and no `MSG_SYSMSG`.
+        // The hardware has no `lds_direct` from gfx11 on, and no messages with operations.
         Verdict::Accepted { .. }
             if outcomes.processor.family >= Family::Rdna3
-                && (has("lds_direct") || has("msg_sysmsg")) =>
+                && (has("lds_direct") || has("sysmsg") || has("gs_op_")) =>
         {
             Some(Deliberate::OtherInstruction)
         }

@@ -215,7 +215,9 @@ fn narrow_constant(argument: &Argument, place: Place) -> Result<Encoded> {
         }
         _ => {}
     }
-    let is_half_word = matches!(number, Number::F16 | Number::Bf16);
+    // The constant of a multiply-add, which is never inline, keeps the upper bits of its sign.
+    let is_half_word =
+        matches!(number, Number::F16 | Number::Bf16) && place.class.kinds.has(Kinds::INLINE);
     Ok(Encoded::Literal(Literal::Word(if is_half_word { word & 0xffff } else { word })))
 }
 

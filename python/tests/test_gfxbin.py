@@ -310,7 +310,7 @@ def test_a_kernel_is_edited_in_bytes_and_put_back(tmp_path):
     assert gfxbin.replace(library, image["data"]) == edited
     report = gfxbin.replace(DEMO, image["data"], tmp_path / "new.so")
     assert report["size_after"] == len(edited) == (tmp_path / "new.so").stat().st_size
-    with pytest.raises(gfxbin.ArgumentError, match="nonsense"):
+    with pytest.raises(gfxbin.ArgumentError, match="unknown instruction"):
         gfxbin.edit_kernel(library, "saxpy", text + "nonsense", target="gfx942")
 
 

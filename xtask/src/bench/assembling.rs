@@ -48,7 +48,9 @@ fn asm(context: &Context, name: &str, source: &str, min_ratio: f64) -> Result<Be
 /// A million lines of real code, with no labels and no comments.
 fn plain_instructions(context: &Context) -> Result<String> {
     let listing = context.gfxbin_on("disasm", &cub_code_object(context, GPU)?).text()?;
-    let commented = listing.lines().filter(|line| line.starts_with('\t'));
+    // The zeros between functions are listed as an instruction that no assembler takes.
+    let is_code = |line: &&str| line.starts_with('\t') && !line.ends_with(": 00000000");
+    let commented = listing.lines().filter(is_code);
     let instructions = commented.filter_map(|line| Some(line.split_once("//")?.0.trim_end()));
     Ok(instructions.cycle().take(1_000_000).flat_map(|line| [line, "\n"]).collect())
 }

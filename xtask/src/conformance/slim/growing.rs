@@ -11,8 +11,9 @@ use crate::conformance::runtime::{Loaded, Sameness};
 use crate::context::Context;
 use crate::tools::Run;
 
-/// Adds several pages of instructions that differ, so that a compressed bundle grows too.
-const EDITOR: &str = r"sed -i '0,/s_endpgm/s//.set n, 1\n.rept 3000\n.set n, (n * 1664525 + 1013904223) \& 0x7fffffff\nv_mov_b32 v40, n\n.endr\n&/'";
+/// Adds several pages of instructions that differ, also from those of an earlier edit, so that a
+/// compressed bundle grows too.
+const EDITOR: &str = r"sed -i '0,/s_endpgm/s//.set n, .-first_kernel\n.rept 3000\n.set n, (n * 1664525 + 1013904223) \& 0x7fffffff\nv_mov_b32 v40, n\n.endr\n&/'";
 
 /// The forms that are checked without `--full`.
 const SAMPLE: [&str; 4] = ["gnu.so", "lld.so", "gnu-fixed", "compressed.so"];

@@ -18,6 +18,9 @@ const EDITOR: &str = r"sed -i '0,/s_endpgm/s//.set n, .-first_kernel\n.rept 3000
 /// The forms that are checked without `--full`.
 const SAMPLE: [&str; 4] = ["gnu.so", "lld.so", "gnu-fixed", "compressed.so"];
 
+/// `patchelf` breaks this form once its symbol table has moved. The manual says so.
+const UNFIT_FOR_PATCHELF: &str = "lld-fixed";
+
 /// Each x86-64 form gives the runtime the grown code, runs and unwinds, whatever is done to it next.
 pub fn linked_files(context: &Context) -> Result<String> {
     let workshop = Workshop::new(context)?;
@@ -39,7 +42,8 @@ pub fn linked_files(context: &Context) -> Result<String> {
     }
     workshop.run(&format!("{PATCHELF} gnu.so"))?;
     loads += load_every_way(&workshop, "gnu.so").context("gnu.so after patchelf")?;
-    Ok(format!("{} forms, loaded in {loads} states", forms + 1))
+    forms += 1;
+    Ok(format!("{forms} forms, loaded in {loads} states; no patchelf on {UNFIT_FOR_PATCHELF}"))
 }
 
 /// A patched wheel has a right `RECORD`, pip installs it, and the installed library loads.
@@ -63,7 +67,9 @@ fn load_every_way(workshop: &Workshop, name: &str) -> Result<usize> {
     let grown = format!("grown-{name}");
     let copy = format!("copy-{name}");
     let expected = grow_and_load(workshop, name, &grown)?;
-    for tool in PACKAGING_TOOLS {
+    let mut tools = PACKAGING_TOOLS.to_vec();
+    tools.retain(|&tool| name != UNFIT_FOR_PATCHELF || tool != PATCHELF);
+    for tool in &tools {
         fs::copy(workshop.path(&grown), workshop.path(&copy))?;
         workshop.run(&format!("{tool} {copy}"))?;
         workshop
@@ -71,7 +77,7 @@ fn load_every_way(workshop: &Workshop, name: &str) -> Result<usize> {
             .with_context(|| format!("after {tool}"))?;
     }
     grow_and_load(workshop, &grown, &format!("again-{name}")).context("grown twice")?;
-    Ok(PACKAGING_TOOLS.len() + 2)
+    Ok(tools.len() + 2)
 }
 
 /// Checks that the runtime takes from `output` the code that gfxbin finds there, which is new.

@@ -230,8 +230,11 @@ fn cuts(input: &Input, descriptors: &[KernelDescriptor]) -> BTreeMap<Place, Opti
     for (index, section) in sections.iter().enumerate() {
         cuts.insert(Place { section: index, offset: 0 }, section.is_code().then_some(usual));
     }
-    cuts.extend(within_code.into_iter().filter(|(place, _)| {
-        sections[place.section].is_code() && place.offset < sections[place.section].size()
+    cuts.extend(within_code.into_iter().filter(|(place, kind)| {
+        let section = &sections[place.section];
+        // A kernel with no instructions can be at the very end, and must stay aligned there too.
+        let is_kernel = kind.is_some_and(|kind| kind.is_kernel);
+        section.is_code() && place.offset < section.size() + u64::from(is_kernel)
     }));
     cuts
 }

@@ -149,6 +149,13 @@ shared: .long 1, 2
 }
 
 #[test]
+fn an_empty_kernel_at_the_end_of_the_code_stays_aligned() {
+    let before = ".text\n.type f,@function\nf:\n\ts_endpgm\n.size f, .-f\n.text\n.p2align";
+    let original = program("gfx906", "", "").replacen(".text\n.p2align", before, 1);
+    assert_grows_alike(&original, true);
+}
+
+#[test]
 fn a_long_jump_by_its_sign_follows_its_target() {
     for (before, after) in [(".Lto:\n\ts_sleep 1\n", ""), ("", ".Lto:\n")] {
         let code = format!(

@@ -28,6 +28,8 @@ const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
 /// More would take branches out of their range.
 const NOP_INTERVAL: usize = 61;
 
+const OUT_OF_REACH: &str = "a branch reaches";
+
 const R_AMDGPU_RELATIVE64: u32 = 13;
 const KERNEL_ALIGNMENT: u64 = 256;
 const ENTRY_OFFSET: usize = 16;
@@ -39,6 +41,8 @@ struct Counts {
     /// Calls, long jumps and references to data.
     sums: usize,
     pointers: usize,
+    /// Objects in which a branch leaves no room for `s_nop`s throughout.
+    sparse: usize,
 }
 
 pub fn check(context: &Context) -> Result<String> {
@@ -49,12 +53,13 @@ pub fn check(context: &Context) -> Result<String> {
     ensure!(total(|counts| counts.sums) > 0, "the sample makes no address from the counter");
     Ok(format!(
         "{} s_nops in {} code objects: {} branches, {} sums with the counter and {} pointers keep \
-         their targets; {} objects are for gfx7",
+         their targets; {} objects have room for fewer, and {} are for gfx7",
         total(|counts| counts.nops),
         grown.len(),
         total(|counts| counts.branches),
         total(|counts| counts.sums),
         total(|counts| counts.pointers),
+        total(|counts| counts.sparse),
         outcomes.passed.len() - grown.len(),
     ))
 }
@@ -66,11 +71,17 @@ fn compare(context: &Context, image: &Image) -> Result<Option<Counts>> {
         return Ok(None);
     }
     let trip = Trip::start(context, image)?;
-    let grown = with_nops(&trip.source);
-    let new = trip.assemble(context, &grown)?;
+    let mut grown = with_nops(&trip.source, NOP_INTERVAL);
+    let mut new = trip.assemble(context, &grown);
+    // A branch may have been at the end of its range.
+    let is_sparse = new.as_ref().is_err_and(|error| format!("{error:#}").contains(OUT_OF_REACH));
+    if is_sparse {
+        grown = with_nops(&trip.source, usize::MAX);
+        new = trip.assemble(context, &grown);
+    }
     let flags = objdump_flags(gpu, image)?;
     let old = Description::of(&trip.original, &flags)?;
-    let new = Description::of(&new, &flags)?;
+    let new = Description::of(&new?, &flags)?;
     ensure_same_text("the targets", &new.text, &old.text)?;
     let added = (grown.len() - trip.source.len()) / NOP.len();
     ensure!(
@@ -78,11 +89,11 @@ fn compare(context: &Context, image: &Image) -> Result<Option<Counts>> {
         "{added} s_nops were put in, and {} are there",
         new.counts.nops
     );
-    Ok(Some(new.counts))
+    Ok(Some(Counts { sparse: is_sparse.into(), ..new.counts }))
 }
 
 /// One at the start of each function, one after each read of the counter, and more throughout.
-fn with_nops(source: &str) -> String {
+fn with_nops(source: &str, interval: usize) -> String {
     let mut grown = String::new();
     let mut until_next = 0;
     for line in source.split_inclusive('\n') {
@@ -92,7 +103,7 @@ fn with_nops(source: &str) -> String {
         } else if let Some(instruction) = statement.filter(|text| !text.starts_with('.')) {
             if until_next == 0 {
                 grown.push_str(NOP);
-                until_next = NOP_INTERVAL;
+                until_next = interval;
             }
             until_next = if instruction.starts_with("s_getpc") { 0 } else { until_next - 1 };
         }

@@ -40,8 +40,12 @@ impl<'a> Builder<'a> {
     pub(super) fn new(encoder: &'a Encoder, mnemonic: &str) -> Self {
         let mut statement = Statement::EMPTY;
         statement.mnemonic_span = Span::new(0, 1);
-        let error = parse::look_up(encoder, mnemonic.as_bytes(), &mut statement).err();
-        Self { encoder, statement, joint: Joint::Comma, parts: 1, error: error.map(|error| *error) }
+        let is_known = parse::look_up(encoder, mnemonic.as_bytes(), &mut statement).is_some();
+        let error = (!is_known).then(|| SyntaxError {
+            span: statement.mnemonic_span.range(),
+            problem: explain::unknown_mnemonic(encoder, mnemonic.as_bytes()),
+        });
+        Self { encoder, statement, joint: Joint::Comma, parts: 1, error }
     }
 
     /// Adds numbered registers.

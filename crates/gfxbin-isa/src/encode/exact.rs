@@ -5,7 +5,7 @@
 //! `v_pk_add_f16 v0, v1, v2 bits:[0xd38f0000,0x18020501]`.
 
 use super::parse::statement_end;
-use super::{Assembled, Encoder, NextFree, NoSymbols, Problem, SyntaxError};
+use super::{Assembled, Encoder, NextFree, Problem, SyntaxError};
 use crate::{Context, Instruction, RegisterFile, Value};
 
 const OPENING: &[u8] = b" bits:[";
@@ -23,9 +23,9 @@ impl Encoder {
     ) -> bool {
         let start = out.len();
         instruction.print(Context::default(), out);
-        let assembled = self.assemble(&out[start..], &mut NoSymbols);
+        let assembled = self.assemble_plain(&out[start..]);
         let is_exact =
-            assembled.is_ok_and(|assembled| assembled.instruction.words() == instruction.words());
+            assembled.is_some_and(|assembled| assembled.instruction.words() == instruction.words());
         if !is_exact {
             let words: Vec<_> =
                 instruction.words().iter().map(|word| format!("{word:#010x}")).collect();

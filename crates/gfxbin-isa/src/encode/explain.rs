@@ -20,7 +20,9 @@ const MAX_TYPOS: usize = 2;
 const MAX_NAME_LEN: usize = 64;
 
 #[cold]
-pub(super) fn unknown_mnemonic(encoder: &Encoder, stem: &[u8]) -> Problem {
+pub(super) fn unknown_mnemonic(encoder: &Encoder, name: &[u8]) -> Problem {
+    let name = name.to_ascii_lowercase();
+    let stem = &name[..name.len() - Suffix::of(&name).map_or(0, |suffix| suffix.text().len())];
     let isa = encoder.decoder.isa;
     let own = Mnemonic::all().iter().filter(|mnemonic| mnemonic.meaning(isa).is_some());
     let nearest = nearest(stem, own.map(|mnemonic| mnemonic.name.as_str()), MAX_TYPOS);

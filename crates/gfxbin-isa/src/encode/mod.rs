@@ -149,8 +149,22 @@ impl Encoder {
         let mut statement = Statement::EMPTY;
         match parse::statement(self, text, expressions, &mut statement) {
             Ok(()) => self.encode(&statement),
-            Err(error) => exact::assemble(self, text).unwrap_or(Err(*error)),
+            Err(mut error) => exact::assemble(self, text).unwrap_or_else(|| {
+                if statement.meaning.is_none() {
+                    error.problem = explain::unknown_mnemonic(self, &text[error.span.clone()]);
+                }
+                Err(*error)
+            }),
         }
+    }
+
+    /// What [`Self::assemble`] gives for a text that has only registers and plain numbers.
+    ///
+    /// Any other text is `None`, with no time spent on the reason.
+    pub fn assemble_plain(&self, text: &[u8]) -> Option<Assembled> {
+        let mut statement = Statement::EMPTY;
+        parse::statement(self, text, &mut NoSymbols, &mut statement).ok()?;
+        fit::first_fit(self, &statement)
     }
 
     /// Starts an instruction that is given by its operands, with no text.

@@ -10,7 +10,7 @@ use super::assembler::Assembler;
 use super::expression::{Expression, Node};
 use super::fixup::{Fixup, FixupKind};
 use super::problem::{Problem, Result};
-use super::scanner::Scanner;
+use super::scanner::{Decimal, Scanner, word_length};
 use super::target::usual_wavefront_size;
 
 const S_NOP: u32 = 0xbf80_0000;
@@ -19,7 +19,9 @@ const SOPP_MASK: u32 = 0xff80_0000;
 
 pub(super) struct Instructions {
     /// `None` for a processor whose instructions are not known.
-    encoder: Option<Encoder>,
+    pub encoder: Option<Encoder>,
+    /// Whether an instruction has been read.
+    pub have_begun: bool,
     dialect: Dialect,
     /// The operands of the current instruction that have no value yet. A handle is an index.
     unknown: Vec<Expression>,
@@ -42,7 +44,8 @@ impl Instructions {
         if let Some(is_real) = options.real_true16 {
             encoder = encoder.map(|encoder| encoder.with_real_true16(is_real));
         }
-        Ok(Self { encoder, dialect: Dialect::of(gpu), unknown: Vec::new(), branches: 0 })
+        let dialect = Dialect::of(gpu);
+        Ok(Self { encoder, have_begun: false, dialect, unknown: Vec::new(), branches: 0 })
     }
 
     /// Reads the instructions that follow as these options say.
@@ -74,7 +77,36 @@ struct Operands<'a, 's, 't> {
 }
 
 impl Expressions for Operands<'_, '_, '_> {
-    fn parse(&mut self, _: &[u8], start: usize, extent: Extent) -> Option<isa::Expression> {
+    fn parse(&mut self, text: &[u8], start: usize, extent: Extent) -> Option<isa::Expression> {
+        let is_quick = extent == Extent::Whole && self.assembler.listing.is_none();
+        if is_quick && let Some(index) = self.register_index(text, start) {
+            return Some(index);
+        }
+        self.any_expression(start, extent)
+    }
+}
+
+impl Operands<'_, '_, '_> {
+    /// A constant with numbers added, as in `v[tile+4:tile+4+1]`, which is most of a generated source.
+    #[inline]
+    fn register_index(&mut self, text: &[u8], start: usize) -> Option<isa::Expression> {
+        if !text.get(start)?.is_ascii_alphabetic() {
+            return None;
+        }
+        let mut end = start + word_length(&text[start..]);
+        let name = self.scanner.text(self.start + start..self.start + end);
+        let id = self.assembler.builder.contents.find_symbol(name)?;
+        let mut sum = self.assembler.constant(id)?;
+        while text.get(end) == Some(&b'+') {
+            let Decimal { value, length } = Decimal::at(&text[end + 1..])?;
+            sum = sum.wrapping_add(value);
+            end += 1 + length;
+        }
+        let is_whole = matches!(text.get(end), Some(b']' | b':'));
+        is_whole.then_some(isa::Expression { end, value: ExpressionValue::Known(sum) })
+    }
+
+    fn any_expression(&mut self, start: usize, extent: Extent) -> Option<isa::Expression> {
         self.scanner.seek(self.start + start);
         // What follows a comment may be a register, of which no symbol must be made.
         if self.scanner.position() != self.start + start {
@@ -90,9 +122,7 @@ impl Expressions for Operands<'_, '_, '_> {
             value: self.value(expression),
         })
     }
-}
 
-impl Operands<'_, '_, '_> {
     #[inline]
     fn value(&mut self, expression: Expression) -> ExpressionValue {
         if let Some(number) = expression.folded() {
@@ -113,6 +143,7 @@ impl Assembler<'_> {
     /// Reads the statement, of which `scanner` has passed the mnemonic.
     #[inline]
     pub fn instruction(&mut self, scanner: &mut Scanner) -> Result {
+        self.instructions.have_begun = true;
         let assembled = match self.encode(scanner, false) {
             Ok(assembled) => assembled,
             Err(refusal) => self.encode_again(refusal, scanner)?,
@@ -121,8 +152,7 @@ impl Assembler<'_> {
         if let Some(warning) = &assembled.warning {
             self.warn(self.error(warning));
         }
-        let free = assembled.next_free;
-        self.count_registers(free.vgpr, free.agpr, free.sgpr);
+        self.count_registers(assembled.next_free);
         self.before_instruction();
         let offset = self.offset();
         let words = assembled.instruction.words();

@@ -15,7 +15,8 @@
 //!
 //! A source is read once, from top to bottom, and each statement puts its bytes in their final
 //! place. A macro's expansion, a repetition and an included file are texts of their own, which the
-//! same loop reads by recursion. What names a later symbol is filled in at the end.
+//! same loop reads by recursion. What names a later symbol is filled in at the end. In a long
+//! text, other threads go ahead and encode the instructions that name no symbol.
 
 mod amdgpu;
 mod assembler;
@@ -39,6 +40,7 @@ pub(crate) mod listing;
 mod macros;
 pub(crate) mod metadata;
 mod options;
+mod plain;
 mod predefined;
 mod problem;
 mod scanner;

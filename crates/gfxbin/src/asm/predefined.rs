@@ -1,6 +1,6 @@
 //! The variables that the assembler defines: the GPU's version, and the registers named so far.
 
-use gfxbin_isa::{Family, Processor};
+use gfxbin_isa::{Family, NextFree, Processor};
 use object::elf::SymbolType;
 
 use super::assembler::Assembler;
@@ -125,7 +125,8 @@ impl Assembler<'_> {
 
     /// Takes note of the first registers that an instruction leaves free.
     #[inline]
-    pub fn count_registers(&mut self, vgprs: u16, agprs: u16, sgprs: u16) {
+    pub fn count_registers(&mut self, next_free: NextFree) {
+        let NextFree { vgpr: vgprs, agpr: agprs, sgpr: sgprs } = next_free;
         let gpu = self.builder.processor();
         let symbols = &mut self.builder.contents.symbols;
         let counts = &mut self.register_counts;

@@ -3,6 +3,7 @@
 use super::assembler::Assembler;
 use super::conditions::Conditional;
 use super::forecast::{Forecast, Sequels};
+use super::plain;
 use super::problem::{Problem, Result, SourceRange};
 use super::scanner::Scanner;
 use super::sources::{Entry, Origin};
@@ -37,22 +38,28 @@ impl Assembler<'_> {
 
     /// Returns how many statements were read.
     pub fn read_statements(&mut self, scanner: &mut Scanner) -> u64 {
-        let mut count = 0;
+        let is_long = scanner.rest_bytes().len() >= plain::LONG_TEXT;
+        let mut count = if is_long { self.read_with_help(scanner) } else { 0 };
         while self.has_statement(scanner) {
-            let result = if self.conditions.is_skipping() {
-                self.skip_to_conditional(scanner)
-            } else if self.listing.is_some() {
-                self.listed_statement(scanner)
-            } else {
-                self.statement(scanner)
-            };
-            self.recover(scanner, result);
+            self.read_statement(scanner);
             count += 1;
         }
         if let Some(start) = scanner.open_comment {
             self.report(Problem::new(start..start + "/*".len(), "the comment is not closed"));
         }
         count
+    }
+
+    #[inline]
+    pub fn read_statement(&mut self, scanner: &mut Scanner) {
+        let result = if self.conditions.is_skipping() {
+            self.skip_to_conditional(scanner)
+        } else if self.listing.is_some() {
+            self.listed_statement(scanner)
+        } else {
+            self.statement(scanner)
+        };
+        self.recover(scanner, result);
     }
 
     #[inline]

@@ -271,3 +271,41 @@ fn a_source_that_is_read_again_says_things_once() {
     assemble_with(source.as_bytes(), &on("gfx906"), &mut log).unwrap();
     assert_eq!(log.0, ["hello", "2:1: careful"]);
 }
+
+/// Long enough for other threads to go ahead.
+fn many_plain_lines() -> String {
+    "  v_add_f32 v1, v2, v3 ; sum\n\n  s_mov_b32 s7, 0x12345\n".repeat(6000)
+}
+
+#[test]
+fn a_long_source_gives_what_its_pieces_give() {
+    let plain = many_plain_lines();
+    let plain_code = code("v_add_f32 v1, v2, v3\ns_mov_b32 s7, 0x12345").repeat(6000);
+    let hidden = [
+        format!("/*\n{plain}*/"),
+        format!("s_nop 0 /*\n{plain}*/"),
+        format!(".if 0\n{plain}.endif"),
+        format!(".rept 0\n{plain}.endr"),
+        format!(".macro unused\n{plain}.endm"),
+    ];
+    for middle in hidden {
+        let short = middle.replace(&plain, "");
+        let expected = [&plain_code[..], &code(&short), &plain_code].concat();
+        assert!(code(format!("{plain}{middle}\n{plain}")) == expected, "{short}");
+    }
+    assert!(code(format!("{plain}.end\n{plain}")) == plain_code);
+
+    let shadowed = code(format!("{plain}.macro v_add_f32 rest:vararg\n.endm\n{plain}"));
+    assert!(shadowed[plain_code.len()..] == code("s_mov_b32 s7, 0x12345").repeat(6000));
+    let counted = code(format!("s_nop 0\n{plain}v_mov_b32 v9, 0\n.byte .amdgcn.next_free_vgpr"));
+    assert_eq!(counted.last(), Some(&10));
+    assert!(errors(&format!("{plain}s_nop 0, 1\n{plain}")).starts_with("18001:"));
+}
+
+#[test]
+fn a_long_source_may_switch_its_wave_size() {
+    let lines = "v_cmp_eq_u32 vcc_lo, v0, v1\n".repeat(20_000);
+    let source = format!("{lines}.gfxbin_wavefront_size 64\n{lines}");
+    let error = assemble(&source, &on("gfx1030")).unwrap_err();
+    assert_eq!(error.diagnostics()[0].line(), Some(20_002));
+}

@@ -42,6 +42,7 @@ struct Parser<'a> {
     statement: &'a mut Statement,
 }
 
+/// An unknown mnemonic is left for the caller to explain, as the search for a likelier one is slow.
 #[inline]
 pub(super) fn statement(
     encoder: &Encoder,
@@ -53,7 +54,10 @@ pub(super) fn statement(
     parser.advance_to(0);
     let name = parser.peek_word();
     parser.statement.mnemonic_span = parser.take(name);
-    let meaning = look_up(encoder, name, parser.statement)?;
+    let Some(meaning) = look_up(encoder, name, parser.statement) else {
+        let problem = Problem::UnknownMnemonic { nearest: Vec::new() };
+        return Err(error(parser.statement.mnemonic_span, problem));
+    };
     parser.arguments(meaning)?;
     parser.statement.len = parser.position;
     Ok(())
@@ -65,16 +69,15 @@ pub(super) fn look_up(
     encoder: &Encoder,
     name: &[u8],
     statement: &mut Statement,
-) -> Result<&'static Meaning> {
+) -> Option<&'static Meaning> {
     statement.suffix = Suffix::of(name);
     let stem = &name[..name.len() - statement.suffix.map_or(0, |suffix| suffix.text().len())];
     statement.meaning = Mnemonic::named(stem).and_then(|stem| stem.meaning(encoder.decoder.isa));
     match statement.meaning {
-        Some(meaning) => Ok(meaning),
         None if name.len() <= MAX_MNEMONIC_LEN && name.iter().any(u8::is_ascii_uppercase) => {
             look_up(encoder, &name.to_ascii_lowercase(), statement)
         }
-        None => Err(error(statement.mnemonic_span, explain::unknown_mnemonic(encoder, stem))),
+        meaning => meaning,
     }
 }
 

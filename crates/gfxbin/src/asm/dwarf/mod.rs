@@ -83,9 +83,14 @@ impl Assembler<'_> {
     }
 
     #[inline]
+    pub fn describes_instructions(&self) -> bool {
+        self.debug.source.is_some()
+    }
+
+    #[inline]
     pub fn before_instruction(&mut self) {
         self.before_data();
-        if self.debug.source.is_some() {
+        if self.describes_instructions() {
             self.describe_instruction();
         }
     }

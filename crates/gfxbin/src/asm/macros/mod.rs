@@ -74,6 +74,10 @@ impl Macro {
 }
 
 impl Macros {
+    pub fn is_empty(&self) -> bool {
+        self.definitions.is_empty()
+    }
+
     #[inline]
     pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
         if self.definitions.is_empty() || self.is_disabled {

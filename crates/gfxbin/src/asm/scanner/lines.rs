@@ -26,6 +26,20 @@ impl<'t> Scanner<'t> {
         }
     }
 
+    /// The rest of the text, cut at the first line break after each `size` bytes.
+    pub fn pieces(&self, size: usize) -> impl Iterator<Item = Self> + use<'t> {
+        let mut rest = self.rest();
+        let mut address = self.position();
+        std::iter::from_fn(move || {
+            let beyond = rest.as_bytes().get(size..).unwrap_or_default();
+            let length = memchr::memchr(b'\n', beyond).map_or(rest.len(), |end| size + end + 1);
+            let piece = (length > 0).then(|| Self::new(&rest[..length], address));
+            rest = &rest[length..];
+            address += length;
+            piece
+        })
+    }
+
     pub(super) fn line_length(&self) -> usize {
         let rest = self.rest_bytes();
         memchr::memchr(b'\n', rest).unwrap_or(rest.len())

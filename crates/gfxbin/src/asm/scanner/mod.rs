@@ -6,7 +6,7 @@ mod lines;
 mod numbers;
 mod strings;
 
-pub(super) use numbers::{Real, parse_integer};
+pub(super) use numbers::{Decimal, Real, parse_integer};
 
 use super::problem::{Problem, Result, SourceRange};
 
@@ -37,6 +37,12 @@ static NAME_BYTES: [bool; 256] = {
 #[inline]
 pub(super) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
+}
+
+/// How many of `bytes` are those that names are made of, before any other.
+#[inline]
+pub(super) fn word_length(bytes: &[u8]) -> usize {
+    bytes.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(bytes.len())
 }
 
 impl<'t> Scanner<'t> {
@@ -174,8 +180,7 @@ impl<'t> Scanner<'t> {
 
     #[inline]
     fn word_length(&self) -> usize {
-        let rest = self.rest_bytes();
-        rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())
+        word_length(self.rest_bytes())
     }
 
     /// A run of the characters that names are made of; empty if there is none.

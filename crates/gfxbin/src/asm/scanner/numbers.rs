@@ -33,11 +33,16 @@ impl Real {
     }
 }
 
-impl<'t> Scanner<'t> {
-    /// Takes a plain decimal integer, which most numbers are.
+/// A plain decimal integer, which most numbers are.
+pub(in crate::asm) struct Decimal {
+    pub value: i64,
+    pub length: usize,
+}
+
+impl Decimal {
+    /// The one that `bytes` start with.
     #[inline]
-    pub fn decimal(&mut self) -> Option<i64> {
-        let bytes = self.rest_bytes();
+    pub fn at(bytes: &[u8]) -> Option<Self> {
         let mut value = 0_i64;
         let mut length = 0;
         while let Some(digit @ b'0'..=b'9') = bytes.get(length) {
@@ -45,9 +50,16 @@ impl<'t> Scanner<'t> {
             length += 1;
         }
         let is_decimal = length == 1 || ((2..=SAFE_DIGITS).contains(&length) && bytes[0] != b'0');
-        if !is_decimal || bytes.get(length).copied().is_some_and(is_name_byte) {
-            return None;
-        }
+        let word_goes_on = bytes.get(length).copied().is_some_and(is_name_byte);
+        (is_decimal && !word_goes_on).then_some(Self { value, length })
+    }
+}
+
+impl<'t> Scanner<'t> {
+    /// Takes a [`Decimal`].
+    #[inline]
+    pub fn decimal(&mut self) -> Option<i64> {
+        let Decimal { value, length } = Decimal::at(self.rest_bytes())?;
         self.advance(length);
         Some(value)
     }

@@ -36,10 +36,10 @@ pub fn error_message(error: &gfxbin::Error) -> String {
             format!("{input}: not the rows of `gfxbin kernels`: {cause}")
         }
         Some(BaselineError::OtherText { input }) => format!(
-            "{input}: text that is no baseline: a baseline is the JSON or CSV rows of \
-             `gfxbin kernels`, with nothing before them"
+            "{input}: this text is no baseline; a baseline is what `gfxbin baseline` or \
+             `gfxbin kernels --json` prints, with nothing before it"
         ),
-        None => error.to_string(),
+        _ => error.to_string(),
     }
 }
 

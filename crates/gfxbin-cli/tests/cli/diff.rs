@@ -114,7 +114,7 @@ fn a_baseline_is_read_as_people_save_it() {
     let sandbox = sandbox
         .with("noted", format!("gfxbin: note: a.so: no GPU code\n{clean}"))
         .with("short", &csv[..csv.len() - 9]);
-    sandbox.run("diff noted libdemo.so").says(2, "noted: text that is no baseline");
+    sandbox.run("diff noted libdemo.so").says(2, "noted: this text is no baseline");
     let sandbox = sandbox.with("dotted", csv.replacen(",64,", ",64.000,", 1));
     sandbox.run("diff dotted libdemo.so").says(2, r#""64.000" is no count at line 3"#);
     sandbox.run("diff short libdemo.so").says(2, "line 13");

@@ -10,7 +10,7 @@ fn one_kernel_fills_one_screen() {
         "void fir<144>(float const*, float*, int)\n",
         "9 of 16 waves a SIMD, limited by VGPRs\n",
         "5 fewer VGPRs: 10 waves, but",
-        "    16     4  by_value\n",
+        "    16     4  by_value       int\n",
         "2 more matched",
     ] {
         assert!(shown.contains(words), "{words}: {shown}");

@@ -10,6 +10,7 @@ use crate::base::Result;
 use crate::code::{Function, Mix, Program};
 use crate::code_object::{CodeObject, Kernel};
 use crate::image::Image;
+use crate::image::names::parameter_types;
 use crate::metadata::hsa;
 use crate::walk::{Results, Walk};
 
@@ -56,7 +57,7 @@ pub struct ArgumentRow {
     pub kind: String,
     /// Its name in the source, which most compilers leave out.
     pub name: Option<String>,
-    /// Its type in the source, which only OpenCL compilers state.
+    /// Its type in the source: as OpenCL compilers state it, or else from the mangled name.
     pub type_name: Option<String>,
     /// The access that the compiler found or, failing that, the declared one.
     pub access: Option<String>,
@@ -106,7 +107,9 @@ fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
     let mut finder = SpillFinder::new(Program::of(&object, object.functions_of(&all_kernels)?));
     for kernel in kernels {
         let arguments = match described.get(&*kernel.name) {
-            Some(metadata) => metadata.arguments().map(ArgumentRow::from).collect(),
+            Some(metadata) => {
+                typed(metadata.arguments().map(ArgumentRow::from).collect(), &kernel.name)
+            }
             None => Vec::new(),
         };
         let mut one = KernelDetails::new(&object, kernel, arguments, &maker);
@@ -116,6 +119,17 @@ fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
         details.push(one);
     }
     Ok(details)
+}
+
+/// `arguments` with the types that the kernel's `name` has, if it has one for each of them.
+fn typed(mut arguments: Vec<ArgumentRow>, name: &str) -> Vec<ArgumentRow> {
+    let explicit = Vec::from_iter(arguments.iter_mut().filter(|argument| !argument.hidden));
+    if let Some(types) = parameter_types(name).filter(|types| types.len() == explicit.len()) {
+        for (argument, type_name) in explicit.into_iter().zip(types) {
+            argument.type_name.get_or_insert(type_name);
+        }
+    }
+    arguments
 }
 
 impl KernelDetails {

@@ -9,6 +9,7 @@
 //! - [`size()`] and [`diff::Inventory::read`] answer for a whole input, with a value that has its
 //!   `errors` and the walk's `survey`.
 
+mod condition;
 pub(crate) mod descriptors;
 pub(crate) mod details;
 pub mod diff;
@@ -25,8 +26,10 @@ pub(crate) mod need;
 pub(crate) mod occupancy;
 pub(crate) mod size;
 pub(crate) mod spilling;
+mod templates;
 pub mod verify;
 
+pub use condition::Condition;
 pub use descriptors::{DescriptorRow, descriptors};
 pub use images::{ImageRow, images};
 pub use kernels::{KernelQuery, KernelRow, kernels};
@@ -34,6 +37,7 @@ pub use launch::Launch;
 pub use metadata::metadata;
 pub use occupancy::{Demand, Limiter, Occupancy, Saving};
 pub use size::{SizeKey, SizeQuery, SizeReport, SizeRow, size};
+pub use templates::{TemplateRow, by_template};
 
 use crate::base::{Error, Result};
 

@@ -83,7 +83,7 @@ pub const DEMANGLED_LENGTH: Limit = Limit { what: "bytes in a demangled name", m
 pub const BUILT_SIZE: Limit = Limit { what: "bytes in a new code object", max: 2 << 30 };
 /// Its sections. More would need ELF's extended numbering, which no GPU loader reads.
 pub const BUILT_SECTIONS: Limit = Limit { what: "sections in a new code object", max: 0xfefe };
-/// Brackets and operators inside each other in assembler source.
+/// Brackets and operators inside each other, in assembler source or in a condition.
 pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in an expression", max: 256 };
 /// Macros, repetitions and included files inside each other. LLVM stops at 20 macros.
 pub const EXPANSION_DEPTH: Limit =

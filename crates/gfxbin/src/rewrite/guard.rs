@@ -114,7 +114,7 @@ impl InputFiles {
         let mut files = Self::default();
         let mut seen = HashSet::new();
         for input in inputs {
-            match input {
+            match &input.outermost() {
                 Input::Path(root) if root.is_dir() => {
                     for path in directory::files(root, &mut seen).into_iter().flatten() {
                         files.add_companions(&path);

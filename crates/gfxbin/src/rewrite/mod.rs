@@ -39,7 +39,7 @@ pub(crate) use policy::{Aim, Decision, Policy, Proposal, SetDecision, Standing, 
 use self::engine::Engine;
 use self::plan::Fate;
 use self::source::Source;
-use crate::base::{Monitor, Result};
+use crate::base::{Error, Location, Monitor, Result};
 use crate::io::Bytes;
 use crate::walk::{Container, Input};
 
@@ -81,6 +81,10 @@ pub(crate) fn rewrite<P: Policy>(
             Some(image) => engine.rewrite_image_folder(path, &image),
             None => engine.rewrite_directory(path),
         },
+        Input::Path(path) if *mode == WriteMode::InPlace && input.member_path().is_some() => {
+            let cause = "a member cannot be changed in place by itself; give its whole package";
+            Err(Error::invalid(cause).within(&Location::of_file(path, 0)))
+        }
         _ => engine.rewrite_file(input),
     }
 }

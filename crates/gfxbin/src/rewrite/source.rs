@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::base::{Error, Result};
 use crate::io::{Bytes, FileState};
-use crate::walk::{Input, Node, Walk, uri_bytes};
+use crate::walk::{Input, Node, Walk};
 
 pub(super) struct Source {
     pub node: Node,
@@ -23,10 +23,11 @@ impl Source {
     /// An input that is no directory.
     pub fn of_input(input: &Input, threads: usize) -> Result<Self> {
         let node = match input {
-            Input::Path(path) => return Ok(Self::open(path, threads)?.into_input()),
-            Input::Stdin => Node::in_memory("-", Bytes::read(std::io::stdin().lock())?),
-            Input::Memory(name, data) => Node::in_memory(name, data.clone()),
-            Input::Uri(uri) => Node::in_memory(&uri.to_string(), uri_bytes(uri)?),
+            Input::Path(path) if input.member_path().is_none() => {
+                return Ok(Self::open(path, threads)?.into_input());
+            }
+            Input::Stdin => Node::in_memory("-", input.read()?),
+            _ => Node::in_memory(&input.to_string(), input.read()?),
         };
         Ok(Self::new(node, threads).into_input())
     }

@@ -5,14 +5,17 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::member_path::MemberPath;
+use super::one_file;
 use crate::base::platform::FileId;
-use crate::base::{Result, Uri};
+use crate::base::{Error, Result, Uri};
 use crate::io::{Bytes, directory};
 
 /// Something to search for GPU code. Its kind is told from its contents, never from its name.
 #[derive(Clone, Debug)]
 pub enum Input {
-    /// A file, or a directory with everything under it.
+    /// A file, or a directory with everything under it. Unless a file has that very name,
+    /// `pkg.whl!lib/libfoo.so` is a member of a package, and `pkg.whl!lib` a folder of them.
     Path(PathBuf),
     /// Standard input.
     Stdin,
@@ -32,12 +35,45 @@ impl Input {
         }
     }
 
+    /// Fails if the file, the directory or the package that this names is not there.
+    pub fn check(&self) -> Result<()> {
+        match &self.outermost() {
+            Self::Path(path) | Self::Uri(Uri::File { path, .. }) => {
+                path.metadata().map(drop).map_err(|error| Error::io(path, error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// All its bytes: those of a file, a member, a stream or a URI's range.
+    pub fn read(&self) -> Result<Bytes> {
+        if let Some(member) = self.member_path() {
+            return Ok(one_file::open_member(member)?.data);
+        }
+        match self {
+            Self::Path(path) => Bytes::open(path),
+            Self::Stdin => Bytes::read(std::io::stdin().lock()),
+            Self::Uri(uri) => super::uri_bytes(uri),
+            Self::Memory(_, data) => Ok(data.clone()),
+        }
+    }
+
+    /// The package, if this names a member, and otherwise itself.
+    pub(crate) fn outermost(&self) -> Self {
+        self.member_path().map_or_else(|| self.clone(), |member| member.package)
+    }
+
+    pub(crate) fn member_path(&self) -> Option<MemberPath> {
+        if let Self::Path(path) = self { MemberPath::of(path) } else { None }
+    }
+
     /// The bytes of a file or a stream, and an input that gives them again, as a stream cannot.
     pub(crate) fn peek(&self) -> Result<Option<(Bytes, Input)>> {
         let data = match self {
             Self::Path(path) if path.is_file() => {
                 return Ok(Some((Bytes::open(path)?, self.clone())));
             }
+            Self::Path(_) if self.member_path().is_some() => return Ok(None),
             Self::Path(path) if !path.is_dir() => Bytes::open(path)?,
             Self::Stdin => Bytes::read(std::io::stdin().lock())?,
             Self::Memory(_, data) => data.clone(),
@@ -47,7 +83,7 @@ impl Input {
     }
 
     pub(super) fn files(&self, seen: &mut HashSet<FileId>) -> Vec<Result<PathBuf>> {
-        match self {
+        match &self.outermost() {
             Self::Path(path) if path.is_dir() => directory::files(path, seen),
             Self::Path(path) | Self::Uri(Uri::File { path, .. }) => vec![Ok(path.clone())],
             _ => Vec::new(),

@@ -13,6 +13,7 @@ mod inflate;
 mod input;
 mod into_inputs;
 mod member;
+mod member_path;
 mod nested;
 mod node;
 mod one_file;

@@ -1,14 +1,16 @@
 //! Reading one file without a [`Walk`](super::Walk), for the layers that write.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::Input;
+use super::member_path::{MemberPath, Search};
 use super::node::Node;
 use super::reader::ReadOptions;
 use super::results::{Results, WalkWork};
 use super::sniff::FileFormat;
 use super::walker::{Scope, Walker};
-use crate::base::{Location, Monitor, Result};
+use crate::base::{Error, Location, Monitor, Result};
 use crate::format::bundle::Form;
 use crate::image::{Bundle, ImageSet};
 
@@ -35,6 +37,14 @@ pub(crate) fn file_bundles(input: Input, archive_depth: usize) -> Result<Vec<Bun
         }
     }
     Ok(bundles)
+}
+
+/// The one file that `path` names.
+pub(super) fn open_member(path: MemberPath) -> Result<Node> {
+    let search = Arc::new(Search::catching(path));
+    let walker = Walker::<()>::new(ReadOptions::default(), Scope::Everything, |_| Vec::new());
+    Results::new(1, walker.search(search.clone()), Monitor::default()).collect::<Result<()>>()?;
+    search.caught().ok_or_else(|| Error::invalid("the member was not found"))
 }
 
 fn pass_on(set: ImageSet) -> Vec<WalkWork<'static, ImageSet>> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 #[cfg(feature = "packages")]
 use super::container::{Container, take_image_folders};
 use super::member::{ArchiveMember, members_of};
+use super::member_path::Search;
 use super::node::{Discovery, Node};
 use super::reader::{ReadOptions, SetReader, Sighting};
 use super::results::{Event, WalkWork};
@@ -35,8 +36,8 @@ pub(super) struct Walker<'a, T> {
     pub scope: Scope,
     /// What one decoder may use.
     pub threads: usize,
-    pub watcher: Option<Box<dyn Watcher<T> + 'a>>,
-    consume: Box<dyn Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a>,
+    pub watcher: Option<Arc<dyn Watcher<T> + 'a>>,
+    consume: Arc<dyn Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a>,
 }
 
 /// Is told of all that a walk passes, GPU code or not. What it returns is among the results.
@@ -66,6 +67,8 @@ pub(super) enum Scope {
     Towards(Vec<Span>),
     /// No member that is inside more archives than this.
     ArchiveDepth(usize),
+    /// Only one member or folder, and the archives around it.
+    Member(Arc<Search>),
 }
 
 impl Scope {
@@ -74,12 +77,22 @@ impl Scope {
         match self {
             Self::Everything => true,
             Self::ArchiveDepth(depth) => location.members().count() <= *depth,
+            Self::Member(search) => search.passes(location),
             Self::Towards(goal) => {
                 let has_layers_left = !is_compressed || goal.len() > location.spans().count();
                 let mut layers = location.spans().zip(goal);
                 has_layers_left && layers.all(|(outer, inner)| encloses(outer, *inner))
             }
         }
+    }
+
+    pub fn search(&self) -> Option<&Search> {
+        if let Self::Member(search) = self { Some(search) } else { None }
+    }
+
+    /// Whether the member at `location` is the one that was asked for by its name.
+    pub fn names(&self, location: &Location) -> bool {
+        self.search().is_some_and(|search| search.names(location))
     }
 }
 
@@ -103,7 +116,8 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         watcher: Option<Box<dyn Watcher<T> + 'a>>,
         consume: impl Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a,
     ) -> Arc<Self> {
-        Arc::new(Self { options, scope, threads, watcher, consume: Box::new(consume) })
+        let watcher = watcher.map(Arc::from);
+        Arc::new(Self { options, scope, threads, watcher, consume: Arc::new(consume) })
     }
 
     /// A task for each file of `input` that is not in `seen`.
@@ -113,8 +127,36 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         {
             return self.directory(root, seen);
         }
+        if let Some(member) = input.member_path() {
+            return self.search(Arc::new(Search::walking(member)));
+        }
         let input = input.clone();
         vec![self.later(0, move |walker| walker.named_input(input))]
+    }
+
+    /// Walks a package for what `search` wants of it.
+    pub fn search(&self, search: Arc<Search>) -> Steps<'a, T> {
+        let walker = Arc::new(Self {
+            scope: Scope::Member(search.clone()),
+            watcher: self.watcher.clone(),
+            consume: self.consume.clone(),
+            ..*self
+        });
+        let package = search.package().clone();
+        let walk = walker.later(0, |walker| walker.package(package));
+        let end = walker.later(0, move |_| search.failure().map_or(Ok(Vec::new()), Err));
+        vec![walk, end.after_earlier_results()]
+    }
+
+    /// The only folder that has members is that of a container image.
+    fn package(self: &Arc<Self>, package: Input) -> Result<Steps<'a, T>> {
+        match &package {
+            #[cfg(feature = "packages")]
+            Input::Path(folder) if folder.is_dir() => {
+                Ok(Container::in_folder(folder)?.map_or_else(Vec::new, |it| self.container(it)))
+            }
+            _ => self.named_input(package),
+        }
     }
 
     fn directory(self: &Arc<Self>, root: &Path, seen: &mut HashSet<FileId>) -> Steps<'a, T> {
@@ -197,6 +239,11 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     /// Walks `file`, as one more level of nesting.
     pub fn file(self: &Arc<Self>, file: Node) -> Steps<'a, T> {
+        if let Some(search) = self.scope.search()
+            && (!search.passes(&file.location) || search.catches(&file))
+        {
+            return Vec::new();
+        }
         match file.deeper() {
             Ok(file) => {
                 let format = FileFormat::of(&file.data);
@@ -245,8 +292,8 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     fn member(self: &Arc<Self>, member: &ArchiveMember) -> Result<Steps<'a, T>> {
         let file = match member.external_path() {
-            // A URI's spans are of one file.
-            Some(_) if matches!(self.scope, Scope::Towards(_)) => None,
+            // A URI's spans are of one file, and such a member is known by its own path.
+            Some(_) if matches!(self.scope, Scope::Towards(_) | Scope::Member(_)) => None,
             Some(name) => thin::open_member(member.archive(), name)?,
             None => {
                 let stored = member.stored()?;
@@ -297,6 +344,10 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     /// The steps for `set`, which lies in `outer`, then those for the bundles in its entries.
     fn set_and_nested(&self, mut set: ImageSet, outer: &Node) -> Steps<'a, T> {
+        // The members of a kpack archive are known only by its sets.
+        if self.scope.search().is_some_and(|search| !search.covers(set.location())) {
+            return Vec::new();
+        }
         if !self.options.searches_data {
             return (self.consume)(set);
         }

@@ -26,6 +26,13 @@ pub enum BaselineError {
         /// What is wrong, and at which line.
         cause: String,
     },
+    /// It starts as a quiet baseline does, but does not go on so.
+    BadLine {
+        /// The input's name.
+        input: String,
+        /// What is wrong, and at which line.
+        cause: String,
+    },
     /// It is some other text.
     OtherText {
         /// The input's name.
@@ -37,10 +44,12 @@ impl Display for BaselineError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::BadRow { input, cause } => write!(f, "{input}: not the rows of kernels: {cause}"),
+            Self::BadLine { input, cause } => {
+                write!(f, "{input}: the baseline cannot be read: {cause}")
+            }
             Self::OtherText { input } => write!(
                 f,
-                "{input}: text that is no baseline: a baseline is the JSON or CSV rows of \
-                 kernels, with nothing before them"
+                "{input}: this text is no baseline, or has something before its first line"
             ),
         }
     }
@@ -54,11 +63,11 @@ impl From<BaselineError> for Error {
     }
 }
 
-/// The cause of a [`BaselineError::BadRow`].
+/// The cause of a [`BaselineError::BadRow`] or a [`BaselineError::BadLine`].
 pub(super) struct BadRow(pub String);
 
 impl BadRow {
-    fn new(cause: impl Display) -> Self {
+    pub fn new(cause: impl Display) -> Self {
         Self(cause.to_string())
     }
 }
@@ -209,12 +218,12 @@ pub(super) fn is_text(data: &[u8]) -> bool {
     !head.trim().is_empty() && !head.contains('\0')
 }
 
-fn head(data: &[u8]) -> Cow<'_, str> {
+pub(super) fn head(data: &[u8]) -> Cow<'_, str> {
     decode(&data[..data.len().min(HEAD)])
 }
 
 /// PowerShell saves a command's output as UTF-16, with a byte order mark.
-fn decode(data: &[u8]) -> Cow<'_, str> {
+pub(super) fn decode(data: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(data).0
 }
 

@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use super::baseline::{self, BadRow, BaselineError, BaselineFormat};
 use super::fingerprint::{Fingerprints, hash};
 use super::names::without_unit_hash;
-use super::{Figures, first_format, gpus};
+use super::{Figures, first_format, gpus, quiet};
 use crate::analysis::kernels::RowMaker;
 use crate::analysis::{Launch, Limiter};
 use crate::base::{Error, Result};
 use crate::format::archive::zip;
 use crate::image::{Image, Variant};
-use crate::target::TargetId;
+use crate::target::{TargetFilter, TargetId};
 use crate::walk::{Input, Survey, Walk};
 
 /// One kernel.
@@ -38,6 +38,8 @@ pub(super) struct Unit {
     pub file: Arc<str>,
     pub target: Option<TargetId>,
     pub variant: Option<Variant>,
+    /// The index of its bundle in the file. A baseline has none.
+    pub bundle: Option<usize>,
     /// The processor's number in the code object's header. A baseline has none.
     pub elf_machine: Option<u8>,
     /// Whether the target filter keeps it. The others are read only to be paired with those.
@@ -71,6 +73,14 @@ struct SavedImage {
     variant: Option<String>,
 }
 
+/// What a baseline says of one image.
+pub(super) struct SavedUnit<'a> {
+    pub file: &'a str,
+    pub target: Option<&'a str>,
+    pub variant: Option<&'a str>,
+    pub is_compiled: bool,
+}
+
 /// The kernels of a build, from its binaries or from a baseline.
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
@@ -82,6 +92,10 @@ pub struct Inventory {
     pub(super) units: Vec<Unit>,
     /// The files of the directories and wheels among the inputs, with GPU code or without.
     pub(super) files: Vec<Arc<str>>,
+    /// What the names of the files in each directory or package among the inputs start with.
+    pub(super) roots: Vec<String>,
+    /// The selected targets, and those that they may be paired with.
+    relatives: TargetFilter,
     /// A library has each name once for every GPU.
     names: HashMap<Arc<str>, u64>,
 }
@@ -100,7 +114,8 @@ impl Inventory {
         inspect: impl Fn(&Image) -> Result<T> + Send + Sync + 'static,
         mut collect: impl FnMut(T),
     ) -> Self {
-        let mut inventory = Self::default();
+        let relatives = gpus::with_relatives(walk.target_filter());
+        let mut inventory = Self { relatives, ..Self::default() };
         let mut binaries = Vec::new();
         let mut texts = Vec::new();
         for input in walk.inputs() {
@@ -110,8 +125,10 @@ impl Inventory {
             }
         }
 
+        inventory.roots = binaries.iter().filter_map(root_of).collect();
+
         let selection = walk.target_filter().clone();
-        let wider = walk.over(binaries).targets(gpus::with_relatives(&selection));
+        let wider = walk.over(binaries).targets(inventory.relatives.clone());
         let mut results = wider.stream_images(move |image| {
             let is_selected = selection.matches(image.target());
             let kernels = ImageKernels::of(image, is_selected)?;
@@ -167,11 +184,17 @@ impl Inventory {
         };
         if let Some(format) = BaselineFormat::of(&data) {
             let earlier_records = self.records.len();
-            if let Err(BadRow(cause)) = self.add_baseline(format, &data, walk) {
-                // The rows before a bad one would pass for a smaller build.
-                self.records.truncate(earlier_records);
-                return Err(BaselineError::BadRow { input: input.to_string(), cause }.into());
-            }
+            let selection = walk.target_filter();
+            let input = input.to_string();
+            let added = if quiet::is_quiet(&data) {
+                let added = self.add_quiet(&data, selection);
+                added.map_err(|BadRow(cause)| BaselineError::BadLine { input, cause })
+            } else {
+                let added = self.add_rows(format, &data, selection);
+                added.map_err(|BadRow(cause)| BaselineError::BadRow { input, cause })
+            };
+            // The rows before a bad one would pass for a smaller build.
+            added.inspect_err(|_| self.records.truncate(earlier_records))?;
             return Ok(None);
         }
         if data.starts_with(zip::MAGIC) {
@@ -183,14 +206,12 @@ impl Inventory {
         Ok(Some(again))
     }
 
-    fn add_baseline(
+    fn add_rows(
         &mut self,
         format: BaselineFormat,
         data: &[u8],
-        walk: &Walk,
+        selection: &TargetFilter,
     ) -> Result<(), BadRow> {
-        let selection = walk.target_filter();
-        let wider = gpus::with_relatives(selection);
         // The rows may have been sorted, so an image's need not follow one another.
         let mut units: HashMap<SavedImage, Option<usize>> = HashMap::default();
         format.read(data, |row| {
@@ -207,20 +228,39 @@ impl Inventory {
                 variant: row.variant,
             };
             let unit = *units.entry(image).or_insert_with_key(|image| {
-                let target = image.target.as_deref().map(first_format::target);
-                self.survey.images += 1;
-                self.survey.targets.extend(target.clone());
-                wider.matches(target.as_ref()).then(|| {
-                    self.survey.kept += 1;
-                    let is_selected = selection.matches(target.as_ref());
-                    let variant = image.variant.as_deref().map(Variant::named);
-                    self.add_unit(Unit { variant, ..Unit::new(&image.file, target, is_selected) })
-                })
+                let saved = SavedUnit {
+                    file: &image.file,
+                    target: image.target.as_deref(),
+                    variant: image.variant.as_deref(),
+                    is_compiled: true,
+                };
+                self.add_saved_unit(saved, selection)
             });
             if let Some(unit) = unit {
                 self.add(&row.name, Record { unit, ..record });
             }
         })
+    }
+
+    /// `None` if the unit is neither selected nor needed to be paired with one that is.
+    pub(super) fn add_saved_unit(
+        &mut self,
+        saved: SavedUnit,
+        selection: &TargetFilter,
+    ) -> Option<usize> {
+        let target = saved.target.map(first_format::target);
+        self.survey.images += 1;
+        self.survey.targets.extend(target.clone());
+        let is_selected = selection.matches(target.as_ref());
+        if !is_selected && !self.relatives.matches(target.as_ref()) {
+            return None;
+        }
+        self.survey.kept += 1;
+        Some(self.add_unit(Unit {
+            variant: saved.variant.map(Variant::named),
+            is_compiled: saved.is_compiled,
+            ..Unit::new(saved.file, target, is_selected)
+        }))
     }
 
     fn add_image(&mut self, ImageKernels { unit, kernels }: ImageKernels) {
@@ -251,12 +291,18 @@ impl Inventory {
     }
 }
 
+fn root_of(input: &Input) -> Option<String> {
+    let Input::Path(path) = input else { return None };
+    Some(format!("{input}{}", if path.is_dir() { '/' } else { '!' }))
+}
+
 impl Unit {
     pub fn new(file: &str, target: Option<TargetId>, is_selected: bool) -> Self {
         Self {
             file: file.into(),
             target,
             variant: None,
+            bundle: None,
             elf_machine: None,
             is_selected,
             is_compiled: true,
@@ -267,7 +313,7 @@ impl Unit {
 
     pub fn of(image: &Image, is_selected: bool) -> Self {
         let unit = Self::new(&image.location().file(), image.target().cloned(), is_selected);
-        Self { variant: image.variant().cloned(), ..unit }
+        Self { variant: image.variant().cloned(), bundle: image.location().bundle(), ..unit }
     }
 
     /// The same for one variant on every GPU, and 0 for an image that is no variant.

@@ -15,6 +15,7 @@ mod libraries;
 mod names;
 mod pairing;
 mod policy;
+mod quiet;
 mod sides;
 
 use std::cmp::Reverse;

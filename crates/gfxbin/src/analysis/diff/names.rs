@@ -24,6 +24,14 @@ pub(super) fn without_unit_hash(name: &str) -> Cow<'_, str> {
     stable.into()
 }
 
+/// Like [`without_unit_hash`], but still a name that has the same identity.
+pub(super) fn with_neutral_hash(name: &str) -> Cow<'_, str> {
+    match without_unit_hash(name) {
+        Cow::Owned(openmp) => openmp.replacen(OPENMP_PREFIX, "__omp_offloading_0_0_", 1).into(),
+        stable => stable,
+    }
+}
+
 fn without_last_hash(name: &str) -> Option<&str> {
     let before_hash = name.trim_end_matches(|c: char| c.is_ascii_hexdigit() || c == '_');
     HASH_MARKS.iter().find_map(|mark| before_hash.strip_suffix(mark))

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
+use glob::Pattern;
 
-use super::demangle;
 use super::spelling::respell;
+use super::{demangle, wildcards};
 use crate::base::Result;
 use crate::image::{Image, Variant};
 
@@ -15,9 +16,13 @@ type Verdicts = HashMap<Box<str>, bool>;
 
 /// Keeps kernels whose mangled or demangled name contains any of some texts, and those of a
 /// [`Variant`] whose name does. The default keeps all.
+///
+/// A text with `*`, `?` or `[…]` is also tried as a glob for the whole name, with or without its
+/// namespaces, template arguments and parameters. The `*` of `float*` is only a pointer's.
 #[derive(Clone, Debug, Default)]
 pub struct KernelFilter {
     texts: Vec<String>,
+    globs: Vec<Pattern>,
     /// A library has each name once for every GPU, and demangling is slow.
     verdicts: Arc<Mutex<Verdicts>>,
 }
@@ -25,7 +30,10 @@ pub struct KernelFilter {
 impl KernelFilter {
     /// A filter for these texts. They are matched as they are, but GNU's `> >` stands for `>>`.
     pub fn new(texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { texts: texts.into_iter().map(Into::into).collect(), ..Self::default() }
+        let texts: Vec<String> = texts.into_iter().map(Into::into).collect();
+        let globs = texts.iter().filter(|text| wildcards::is_glob(text));
+        let globs = globs.map(|text| wildcards::pattern(text)).collect();
+        Self { texts, globs, ..Self::default() }
     }
 
     /// The texts; none if this filter keeps everything.
@@ -42,14 +50,18 @@ impl KernelFilter {
             return is_kept;
         }
         let demangled = demangle(name);
-        let is_kept = self.texts.iter().any(|text| demangled.contains(&respell(text)));
+        let is_kept = self.texts.iter().any(|text| demangled.contains(&respell(text)))
+            || self.globs.iter().any(|glob| wildcards::matches_name(glob, name));
         self.verdicts().insert(name.into(), is_kept);
         is_kept
     }
 
     /// Whether every kernel of this variant is kept, for the variant's name.
     pub fn matches_variant(&self, variant: Option<&Variant>) -> bool {
-        variant.is_some_and(|variant| self.texts.iter().any(|text| variant.name().contains(text)))
+        variant.map(Variant::name).is_some_and(|name| {
+            self.texts.iter().any(|text| name.contains(text))
+                || self.globs.iter().any(|glob| glob.matches(name))
+        })
     }
 
     /// The filter for the kernels of `image`: one that keeps all, if this one names its variant.
@@ -78,13 +90,17 @@ impl KernelFilter {
         names
     }
 
-    /// The texts that none of these mangled names contains, in either spelling.
+    /// The texts that none of these mangled names contains, in either spelling, or matches.
     pub(crate) fn unmatched<'a>(
         &self,
         names: impl Iterator<Item = &'a str> + Clone,
     ) -> Vec<String> {
         let mut unmatched = self.texts.clone();
         unmatched.retain(|text| !names.clone().any(|name| name.contains(text)));
+        unmatched.retain(|text| {
+            let glob = wildcards::is_glob(text).then(|| wildcards::pattern(text));
+            !glob.is_some_and(|glob| names.clone().any(|name| wildcards::matches_name(&glob, name)))
+        });
 
         let mut spellings: Vec<String> = unmatched.iter().map(|text| respell(text)).collect();
         for name in names {

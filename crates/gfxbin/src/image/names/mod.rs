@@ -4,6 +4,7 @@
 mod cpp;
 mod filter;
 mod spelling;
+pub(crate) mod wildcards;
 
 pub use filter::KernelFilter;
 
@@ -56,6 +57,31 @@ pub fn template_name(name: &str) -> String {
 /// The demangled name with its template arguments, and without parameters or return type.
 pub(crate) fn function_name(name: &str) -> Option<String> {
     try_demangle(name, Detail::NameOnly)
+}
+
+/// The type of each parameter, if `name` is mangled.
+pub(crate) fn parameter_types(name: &str) -> Option<Vec<String>> {
+    let signature = try_demangle(name.split('.').next()?, Detail::Signature)?;
+    let list = signature.strip_suffix(')')?;
+    let mut types = Vec::new();
+    let mut end = list.len();
+    let mut depth = 0_usize;
+    // From the end, since a name can have brackets too: `(anonymous namespace)::fill(int)`.
+    for (at, c) in list.char_indices().rev() {
+        match c {
+            ',' | '(' if depth == 0 => {
+                types.push(list[at + 1..end].trim().to_owned());
+                end = at;
+                if c == '(' {
+                    return Some(types.into_iter().rev().filter(|it| !it.is_empty()).collect());
+                }
+            }
+            ')' | '>' | ']' | '}' => depth += 1,
+            '(' | '<' | '[' | '{' => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The usual case of [`template_name`], without the cost of demangling kilobytes of arguments.
@@ -135,6 +161,18 @@ mod tests {
         ] {
             assert_eq!(template_name(name), template);
         }
+    }
+
+    #[test]
+    fn parameters_are_split_at_their_own_commas() {
+        let types = |name| parameter_types(name).map(|types| types.join("; "));
+        assert_eq!(
+            types("_ZN12_GLOBAL__N_11fE1AIifEPFviiE").unwrap(),
+            "A<int, float>; void (*)(int, int)"
+        );
+        assert_eq!(types("_ZL1fPKf.intern.1a").unwrap(), "float const*");
+        assert_eq!(parameter_types("_Z1fv"), Some(Vec::new()));
+        assert_eq!(types("plain"), None);
     }
 
     #[test]

@@ -39,6 +39,15 @@ pub(super) fn on_disk(inventory: &Inventory, places: &Places) -> Vec<PathBuf> {
     files.into_iter().filter(|file| !passed.contains(&places.on_disk(file))).collect()
 }
 
+/// Whether the answer for `sighting` depends on other files.
+pub(super) fn are_needed_by(sighting: &Sighting) -> bool {
+    let is_split = sighting.host().is_some_and(|host| host.marker.is_some());
+    let is_in_tensile_store = sighting.code().is_some_and(
+        |code| matches!(&code.holder, Holder::Store(store, _) if store.layout.is_tensile()),
+    );
+    is_split || is_in_tensile_store || sighting.leads_to_code()
+}
+
 /// An index leads to other files, and code is of no use to a library without its index.
 fn own_tensile_folder(sighting: &Sighting) -> Option<&Place> {
     let store = match &sighting.seen {

@@ -8,6 +8,7 @@ mod host;
 mod links;
 mod observer;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -95,8 +96,10 @@ impl Inventory {
             is_filtered: !targets.is_empty() || !query.filter.texts().is_empty(),
         };
         inventory.survey = inventory.add(&everything, &observer, false);
+        inventory.add_companions_of_members(&everything, &observer);
         links::follow(&mut inventory.sightings);
-        let codes = inventory.sightings.iter().filter_map(Sighting::code);
+        let own = inventory.sightings.iter().filter(|sighting| !sighting.is_companion);
+        let codes = own.filter_map(Sighting::code);
         inventory.survey.kept = codes.map(|code| code.kept_images).sum();
 
         let companions = companions::on_disk(&inventory, &observer.places);
@@ -115,6 +118,23 @@ impl Inventory {
         edited.errors.retain(|error| !error.location().is_some_and(|at| is_touched(at.path())));
         edited.errors.extend(replacements.errors);
         edited
+    }
+
+    /// A member that is named alone still finds its store, and its kpack archives, in its package.
+    fn add_companions_of_members(&mut self, walk: &Walk, observer: &Arc<Observer>) {
+        let members = walk.inputs().iter().filter_map(Input::member_path);
+        let packages: BTreeSet<_> = members
+            .filter_map(
+                |member| if let Input::Path(path) = member.package { Some(path) } else { None },
+            )
+            .collect();
+        if packages.is_empty() || !self.sightings.iter().any(companions::are_needed_by) {
+            return;
+        }
+        let passed: HashSet<_> = self.sightings.iter().map(|it| it.place.clone()).collect();
+        self.add(&walk.over(packages.into_iter().map(Input::Path).collect()), observer, true);
+        self.sightings
+            .retain(|it| !it.is_companion || (it.host().is_none() && !passed.contains(&it.place)));
     }
 
     fn add(&mut self, walk: &Walk, observer: &Arc<Observer>, is_companion: bool) -> Survey {

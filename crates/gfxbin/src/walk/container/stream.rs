@@ -79,7 +79,10 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
             let shows_anything = entries.any(|(index, entry)| {
                 entry.kind != EntryKind::Directory && layer.name_of(index, entry).is_some()
             });
-            if shows_anything && self.scope.includes(&layer.file.location, layer.codec.is_some()) {
+            // A member's name does not tell its layer.
+            let is_included = self.scope.search().is_some()
+                || self.scope.includes(&layer.file.location, layer.codec.is_some());
+            if shows_anything && is_included {
                 steps.push(self.solid(layer, catalog.clone()));
             }
         }

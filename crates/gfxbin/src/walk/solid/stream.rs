@@ -141,8 +141,9 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
 
     fn large_member(&self, stream: &mut Stream, entry: &Entry, member: Node) -> Result<Found> {
         let name = member.location.members().last().unwrap_or_default();
-        let contents = if self.watcher.as_ref().is_some_and(|watcher| watcher.needs_contents(name))
-        {
+        let is_needed = self.scope.names(&member.location)
+            || self.watcher.as_ref().is_some_and(|watcher| watcher.needs_contents(name));
+        let contents = if is_needed {
             Some(stream.entries.read(entry.contents)?)
         } else {
             stream.sieve.read(&mut stream.entries, entry.contents)?
@@ -161,6 +162,10 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                 Found::File(file) => self.file(file),
                 Found::Passed(file) => {
                     self.watch(|watcher| watcher.file(&file, FileFormat::Image(Format::Unknown)))
+                }
+                Found::Link(link, target) if self.scope.names(&link) => {
+                    let cause = format_args!("it is a link to {target}; give that member instead");
+                    vec![WalkWork::ready(Err(Error::invalid(cause).within(&link)))]
                 }
                 Found::Link(link, target) => self.watch(|watcher| watcher.link(&link, &target)),
                 Found::Damage(error) => vec![WalkWork::ready(Err(error))],

@@ -20,7 +20,7 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
         let file = context.scratch()?.join(gpu);
         fs::write(&file, image.data()?)?;
 
-        for (threads, label, min_ratio) in [(1, "one thread", 30.0), (2, "two threads", 50.0)] {
+        for (threads, label, min_ratio) in [(1, "one thread", 45.0), (2, "two threads", 80.0)] {
             let ours = context.gfxbin_on(&format!("disasm --threads {threads}"), &file);
             let mut objdump = command(llvm(22, "llvm-objdump")?, objdump_flags(processor, &image)?);
             objdump.arg(&file);
@@ -28,6 +28,10 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
             let name = format!("`disasm`, cub/{gpu}, {label}");
             benchmarks.push(Benchmark::new(name, ours, reference, min_ratio));
         }
+        let json = context.gfxbin_on("disasm --json", &file);
+        let text = Reference::new("`gfxbin disasm`", context.gfxbin_on("disasm", &file));
+        let name = format!("`disasm --json`, cub/{gpu}");
+        benchmarks.push(Benchmark::new(name, json, text, 1.0 / 3.0));
     }
     Ok(benchmarks)
 }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::Result;
-use gfxbin::disasm::{self, Content, Line, Listing, Options, Piece};
+use gfxbin::disasm::{self, Listing, Options, Piece};
 use gfxbin::{Format, Image, Results, TargetId};
 
 use crate::args::{Inputs, RowFormat};
-use crate::render::rows::{Rows, write_json_line};
+use crate::render::rows::Rows;
 use crate::render::text::or_dash;
 use crate::render::{self, style};
 use crate::run::{self, Run, Status};
@@ -92,7 +92,7 @@ impl Args {
         let kernels = self.inputs.selection.kernels();
         let options = Options { labels: self.labels, lines: self.lines, live: self.live };
         Ok(if self.format.json || self.format.csv {
-            disasm::stream(&walk, kernels, options, render_json)
+            disasm::stream(&walk, kernels, options, render::instruction_rows::append)
         } else if style::stdout_has_colour() {
             disasm::stream(&walk, kernels, options, render::assembly::coloured)
         } else {
@@ -119,90 +119,4 @@ fn note_on_skipped(image: &Image) -> Option<String> {
     let file = image.location().file();
     let target = or_dash(image.target());
     Some(format!("{file}: the image for {target} is not machine code (its format is {format})"))
-}
-
-#[derive(serde::Serialize)]
-struct InstructionRow<'a> {
-    file: &'a str,
-    target: Option<&'a TargetId>,
-    function: &'a str,
-    address: u64,
-    size: usize,
-    words: &'a [u32],
-    mnemonic: &'a str,
-    text: &'a str,
-    class: Option<&'static str>,
-    branch_target: Option<u64>,
-    source_file: Option<&'a str>,
-    source_line: Option<u32>,
-    #[serde(flatten)]
-    live: Option<LiveColumns>,
-}
-
-/// The keys that `--live` adds. They are null for padding.
-#[derive(Default, serde::Serialize)]
-struct LiveColumns {
-    live: Option<String>,
-    live_vgprs: Option<u16>,
-    live_agprs: Option<u16>,
-    live_sgprs: Option<u16>,
-}
-
-impl LiveColumns {
-    fn of(line: &Line<'_>) -> Self {
-        let Some(live) = line.live else { return Self::default() };
-        let pressure = live.pressure();
-        Self {
-            live: Some(live.to_string()),
-            live_vgprs: Some(pressure.vgprs),
-            live_agprs: Some(pressure.agprs),
-            live_sgprs: Some(pressure.sgprs),
-        }
-    }
-}
-
-impl<'a> InstructionRow<'a> {
-    /// The row of words that are no instruction.
-    fn of_words(listing: &'a Listing, line: &Line<'a>, words: &'a [u32], text: &'a str) -> Self {
-        let source = listing.source_of(line);
-        Self {
-            file: listing.file(),
-            target: listing.target(),
-            function: line.function,
-            address: line.address,
-            size: size_of_val(words),
-            words,
-            mnemonic: ".long",
-            text,
-            class: None,
-            branch_target: None,
-            source_file: source.map(|source| source.file),
-            source_line: source.map(|source| source.line),
-            live: listing.options().live.then(|| LiveColumns::of(line)),
-        }
-    }
-}
-
-/// Appends a row for an instruction or a word of data, and nothing for any other line.
-fn render_json(listing: &Listing, line: &Line<'_>, out: &mut Vec<u8>) {
-    // Writing to a vector cannot fail.
-    let _ = match line.content {
-        Content::Instruction { instruction, text, .. } => {
-            let text = String::from_utf8_lossy(text);
-            let row = InstructionRow {
-                mnemonic: instruction.mnemonic(),
-                class: Some(instruction.class().name()),
-                branch_target: instruction.branch_target(line.address),
-                ..InstructionRow::of_words(listing, line, instruction.words(), &text)
-            };
-            write_json_line(out, &row)
-        }
-        Content::Data(bytes) => {
-            let Some(word) = bytes.first_chunk() else { return };
-            let word = u32::from_le_bytes(*word);
-            let text = format!(".long {word:#010x}");
-            write_json_line(out, &InstructionRow::of_words(listing, line, &[word], &text))
-        }
-        _ => return,
-    };
 }

@@ -9,6 +9,7 @@ pub mod details;
 pub mod diagnostics;
 pub mod explain;
 pub mod hints;
+pub mod instruction_rows;
 pub mod kernels;
 pub mod names;
 pub mod progress;

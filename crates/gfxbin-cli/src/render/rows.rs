@@ -74,6 +74,13 @@ impl Rows {
 
 /// Appends one value as a line of JSON.
 pub fn write_json_line(out: &mut Vec<u8>, value: &impl Serialize) -> io::Result<()> {
+    write_json(out, value)?;
+    out.write_all(b"\n")
+}
+
+/// Appends one value as JSON.
+#[inline]
+pub fn write_json(out: &mut Vec<u8>, value: &impl Serialize) -> io::Result<()> {
     let start = out.len();
     serde_json::to_writer(&mut *out, value)?;
     // JSON must escape only the ASCII controls, and a terminal obeys more than those.
@@ -88,7 +95,7 @@ pub fn write_json_line(out: &mut Vec<u8>, value: &impl Serialize) -> io::Result<
             }
         }
     }
-    out.write_all(b"\n")
+    Ok(())
 }
 
 fn csv_cell(value: Value) -> String {

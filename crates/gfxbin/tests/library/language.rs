@@ -309,3 +309,12 @@ fn a_long_source_may_switch_its_wave_size() {
     let error = assemble(&source, &on("gfx1030")).unwrap_err();
     assert_eq!(error.diagnostics()[0].line(), Some(20_002));
 }
+
+#[test]
+fn a_register_index_is_any_expression() {
+    let load = |range: &str| code(format!(".set tile, 2\nds_read_b64 v[{range}], v0"));
+    for range in ["tile+2:tile+2+1", "tile+1*2:tile+0x3", "tile + 2 : tile+010-5", "tile*2:tile+3"]
+    {
+        assert_eq!(load(range), load("4:5"), "{range}");
+    }
+}

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::args::{Inputs, RowFormat};
 use crate::render;
-use crate::render::explain::{Page, SourceFiles, dot};
+use crate::render::explain::{Extent, Overview, Page, dot, write_each};
 use crate::render::rows::Rows;
 use crate::render::text::list;
 use crate::run::{self, Run, Status};
@@ -22,9 +22,13 @@ Examples:
   gfxbin explain kernel.hsaco --kernel gemm --dot | dot -Tsvg > gemm.svg
   gfxbin explain libfoo.so --csv --rows loops > loops.csv
 
-The functions that a kernel calls are explained after it. Compile with -g or -gline-tables-only to \
-get source lines.")]
+The functions that a kernel calls are included. Of more than two, those that spill most are listed, \
+and the first is explained. Compile with -g or -gline-tables-only to get source lines.")]
 pub struct Args {
+    /// Explain every function, with every row of its tables
+    #[arg(short, long)]
+    all: bool,
+
     /// Write the graph of each function's blocks, for Graphviz
     #[arg(long, conflicts_with_all = ["json", "csv"])]
     dot: bool,
@@ -59,7 +63,9 @@ impl Args {
                 return self.print(explain::for_functions(&walk, filter, draw), write_graphs);
             }
             let describe = |subject: &Subject, pages: &mut Vec<_>| pages.push(Page::of(subject));
-            return self.print(explain::for_functions(&walk, filter, describe), write_pages);
+            let extent = if self.all { Extent::All } else { Extent::Screen };
+            let pages = explain::for_functions(&walk, filter, describe);
+            return self.print(pages, |pages| write_pages(pages, extent));
         };
         match self.rows.unwrap_or(RowKind::Functions) {
             RowKind::Functions => self.print_rows(explain::functions(&walk, filter), writer),
@@ -112,14 +118,11 @@ impl Args {
     }
 }
 
-fn write_pages(pages: &mut dyn Iterator<Item = Page>) -> Result<()> {
+fn write_pages(pages: &mut dyn Iterator<Item = Page>, extent: Extent) -> Result<()> {
     let mut out = render::stdout();
-    let mut sources = SourceFiles::default();
-    for (index, page) in pages.enumerate() {
-        if index > 0 {
-            writeln!(out)?;
-        }
-        page.write(&mut out, &mut sources)?;
+    match extent {
+        Extent::All => write_each(&mut out, pages, extent)?,
+        Extent::Screen => Overview::of(pages).write(&mut out)?,
     }
     Ok(out.flush()?)
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gfxbin::analysis::verify::{self, Finding, Severity, VerifyQuery};
 
 use crate::args::{Inputs, RowFormat};
@@ -12,6 +12,9 @@ use crate::render::rows::Rows;
 use crate::render::style::{self, paint};
 use crate::render::text::{plural, printable};
 use crate::run::{self, Run, Status};
+
+/// Each takes several rows of a terminal.
+const FIRST_CODE_ERRORS: usize = 6;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -31,8 +34,8 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
 
-    /// Print the notes of every image, and not only the first of each kind
-    #[arg(long)]
+    /// Print every finding, and not only the first notes and the first faults in instructions
+    #[arg(short, long)]
     all: bool,
 
     #[command(flatten)]
@@ -80,12 +83,24 @@ impl Args {
         run::settle(printed, if fails { status.max(Status::No) } else { status })
     }
 
-    /// Errors as they come, then each kind of note once.
+    /// Errors as they come, then each kind of note once. Of many errors in instructions, only the
+    /// first few are printed, and then the first of each other kind.
     fn print(&self, findings: impl Iterator<Item = Finding>) -> Result<()> {
         let mut out = render::stdout();
         let mut notes: Vec<Finding> = Vec::new();
         let mut kinds = HashMap::default();
+        let mut code_kinds = HashSet::default();
+        let mut code_errors = 0;
+        let mut left_out = 0;
         for finding in findings {
+            if !self.all && finding.severity == Severity::Error && finding.address.is_some() {
+                code_errors += 1;
+                let is_new_kind = code_kinds.insert((finding.check, finding.kind));
+                if code_errors > FIRST_CODE_ERRORS && !is_new_kind {
+                    left_out += finding.count;
+                    continue;
+                }
+            }
             if self.all || finding.severity == Severity::Error {
                 write_finding(&mut out, &finding)?;
                 continue;
@@ -97,6 +112,11 @@ impl Args {
             }
         }
         notes.iter().try_for_each(|note| write_finding(&mut out, note))?;
+        if left_out > 0 {
+            let more = plural(left_out, "more error");
+            let line = format!("{more} of the same kinds; --all shows them");
+            writeln!(out, "{}", paint(style::DIM, line))?;
+        }
         Ok(out.flush()?)
     }
 }

@@ -2,16 +2,21 @@
 
 mod chart;
 pub mod dot;
+mod overview;
 mod source;
 
+use std::borrow::Borrow;
+use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use gfxbin::analysis::explain::{Explanation, LoopSummary, SpillCounts, Subject, Unfollowed};
+use gfxbin::analysis::explain::{
+    Explanation, LineSpills, LoopSummary, SpillCounts, Subject, Unfollowed,
+};
 use gfxbin::code::UnresolvedKind;
 use gfxbin::isa::Class;
 
-pub use source::SourceFiles;
+pub use overview::Overview;
 
 use super::advice::spill_counts;
 use super::details::{instruction_mix, write_field};
@@ -20,12 +25,44 @@ use super::style::{self, paint};
 use super::table::{Cell, Column, Table};
 use super::text::{or_dash, plural, printable};
 use chart::Chart;
+use source::SourceFiles;
 
-/// The source lines that a table has. JSON has them all.
-const MOST_LINES: usize = 10;
+/// The rows of each table on a page that is to fit a screen.
+const SCREEN_ROWS: usize = 6;
 /// Deeper loops are indented no further.
 const MAX_INDENT: usize = 16;
 const MAX_REGISTERS_WIDTH: usize = 30;
+
+/// How much is written.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Screen,
+    All,
+}
+
+impl Extent {
+    fn first<T>(self, rows: &[T]) -> &[T] {
+        match self {
+            Self::Screen => &rows[..rows.len().min(SCREEN_ROWS)],
+            Self::All => rows,
+        }
+    }
+}
+
+pub fn write_each(
+    out: &mut impl Write,
+    pages: impl IntoIterator<Item = impl Borrow<Page>>,
+    extent: Extent,
+) -> io::Result<()> {
+    let mut sources = SourceFiles::default();
+    for (index, page) in pages.into_iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        page.borrow().write(out, extent, &mut sources)?;
+    }
+    Ok(())
+}
 
 pub struct Page {
     explanation: Explanation,
@@ -41,24 +78,30 @@ impl Page {
         }
     }
 
-    pub fn write(&self, out: &mut impl Write, sources: &mut SourceFiles) -> io::Result<()> {
+    fn write(
+        &self,
+        out: &mut impl Write,
+        extent: Extent,
+        sources: &mut SourceFiles,
+    ) -> io::Result<()> {
         let function = &self.explanation;
-        write_summary(out, function)?;
+        write_summary(out, function, extent)?;
         if !function.loops.is_empty() {
             write_heading(out, "loops")?;
-            loop_table(&function.loops, sources).write(out)?;
+            loop_table(&weightiest(&function.loops, extent), sources).write(out)?;
+            write_left_out(out, &function.loops, extent)?;
         }
         if !function.spill_lines.is_empty() {
             write_heading(out, "spills by source line")?;
-            spill_table(function, sources).write(out)?;
-            write_left_out(out, function.spill_lines.len())?;
+            spill_table(extent.first(&function.spill_lines), sources).write(out)?;
+            write_left_out(out, &function.spill_lines, extent)?;
         }
         if let Some(chart) = self.chart.as_ref().filter(|_| function.peak_vgprs > 0) {
             write_heading(out, "live VGPRs")?;
             chart.write(out)?;
             write_heading(out, "what made the values at the peak")?;
-            value_table(function, sources).write(out)?;
-            write_left_out(out, function.peak_values.len())?;
+            value_table(function, extent, sources).write(out)?;
+            write_left_out(out, &function.peak_values, extent)?;
         }
         Ok(())
     }
@@ -68,14 +111,16 @@ fn write_heading(out: &mut impl Write, title: &str) -> io::Result<()> {
     writeln!(out, "\n{}", paint(style::HEADING, title))
 }
 
-fn write_left_out(out: &mut impl Write, count: usize) -> io::Result<()> {
-    match count.saturating_sub(MOST_LINES) {
+fn write_left_out<T>(out: &mut impl Write, rows: &[T], extent: Extent) -> io::Result<()> {
+    match rows.len() - extent.first(rows).len() {
         0 => Ok(()),
-        more => writeln!(out, "{}", paint(style::DIM, format!("and {more} more; --json has all"))),
+        more => {
+            writeln!(out, "{}", paint(style::DIM, format!("and {more} more; --all shows them")))
+        }
     }
 }
 
-fn write_summary(out: &mut impl Write, function: &Explanation) -> io::Result<()> {
+fn write_summary(out: &mut impl Write, function: &Explanation, extent: Extent) -> io::Result<()> {
     let owner = &function.owner;
     let name = names::with_variant(&owner.name, function.variant.as_ref());
     writeln!(out, "{}", paint(style::HEADING, printable(&name)))?;
@@ -97,7 +142,7 @@ fn write_summary(out: &mut impl Write, function: &Explanation) -> io::Result<()>
         write_field(out, "source", "no lines; compile with -g or -gline-tables-only")?;
     }
     write_field(out, "spills", &spills(function))?;
-    for callee in &function.callees {
+    for callee in extent.first(&function.callees) {
         let times = plural(callee.calls as usize, "call");
         let depth = if callee.depth > 0 {
             format!(", at loop depth {}", callee.depth)
@@ -111,6 +156,7 @@ fn write_summary(out: &mut impl Write, function: &Explanation) -> io::Result<()>
             &format!("{} ({times}{depth}{absence})", names::display(&callee.name)),
         )?;
     }
+    write_left_out(out, &function.callees, extent)?;
     function
         .unresolved
         .iter()
@@ -135,17 +181,31 @@ fn peak(function: &Explanation) -> String {
     format!("{text}; at most {}", plural(function.peak_sgprs.into(), "SGPR"))
 }
 
-fn spills(function: &Explanation) -> String {
-    if function.spills.total() == 0 {
-        return "none".to_owned();
-    }
+/// The uses of scratch memory, without those of indexed arrays.
+fn scratch_spills(counts: &SpillCounts) -> u64 {
+    counts.scratch_loads + counts.scratch_stores - counts.scratch_indexed
+}
+
+fn lane_spills(counts: &SpillCounts) -> u64 {
+    counts.lane_reads + counts.lane_writes
+}
+
+/// The sum of one figure over all that is in any loop.
+fn in_loops(function: &Explanation, figure: fn(&SpillCounts) -> u64) -> u64 {
     let outermost = function.loops.iter().filter(|each| each.depth == 1);
-    let in_loops: u64 = outermost.map(|each| each.spills.total()).sum();
-    let mut text = format!("{}; {in_loops} in loops", spill_counts(&function.spills));
-    if function.spills.scratch_indexed > 0 {
-        text += &format!("; {} for indexed arrays", function.spills.scratch_indexed);
+    outermost.map(|each| figure(&each.spills)).sum()
+}
+
+fn spills(function: &Explanation) -> String {
+    let all = &function.spills;
+    let looped = in_loops(function, SpillCounts::total);
+    let counts = format!("{}; {looped} in loops", spill_counts(all));
+    match all.scratch_indexed {
+        _ if all.total() == 0 => "none".to_owned(),
+        0 => counts,
+        indexed if indexed == all.total() => format!("none, but indexed arrays take {counts}"),
+        indexed => format!("{counts}; {indexed} for indexed arrays"),
     }
-    text
 }
 
 fn unresolved(unfollowed: &Unfollowed) -> String {
@@ -188,7 +248,20 @@ fn source_cell(file: Option<&Arc<str>>, line: Option<u32>, sources: &mut SourceF
     Cell::new(format!("{}  {}", source::place(file, line), sources.text(file, line)).trim_end())
 }
 
-fn loop_table(loops: &[LoopSummary], sources: &mut SourceFiles) -> Table {
+/// The loops that spill most, and then the longest, in their own order. A loop's figures include
+/// those of the loops inside it, so none is chosen without those around it.
+fn weightiest(loops: &[LoopSummary], extent: Extent) -> Vec<&LoopSummary> {
+    let mut indices = Vec::from_iter(0..loops.len());
+    indices.sort_by_key(|&index| {
+        let LoopSummary { spills, instructions, .. } = &loops[index];
+        Reverse((scratch_spills(spills), lane_spills(spills), instructions))
+    });
+    indices.truncate(extent.first(loops).len());
+    indices.sort_unstable();
+    indices.into_iter().map(|index| &loops[index]).collect()
+}
+
+fn loop_table(loops: &[&LoopSummary], sources: &mut SourceFiles) -> Table {
     let all_classes = [
         (Class::Vector, "VECTOR"),
         (Class::Scalar, "SCALAR"),
@@ -222,10 +295,10 @@ fn loop_table(loops: &[LoopSummary], sources: &mut SourceFiles) -> Table {
     table
 }
 
-fn spill_table(function: &Explanation, sources: &mut SourceFiles) -> Table {
+fn spill_table(rows: &[LineSpills], sources: &mut SourceFiles) -> Table {
     let [scratch, lanes] = SPILL_COLUMNS;
     let mut table = Table::new([Column::Number("DEPTH"), scratch, lanes, Column::Text("SOURCE")]);
-    for row in function.spill_lines.iter().take(MOST_LINES) {
+    for row in rows {
         let [scratch, lanes] = spill_cells(&row.spills);
         let source = source_cell(Some(&row.source.file), Some(row.source.line), sources);
         table.row([count(row.depth.into()), scratch, lanes, source]);
@@ -233,10 +306,10 @@ fn spill_table(function: &Explanation, sources: &mut SourceFiles) -> Table {
     table
 }
 
-fn value_table(function: &Explanation, sources: &mut SourceFiles) -> Table {
+fn value_table(function: &Explanation, extent: Extent, sources: &mut SourceFiles) -> Table {
     let mut table =
         Table::new([Column::Number("COUNT"), Column::Text("REGISTERS"), Column::Text("MADE BY")]);
-    for row in function.peak_values.iter().take(MOST_LINES) {
+    for row in extent.first(&function.peak_values) {
         let maker = match (row.mnemonic, row.address) {
             (Some(mnemonic), Some(address)) => {
                 Cell::new(format!("{mnemonic}, first at {address:#x}"))

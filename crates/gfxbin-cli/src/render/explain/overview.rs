@@ -1,0 +1,99 @@
+//! Any number of functions on one screen: a table of those that spill most, and the first one's page.
+
+use std::io::{self, Write};
+
+use gfxbin::analysis::explain::Explanation;
+
+use super::{Extent, Page, count, in_loops, lane_spills, scratch_spills, write_each};
+use crate::render::names;
+use crate::render::style::{self, paint};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::text::{or_dash, plural};
+
+/// So few functions need no table, such as a kernel and its callee.
+const MOST_PAGES: usize = 2;
+const TABLE_ROWS: usize = 8;
+
+#[derive(Default)]
+pub struct Overview {
+    /// In the order of the file while there are few, and then the weightiest first.
+    first: Vec<Page>,
+    /// The weightiest, if device functions have pushed every kernel out of `first`.
+    kernel: Option<Page>,
+    functions: usize,
+}
+
+/// Greater for a function that has more need of an explanation.
+fn weight(page: &Page) -> impl Ord + use<> {
+    let function = &page.explanation;
+    let spills = &function.spills;
+    let looped = in_loops(function, scratch_spills);
+    (looped, scratch_spills(spills), lane_spills(spills), function.peak_vgprs)
+}
+
+impl Overview {
+    pub fn of(pages: impl Iterator<Item = Page>) -> Self {
+        let mut overview = Self::default();
+        pages.for_each(|page| overview.add(page));
+        overview
+    }
+
+    fn add(&mut self, page: Page) {
+        self.functions += 1;
+        self.first.push(page);
+        if self.functions > MOST_PAGES {
+            self.first.sort_by_cached_key(|page| std::cmp::Reverse(weight(page)));
+        }
+        if self.first.len() > TABLE_ROWS
+            && let Some(last) = self.first.pop().filter(|page| page.explanation.is_kernel)
+            && self.kernel.as_ref().is_none_or(|kernel| weight(kernel) < weight(&last))
+        {
+            self.kernel = Some(last);
+        }
+    }
+
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        if self.functions <= MOST_PAGES {
+            return write_each(out, &self.first, Extent::Screen);
+        }
+        table(self.first.iter().map(|page| &page.explanation)).write(out)?;
+        writeln!(out)?;
+        let pages = self.chosen();
+        write_each(out, pages.iter().copied(), Extent::Screen)?;
+        let rest = plural(self.functions - pages.len(), "more function");
+        let line = format!("{rest}; --kernel and --target choose, and --all explains them");
+        writeln!(out, "\n{}", paint(style::DIM, line))
+    }
+
+    /// The weightiest kernel, and a device function if that spills more.
+    fn chosen(&self) -> Vec<&Page> {
+        let kernel = self.first.iter().chain(&self.kernel).find(|page| page.explanation.is_kernel);
+        let function = self.first.first().filter(|Page { explanation, .. }| {
+            !explanation.is_kernel && (kernel.is_none() || scratch_spills(&explanation.spills) > 0)
+        });
+        kernel.into_iter().chain(function).collect()
+    }
+}
+
+fn table<'a>(functions: impl Iterator<Item = &'a Explanation>) -> Table {
+    let mut table = Table::new([
+        Column::Text("TARGET"),
+        Column::Number("SPILLS"),
+        Column::Number("IN LOOPS"),
+        Column::Number("TO LANES"),
+        Column::Number("PEAK"),
+        Column::Name("FUNCTION"),
+    ]);
+    for function in functions {
+        let owner = &function.owner;
+        table.row([
+            Cell::new(or_dash(owner.target.as_ref())),
+            count(scratch_spills(&function.spills)),
+            count(in_loops(function, scratch_spills)),
+            count(lane_spills(&function.spills)),
+            count(function.peak_vgprs.into()),
+            Cell::new(names::with_variant(&owner.name, function.variant.as_ref())),
+        ]);
+    }
+    table
+}

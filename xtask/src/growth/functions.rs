@@ -4,6 +4,7 @@ use gfxbin::asm;
 
 pub const COMMANDS: &[&str] = &[
     "explain in",
+    "explain in --all",
     "explain in --json",
     "explain in --dot",
     "disasm in --live",
@@ -47,6 +48,22 @@ pub fn nested_masks(count: usize) -> Vec<u8> {
     function((0..count).map(|number| {
         format!("s_and_saveexec_b64 s[2:3], vcc\n s_cbranch_execz .L{number}\n v_mov_b32 v1, v0\n .L{number}:")
     }))
+}
+
+/// One loop after another, with spills, a matrix instruction, source lines, and a fault of each kind.
+pub fn spills_and_faults(count: usize) -> Vec<u8> {
+    let loops = (1..=count).map(|number| {
+        let register = 8 + number % 200;
+        format!(
+            ".L{number}: .loc 1 0
+            scratch_load_dword v{register}, off, s32
+            .loc 1 {number}
+            v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], v[0:3]
+            s_cbranch_scc1 .L{number}
+            v_add_f32 v4, v0, v{register}"
+        )
+    });
+    function(std::iter::once(".file 1 \"k.hip\"".to_owned()).chain(loops))
 }
 
 fn function(body: impl Iterator<Item = String>) -> Vec<u8> {

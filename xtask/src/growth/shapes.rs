@@ -49,6 +49,7 @@ pub const SHAPES: &[Shape] = &[
     Shape::function("loops in one function", functions::loops),
     Shape::function("nested loops in one function", functions::nested_loops),
     Shape::function("nested masks in one function", functions::nested_masks),
+    Shape::function("spills and faults in one function", functions::spills_and_faults),
     Shape {
         name: "assembled kernels",
         count: 3000,

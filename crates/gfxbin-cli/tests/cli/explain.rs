@@ -134,3 +134,48 @@ fn a_saving_makes_room_for_a_whole_workgroup() {
     assert!(run("--workgroup-size 1024").contains("53 fewer VGPRs: 16 waves\n"));
     assert!(run("--workgroup-size 128").contains("5 fewer VGPRs: 10 waves\n"));
 }
+
+#[test]
+fn a_line_has_a_row_for_each_depth_at_which_it_spills() {
+    let source = CALLER_AND_CALLEE.replace(".loc 1 3", ".loc 1 2");
+    let sandbox = Sandbox::new().with("k.s", source);
+    sandbox.run("asm k.s -g -o k.o").ok();
+    let rows = sandbox.run("explain k.o -k callee --json").ok().rows();
+    let lines = rows[0]["spill_lines"].as_array().unwrap().iter();
+    let figures =
+        lines.map(|row| json!([row["depth"], row["scratch_loads"], row["scratch_stores"]]));
+    assert_eq!(Vec::from_iter(figures), [json!([1, 1, 0]), json!([0, 0, 1])]);
+}
+
+#[test]
+fn many_functions_fit_a_screen() {
+    let sandbox = Sandbox::new();
+    let functions = sandbox.run("explain libdemo.so --json").ok().rows().len();
+    let text = sandbox.run("explain libdemo.so").ok().stdout;
+    assert!(text.lines().count() < 50 && text.contains("\nfir<144>"), "{text}");
+    assert!(text.contains(&format!("\n{} more functions;", functions - 1)), "{text}");
+    let all = sandbox.run("explain libdemo.so --all").ok().stdout;
+    assert_eq!(all.matches("\n  target ").count(), functions);
+}
+
+#[test]
+fn of_many_loops_those_that_spill_are_shown() {
+    let loops = ".rept 20\n1: s_cbranch_scc0 1b\n.endr\n.Lloop:";
+    let sandbox = Sandbox::new().with("k.s", CALLER_AND_CALLEE.replace(".Lloop:", loops));
+    sandbox.run("asm k.s -o k.o").ok();
+    let text = sandbox.run("explain k.o -k callee").ok().stdout;
+    assert!(text.contains(" 0/1 ") && text.contains("and 15 more; --all shows them"), "{text}");
+    assert!(!sandbox.run("explain k.o -k callee --all").ok().stdout.contains("more;"));
+}
+
+#[test]
+fn many_faults_in_instructions_fit_a_screen() {
+    let faults = ".rept 30\nds_read_b32 v1, v0\nv_mov_b32 v2, v1\n.endr\n.long -1\n.Lloop:";
+    let sandbox = Sandbox::new().with("k.s", CALLER_AND_CALLEE.replace(".Lloop:", faults));
+    sandbox.run("asm k.s --shared -o k.co").ok();
+    let text = sandbox.run("verify k.co --code").stdout;
+    assert!(text.contains("25 more errors of the same kinds; --all shows them"), "{text}");
+    assert!(text.contains("which is no instruction"), "{text}");
+    let all = sandbox.run("verify k.co --code --all").stdout;
+    assert_eq!(all.matches("has loaded it").count(), 31, "with the reload in the loop");
+}

@@ -68,10 +68,14 @@ pub const SCHEMA_VIOLATIONS: Limit = Limit { what: "violations of the schema", m
 pub const CODE_NAMES: Limit = Limit { what: "bytes in the names of code symbols", max: 1 << 30 };
 /// The code of one function whose control flow is followed.
 pub const FUNCTION_SIZE: Limit = Limit { what: "bytes in one function", max: 256 << 20 };
+/// How many jumps in a row an address is followed through, to a further jump. That is then listed
+/// as unresolved.
+pub const JUMP_ROUNDS: usize = 4;
 /// The loads under way that `verify` carries between blocks, for each instruction of a function.
 /// Past this, a note says that its waits were not all checked.
 pub const CARRIED_LOADS: usize = 128;
-/// The paths from one instruction on which `verify` looks for missing wait states.
+/// The paths from one instruction on which `verify` looks for missing wait states. Past this, a
+/// note says that they were not all checked.
 pub const HAZARD_PATHS: usize = 64;
 /// The errors of one kind that `verify` lists for one function. The rest are counted.
 pub const LISTED_FAULTS: usize = 100;

@@ -38,6 +38,6 @@ pub use function::{Decoded, Function};
 pub use mix::Mix;
 pub use program::{Callee, Program};
 
-pub(crate) use flow::register_ranges;
+pub(crate) use flow::{HighestRegisters, LINK_REGISTER, register_ranges};
 pub(crate) use function::DetachedFunction;
 pub(crate) use program::CalleeIndex;

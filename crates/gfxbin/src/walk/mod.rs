@@ -196,7 +196,7 @@ impl Walk {
             [Ok(job(image).map_err(|error| with_location(error, image.location())))]
         });
         let work = self.work(None, |set| image_tasks(&kept_images(&set, &self.targets), &job));
-        let threads = parallel::thread_count(self.threads);
+        let threads = self.thread_count();
         parallel::read_scoped(threads, work, self.monitor.clone(), |events| {
             let mut tally = Tally::new(self.monitor.clone());
             let results = std::iter::from_fn(|| tally.next_result(events));
@@ -283,8 +283,13 @@ impl Walk {
         self.results(self.work(None, consume))
     }
 
+    /// How many threads it may use.
+    pub(crate) fn thread_count(&self) -> usize {
+        parallel::thread_count(self.threads)
+    }
+
     fn results<T: Send + 'static>(&self, work: Vec<WalkWork<'static, T>>) -> Results<T> {
-        Results::new(parallel::thread_count(self.threads), work, self.monitor.clone())
+        Results::new(self.thread_count(), work, self.monitor.clone())
     }
 
     /// The whole walk as tasks, with each set that the filter keeps turned into work by `consume`.
@@ -295,7 +300,7 @@ impl Walk {
     ) -> Vec<WalkWork<'a, T>> {
         let watcher = watcher.or_else(|| Some(Box::new(self.onlooker.clone()?)));
         let filter = self.targets.clone();
-        let threads = parallel::thread_count(self.threads);
+        let threads = self.thread_count();
         let walker = Walker::with(self.options, Scope::Everything, threads, watcher, move |set| {
             let targets: Vec<_> = set.images().map(|image| image.target().cloned()).collect();
             let kept = targets.iter().filter(|target| filter.matches(target.as_ref())).count();

@@ -174,3 +174,67 @@ fn only_the_stack_descriptor_makes_a_buffer_access_a_spill() {
         ]
     );
 }
+
+/// Puts the address of `label` in `s[low:low+1]`.
+fn address_of(label: &str, low: u32) -> String {
+    let high = low + 1;
+    format!(
+        "s_getpc_b64 s[{low}:{high}]; 1: s_add_u32 s{low}, s{low}, {label} - 1b; s_addc_u32 s{high}, s{high}, 0"
+    )
+}
+
+#[test]
+fn an_address_is_followed_through_a_long_jump() {
+    let lines = format!(
+        "{}; {}; s_setpc_b64 s[4:5]; .Lend: s_endpgm; .Lfirst: s_setpc_b64 s[6:7]",
+        address_of(".Lend", 6),
+        address_of(".Lfirst", 4),
+    );
+    with_graph("gfx942", &lines, |graph| {
+        assert_eq!(unresolved(graph), []);
+        assert_eq!(graph.blocks()[2].taken, Some(1));
+    });
+}
+
+#[test]
+fn a_jump_is_not_resolved_if_a_later_path_brings_another_address() {
+    let lines = format!(
+        "{}; .Ljump: s_setpc_b64 s[6:7]; .Lfirst: s_mov_b64 s[6:7], s[8:9]; s_branch .Ljump",
+        address_of(".Lfirst", 6),
+    );
+    assert_eq!(with_graph("gfx942", &lines, unresolved), [UnresolvedKind::IndirectJump]);
+}
+
+#[test]
+fn a_return_is_one_even_if_a_long_jump_has_taken_its_register() {
+    let lines =
+        format!("{}; s_setpc_b64 s[30:31]; .Lend: s_setpc_b64 s[30:31]", address_of(".Lend", 30));
+    with_graph("gfx90a", &lines, |graph| {
+        assert_eq!(unresolved(graph), []);
+        assert_eq!(graph.loops(), []);
+        assert_eq!(graph.blocks()[1].exit, Some(Exit::Return));
+    });
+}
+
+#[test]
+fn a_scalar_address_that_depends_on_data_is_no_spill() {
+    for (before, address, is_indexed) in [
+        ("", "s32", false),
+        (
+            "s_mov_b32 s33, s32; s_cbranch_scc0 .Lx; s_mov_b32 s33, s9; s_setpc_b64 s[30:31]; .Lx:",
+            "s33",
+            false,
+        ),
+        ("s_movk_i32 s4, 0x2000", "s4", false),
+        ("s_add_i32 s4, s32, 0x2000", "s4", false),
+        ("s_add_i32 s4, s32, s5", "s4", true),
+        ("s_cselect_b32 s4, 4, 8", "s4", true),
+        ("v_readfirstlane_b32 s4, v0", "s4", true),
+        ("s_mov_b32 s4, 0; s_cbranch_scc0 .Lx; .Lx: s_add_i32 s4, s4, 4", "s4", true),
+    ] {
+        let lines =
+            format!("{before}; scratch_load_dword v1, off, {address}; s_setpc_b64 s[30:31]");
+        let spills = with_graph("gfx942", &lines, |graph| graph.spills());
+        assert_eq!(spills[0].is_indexed, is_indexed, "{before}");
+    }
+}

@@ -289,3 +289,49 @@ fn past_a_limit_faults_are_only_counted() {
     assert_eq!(findings.len(), 100);
     assert_eq!(findings.iter().map(|finding| finding.count).sum::<usize>(), 150);
 }
+
+#[test]
+fn the_scc_of_a_barrier_must_be_waited_for() {
+    let signal = "s_barrier_signal_isfirst -1";
+    let use_scc = "s_cselect_b32 s4, 1, 0";
+    needs("gfx1200", signal, "s_wait_kmcnt 0x0", use_scc);
+    needs("gfx1200", signal, "s_wait_kmcnt 0x0", "s_cmp_eq_u32 s4, 0");
+    needs("gfx1200", &format!("{signal}; s_barrier_wait -1"), "", use_scc);
+    needs("gfx1250", &format!("{signal}; s_barrier_wait 1"), "s_wait_kmcnt 0x0", use_scc);
+    needs("gfx1250", "s_barrier_leave", "s_wait_kmcnt 0x0", use_scc);
+}
+
+#[test]
+fn code_behind_an_unknown_address_is_not_passed_over_in_silence() {
+    for transfer in ["s_setpc_b64 s[4:5]", "s_swappc_b64 s[6:7], s[4:5]; s_endpgm"] {
+        let body = format!("{transfer}; {LOAD_V1}; {USE_V1}; s_endpgm");
+        let [note] = &findings("gfx942", &body)[..] else { panic!("{transfer}") };
+        assert_eq!((note.severity, note.check), (Severity::Note, Check::Input));
+        assert!(note.message.ends_with("the code behind it was not checked"), "{note}");
+    }
+}
+
+#[test]
+fn paths_past_the_limit_are_not_passed_over_in_silence() {
+    let branches =
+        (0..80).map(|number| format!(".L{number}: s_cbranch_scc0 .L{}", (2 * number + 2) % 80));
+    let tree = Vec::from_iter(branches).join("; ");
+    let body = format!("v_mfma_f32_32x32x2_f32 a[0:15], v0, v1, a[0:15]; {tree}; s_endpgm");
+    let [note] = &findings("gfx942", &body)[..] else { panic!("not one finding") };
+    assert!(note.message.ends_with("it has too many paths"), "{note}");
+}
+
+#[test]
+fn a_long_jump_must_not_take_the_return_address() {
+    let checked = |restore| {
+        let function = format!(
+            ".type f,@function; f:; s_getpc_b64 s[30:31]; .Lpc: s_add_u32 s30, s30, .Lfar - .Lpc;
+            s_addc_u32 s31, s31, 0; s_setpc_b64 s[30:31]; .Lfar: {restore}; s_setpc_b64 s[30:31]"
+        );
+        let object = object("gfx906", "s_endpgm", &ample_registers("gfx906"), &function);
+        findings_in(object, KernelFilter::default())
+    };
+    let [finding] = &checked("")[..] else { panic!("not one finding") };
+    assert!(finding.message.contains("has lost its return address"), "{finding}");
+    assert_eq!(checked("s_mov_b64 s[30:31], s[40:41]"), []);
+}

@@ -22,11 +22,12 @@ struct Traced {
 const TRACED: &[Traced] = &[
     // The runtime's image kernels are built for GPUs that have no image instructions.
     Traced { file: "dfttest2", message: "function __llvm_amdgcn_image_" },
-    // The next instruction reads a cosine. LLVM would put an `s_nop` after one that it had chosen.
+    // The product that reads the cosine is inline assembly, and LLVM puts no `s_nop` before that.
     Traced { file: "_mojolearn_", message: "too soon after `v_cos_f32" },
     // LLVM does not see the rules for an instruction that is inline assembly, as this one is.
     Traced { file: "libggml-hip", message: "too soon after `v_dot2_f32_f16" },
-    // A branch skips the code that LLVM has counted as the wait states.
+    // A branch skips the code that LLVM has counted as the wait states: its search for the MFMA
+    // visits each block once, and may come to it by the longer path first.
     Traced { file: "libggml-hip", message: "too soon after `v_mfma_f32_16x16x16" },
 ];
 

@@ -36,7 +36,8 @@ pub struct Explanation {
     /// Its spills, in loops or not.
     #[serde(flatten)]
     pub spills: SpillCounts,
-    /// Those by source line, the deepest in loops first. It is empty if there are no lines.
+    /// Those by source line and depth in loops, the deepest first, without the indexed arrays. It is
+    /// empty if there are no lines.
     pub spill_lines: Vec<LineSpills>,
     /// The vector registers that a kernel's metadata states.
     pub vgprs: Option<u64>,
@@ -62,14 +63,14 @@ pub struct Explanation {
     pub unresolved: Vec<Unfollowed>,
 }
 
-/// The spills of one source line.
+/// The spills of one source line at one depth in loops.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct LineSpills {
     /// The line.
     #[serde(flatten)]
     pub source: SourceLine,
-    /// The depth in loops of its deepest.
+    /// The count of the loops that they are in.
     pub depth: u32,
     /// How many it has.
     #[serde(flatten)]
@@ -161,12 +162,12 @@ impl Explanation {
 }
 
 fn spills_by_line(subject: &Subject, spills: &[Spill]) -> Vec<LineSpills> {
-    let mut by_line = BTreeMap::<SourceLine, LineSpills>::new();
-    for spill in spills {
+    let mut by_line = BTreeMap::<_, LineSpills>::new();
+    for spill in spills.iter().filter(|spill| !spill.is_indexed) {
         let Some(source) = subject.line(spill.step) else { continue };
-        let row = by_line.entry(source.clone());
-        let row = row.or_insert(LineSpills { source, depth: 0, spills: SpillCounts::default() });
-        row.depth = row.depth.max(subject.graph().depth_at(spill.step));
+        let depth = subject.graph().depth_at(spill.step);
+        let row = by_line.entry((source.clone(), depth));
+        let row = row.or_insert(LineSpills { source, depth, spills: SpillCounts::default() });
         row.spills.count(spill);
     }
     let mut rows = Vec::from_iter(by_line.into_values());

@@ -14,7 +14,7 @@ pub struct SpillCounts {
     pub scratch_loads: u64,
     /// Stores to it.
     pub scratch_stores: u64,
-    /// Those of both whose address is in a vector register: elements of arrays, and no spills.
+    /// Those of both whose address depends on data: elements of arrays, and no spills.
     pub scratch_indexed: u64,
     /// Scalar registers that are taken out of the lanes of vector registers.
     pub lane_reads: u64,

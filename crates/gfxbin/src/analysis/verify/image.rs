@@ -1,5 +1,6 @@
 //! The checks of one image, in order.
 
+use super::cores::Cores;
 use super::log::Log;
 use super::{Check, CheckedPart, Severity, VerifyQuery, code, kernel, loadable, metadata, target};
 use crate::base::Result;
@@ -7,18 +8,24 @@ use crate::code_object::CodeObject;
 use crate::format::Format;
 use crate::image::Image;
 
-pub(super) fn check(image: &Image, query: &VerifyQuery) -> Result<CheckedPart> {
+pub(super) fn check(image: &Image, query: &VerifyQuery, cores: &Cores) -> Result<CheckedPart> {
+    let _own_core = cores.occupy();
     let mut log = Log::new(image);
     let mut kernels = 0;
     match image.code_object()? {
-        Some(object) => kernels = check_code_object(&object, query, &mut log)?,
+        Some(object) => kernels = check_code_object(&object, query, cores, &mut log)?,
         None => check_other_format(image, &mut log)?,
     }
     Ok(CheckedPart { findings: log.into_findings(), kernels })
 }
 
 /// Returns how many kernels were checked.
-fn check_code_object(object: &CodeObject, query: &VerifyQuery, log: &mut Log) -> Result<usize> {
+fn check_code_object(
+    object: &CodeObject,
+    query: &VerifyQuery,
+    cores: &Cores,
+    log: &mut Log,
+) -> Result<usize> {
     let filter = &query.filter.for_image(log.image);
     target::check_header(object, log);
     if log.readable(object.elf().extent())?.is_none() {
@@ -33,7 +40,7 @@ fn check_code_object(object: &CodeObject, query: &VerifyQuery, log: &mut Log) ->
     if query.code {
         // These include the kernels that have a descriptor and no metadata.
         match object.kernels() {
-            Ok(kernels) => code::check(object, &kernels, filter, log)?,
+            Ok(kernels) => code::check(object, &kernels, filter, cores, log)?,
             Err(_) if described.is_none() => {}
             Err(error) => drop(log.readable::<()>(Err(error))?),
         }

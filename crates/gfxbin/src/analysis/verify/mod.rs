@@ -12,6 +12,7 @@
 //! ```
 
 mod code;
+mod cores;
 mod finding;
 mod image;
 mod kernel;
@@ -26,6 +27,7 @@ pub use finding::{Check, Finding, Severity};
 use crate::base::{Location, Result};
 use crate::image::KernelFilter;
 use crate::walk::{Results, Survey, Walk};
+use cores::Cores;
 
 /// What [`verify`] checks. A [`KernelFilter`] converts to one that leaves out the instructions.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +49,8 @@ impl From<KernelFilter> for VerifyQuery {
 pub fn verify(walk: &Walk, query: impl Into<VerifyQuery>) -> Findings {
     let query = query.into();
     let needs_kernel = !query.filter.texts().is_empty();
-    let check_image = move |image: &_| image::check(image, &query);
+    let cores = Cores::new(walk.thread_count());
+    let check_image = move |image: &_| image::check(image, &query, &cores);
     Findings {
         parts: walk.clone().strict().stream_sets_and_images(table::check, check_image),
         pending: Vec::new().into_iter(),

@@ -12,7 +12,7 @@ pub(crate) use meter::Meter;
 pub(crate) use tree::{Ordered, Work, read_scoped};
 
 /// Going through fewer bytes than this is quicker than starting a thread.
-const WORTH_A_THREAD: u64 = 1 << 20;
+pub(crate) const WORTH_A_THREAD: u64 = 1 << 20;
 
 /// The number of threads to use: `wanted`, or else one for each core.
 pub(crate) fn thread_count(wanted: Option<NonZero<usize>>) -> usize {

@@ -18,7 +18,7 @@ const MOST_VALUES: usize = 48;
 const CARRY_DISTANCE: usize = 4;
 
 /// Where the calling convention has the return address.
-pub(super) const LINK_REGISTER: RegisterId = RegisterId::new(RegisterFile::Scalar, 30);
+pub(crate) const LINK_REGISTER: RegisterId = RegisterId::new(RegisterFile::Scalar, 30);
 
 /// Where a call, a jump or a [`Reference`] leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +160,11 @@ impl State {
             if matches!(step.flow, Flow::Jump | Flow::Call) {
                 let operand = self.operand(steps, index, u8::from(step.flow == Flow::Call));
                 found.operands.extend(operand.map(|known| (index, known)));
+                // LLVM may take the return address's register for a long jump, and not restore it.
+                // The next jump through that is still meant as a return.
+                if step.flow == Flow::Jump && steps.register(index, 0) == Some(LINK_REGISTER) {
+                    self.set(Place::whole(LINK_REGISTER), None);
+                }
             }
             let result = self.evaluate(steps, index, found);
             for access in steps.accesses(step) {

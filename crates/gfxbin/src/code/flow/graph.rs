@@ -71,7 +71,7 @@ pub struct Unresolved {
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum UnresolvedKind {
-    /// A jump to an address that is not known. It has no edge.
+    /// A jump to an address that is not known, or not on every path. It lacks those edges.
     IndirectJump,
     /// A call to an address that is not known.
     IndirectCall,
@@ -131,6 +131,21 @@ impl Draft {
         }
     }
 
+    /// Adds the destinations that were not known before. Returns whether they change the blocks.
+    fn add_destinations(&self, steps: &Steps, destinations: &mut Destinations) -> bool {
+        let mut changes_blocks = false;
+        for &step in self.addresses.operands.keys() {
+            let Target::Address(address) = self.target(steps, step) else { continue };
+            let is_jump = steps.list[step].flow == Flow::Jump;
+            // A recursive call is a call like any other.
+            if (is_jump || address != steps.address(0)) && !destinations.contains_key(&step) {
+                destinations.insert(step, address);
+                changes_blocks |= is_jump || steps.covers(address);
+            }
+        }
+        changes_blocks
+    }
+
     /// The steps whose addresses are made, and not seen to be used. A call that depends on data may
     /// lead to them.
     fn addresses_taken(&self, steps: &Steps, destinations: &Destinations) -> Vec<usize> {
@@ -147,24 +162,23 @@ impl Draft {
 impl<'a> Graph<'a> {
     fn new(function: Function<'a>, steps: Steps<'a>) -> Self {
         let mut destinations = blocks::relative_destinations(&steps);
-        let mut entered = own_entries(&function, &steps);
-        let mut draft = Draft::new(&steps, &destinations, &entered, function.is_kernel);
-
-        // Long jumps are found in blocks that lack their edges, so those are cut once more.
-        let mut is_outdated = false;
-        for &step in draft.addresses.operands.keys() {
-            if let Target::Address(address) = draft.target(&steps, step) {
-                destinations.insert(step, address);
-                is_outdated |= steps.covers(address) || steps.list[step].flow == Flow::Jump;
-            }
-        }
-        // A recursive call is a call like any other.
         destinations.retain(|&step, address| {
             steps.list[step].flow != Flow::Call || *address != function.address
         });
-        let taken = draft.addresses_taken(&steps, &destinations);
-        if is_outdated || !taken.is_empty() {
+        let mut entered = own_entries(&function, &steps);
+        let mut draft = Draft::new(&steps, &destinations, &entered, function.is_kernel);
+
+        // Long jumps are found in blocks that lack their edges, so those are cut once more. The new
+        // edges may bring an address to yet another jump.
+        for _ in 0..limits::JUMP_ROUNDS {
+            let has_new_edges = draft.add_destinations(&steps, &mut destinations);
+            let mut taken = draft.addresses_taken(&steps, &destinations);
+            taken.retain(|step| entered.binary_search(step).is_err());
+            if !has_new_edges && taken.is_empty() {
+                break;
+            }
             entered.extend(taken);
+            entered.sort_unstable();
             draft = Draft::new(&steps, &destinations, &entered, function.is_kernel);
         }
 
@@ -352,10 +366,18 @@ fn settle_transfers(
         link_registers.extend(link);
     }
     for index in 0..draft.blocks.len() {
+        let step = draft.blocks[index].last();
+        // A path that was found later brings another address, so the jump's edge is not its only one.
+        if steps.list[step].flow == Flow::Jump
+            && draft.blocks[index].taken.is_some()
+            && draft.target(steps, step) == Target::Unknown
+        {
+            draft.blocks[index].exit = Some(Exit::Unknown);
+            continue;
+        }
         let Some(exit @ (Exit::Unknown | Exit::TailCall)) = draft.blocks[index].exit else {
             continue;
         };
-        let step = draft.blocks[index].last();
         let target = target(draft, step);
         let returns = draft.addresses.operands.get(&step) == Some(&Known::Return)
             || steps.register(step, 0).is_some_and(|operand| link_registers.contains(&operand));

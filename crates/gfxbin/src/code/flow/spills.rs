@@ -1,5 +1,7 @@
 //! The instructions that move values to and from scratch memory and the lanes of vector registers.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 use gfxbin_isa::{Class, Family, RegisterFile, RegisterId};
 
@@ -14,8 +16,8 @@ pub struct Spill {
     pub step: usize,
     /// What it does.
     pub kind: SpillKind,
-    /// Whether a vector register has a part of its address. A spill's is fixed, so this is an
-    /// element of a private array.
+    /// Whether its address depends on data. A spill's is fixed, so this is an element of a private
+    /// array.
     pub is_indexed: bool,
     /// Whether it stores a register of the caller's, which a device function must give back.
     pub is_save: bool,
@@ -48,6 +50,7 @@ impl Graph<'_> {
             lane_writes.map(|step| self.steps.register(step, 0)).collect();
 
         let first_writes = self.first_writes_to_saved();
+        let indexed_by_scalars = LazyCell::new(|| self.indexed_by_scalars());
         let mut spills = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             let kind = match step.operation {
@@ -64,7 +67,11 @@ impl Graph<'_> {
                 _ => continue,
             };
             let vectors = self.accesses(index).iter().filter(|access| access.first.is_per_lane());
-            let is_indexed = vectors.clone().count() > 1;
+            let has_scalar_address = step.class == Some(Class::Scratch)
+                && (self.accesses(index).iter())
+                    .any(|access| access.operand.is_some() && !access.first.is_per_lane());
+            let is_indexed = vectors.clone().count() > 1
+                || (has_scalar_address && indexed_by_scalars.binary_search(&index).is_ok());
             let data = vectors.max_by_key(|access| access.count);
             let is_save = kind == SpillKind::ScratchStore
                 && !is_indexed

@@ -36,7 +36,7 @@ pub(crate) use read::kernel_of_descriptor;
 /// The scalar registers that one unit of the SGPR field stands for.
 pub(crate) const SGPR_GRANULE: u32 = 8;
 /// The vector registers that one unit of `ACCUM_OFFSET` stands for.
-pub(super) const ACCUM_GRANULE: u64 = 4;
+pub(crate) const ACCUM_GRANULE: u64 = 4;
 /// The count of ordinary VGPRs, after which the AGPRs start at the latest.
 pub(super) const MAX_ACCUM_OFFSET: u64 = 256;
 

@@ -1,9 +1,7 @@
 //! The registers that a kernel's instructions name.
 
-use gfxbin_isa::{RegisterFile, RegisterId};
-
 use crate::base::Result;
-use crate::code::{Callee, Graph, Program};
+use crate::code::{Callee, Graph, HighestRegisters, Program};
 use crate::code_object::CodeObject;
 
 /// One more than the highest register of each file.
@@ -39,17 +37,12 @@ impl NamedRegisters {
     }
 
     fn add(&mut self, graph: &Graph) {
-        for access in (0..graph.steps().len()).flat_map(|step| graph.accesses(step)) {
-            self.has_vcc |= access.first == RegisterId::VCC_LO;
-            for (file, count) in [
-                (RegisterFile::Vector, &mut self.vgprs),
-                (RegisterFile::Accumulator, &mut self.agprs),
-                (RegisterFile::Scalar, &mut self.sgprs),
-            ] {
-                if let Some(first) = access.first.number_in(file) {
-                    *count = (u64::from(first) + u64::from(access.count)).max(*count);
-                }
-            }
-        }
+        let highest = HighestRegisters::of(graph, 0..graph.steps().len());
+        let [vgprs, agprs, sgprs] =
+            highest.by_file.map(|it| it.map_or(0, |it| u64::from(it.number) + 1));
+        self.vgprs = self.vgprs.max(vgprs);
+        self.agprs = self.agprs.max(agprs);
+        self.sgprs = self.sgprs.max(sgprs);
+        self.has_vcc |= highest.has_vcc;
     }
 }

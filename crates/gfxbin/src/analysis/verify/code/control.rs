@@ -1,11 +1,16 @@
-//! Words that are no instruction, and branches that lead nowhere.
+//! Words that are no instruction, branches that lead nowhere, and jumps that cannot be followed.
 
-use gfxbin_isa::{Family, Flow};
+use std::cell::LazyCell;
+use std::mem::replace;
+
+use gfxbin_isa::{Access, Family, Flow};
 
 use super::fault::{Fault, quote};
 use super::{is_reachable, is_trap, known_steps};
 use crate::analysis::verify::Check;
-use crate::code::{Block, Call, Callee, Exit, Graph, Program, Target};
+use crate::code::{
+    Block, Call, Callee, Exit, Graph, LINK_REGISTER, Program, Target, Unresolved, UnresolvedKind,
+};
 use crate::code_object::CodeObject;
 
 /// Zero, `s_nop 0` and `s_code_end`, which fill the room between functions.
@@ -27,6 +32,63 @@ pub(super) fn check(graph: &Graph, program: &Program, object: &CodeObject) -> Ve
     }
     let calls = graph.calls().iter().filter(|call| is_reachable(graph, call.step));
     faults.extend(calls.filter_map(|call| leads_nowhere(graph, call, program, object)));
+    faults.extend(not_followed(graph));
+    faults.extend(lost_returns(graph));
+    faults
+}
+
+/// Every function is checked in its own right, so an unknown address matters if it may be in this one.
+/// In a device function whose code is all reached, a jump to one is a return or a tail call.
+fn not_followed(graph: &Graph) -> Option<Fault> {
+    let has_unreached_code = LazyCell::new(|| has_unreached_code(graph));
+    let matters = |unresolved: &&Unresolved| match unresolved.kind {
+        UnresolvedKind::IndirectJump => graph.function().is_kernel || *has_unreached_code,
+        UnresolvedKind::IndirectCall => *has_unreached_code,
+        _ => false,
+    };
+    let mut reachable = graph.unresolved().iter().filter(|it| is_reachable(graph, it.step));
+    let step = reachable.find(matters)?.step;
+    let what = "leads to an address that is not known, so the code behind it was not checked";
+    Some(Fault::new(Check::Input.note("unknown address"), graph, step, what))
+}
+
+fn has_unreached_code(graph: &Graph) -> bool {
+    let unreached = graph.blocks().iter().filter(|block| !block.is_reachable);
+    unreached.flat_map(|block| block.steps.clone()).any(|step| !is_padding(word_of(graph, step)))
+}
+
+/// The returns whose register still has the address of a long jump. LLVM can write such code for a
+/// function that is too large for its branches.
+fn lost_returns(graph: &Graph) -> Vec<Fault> {
+    let blocks = graph.blocks();
+    let has_link = |access: &Access| access.indices().contains(&LINK_REGISTER.index());
+    let jumps_through_link = |block: &Block| {
+        graph.steps()[block.last()].flow == Flow::Jump
+            && graph.accesses(block.last()).iter().any(has_link)
+    };
+    let mut faults = Vec::new();
+    let mut is_seen = vec![false; blocks.len()];
+    for jump in blocks.iter().filter(|block| block.is_reachable && jumps_through_link(block)) {
+        let mut pending = Vec::from_iter(jump.taken);
+        while let Some(index) = pending.pop() {
+            let block = &blocks[index];
+            let mut accesses = block.steps.clone().flat_map(|step| graph.accesses(step));
+            if replace(&mut is_seen[index], true)
+                || accesses.any(|access| access.role.writes() && has_link(access))
+            {
+                continue;
+            }
+            pending.extend(block.successors());
+            if block.exit == Some(Exit::Return) && jumps_through_link(block) {
+                let what = format_args!(
+                    "has lost its return address to the long jump {}; give that other registers",
+                    quote(graph, jump.last()),
+                );
+                let rule = Check::Instruction.error("return address");
+                faults.push(Fault::new(rule, graph, block.last(), what).after(graph, jump.last()));
+            }
+        }
+    }
     faults
 }
 

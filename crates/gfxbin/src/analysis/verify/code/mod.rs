@@ -14,6 +14,7 @@ use std::ops::Range;
 
 use gfxbin_isa::{Family, Processor};
 
+use super::cores::Cores;
 use super::log::Log;
 use super::{Check, Severity};
 use crate::base::{Result, parallel};
@@ -30,6 +31,7 @@ pub(super) fn check(
     object: &CodeObject,
     kernels: &[Kernel],
     filter: &KernelFilter,
+    cores: &Cores,
     log: &mut Log,
 ) -> Result<()> {
     let Some(functions) = log.readable(object.functions_of(kernels))? else { return Ok(()) };
@@ -53,6 +55,7 @@ pub(super) fn check(
         descriptors: &descriptors,
         is_any_split: descriptors.iter().flatten().any(is_split),
         replay: xnack_severity(object),
+        cores,
     };
     let mut usages = vec![Usage::default(); is_kept.len()];
     while !pending.is_empty() {
@@ -74,6 +77,7 @@ struct Checker<'a, 'data> {
     descriptors: &'a [Option<Descriptor>],
     is_any_split: bool,
     replay: Option<Severity>,
+    cores: &'a Cores,
 }
 
 /// What came of checking the function with this index.
@@ -84,13 +88,27 @@ struct Checked {
 }
 
 impl Checker<'_, '_> {
-    /// A library may be a single image, so much code is shared between two threads.
+    /// A library may be a single image, so much code is halved again and again, for any idle core.
     fn check_halves(&self, indices: &[usize]) -> Result<Vec<Checked>> {
         let sizes = indices.iter().map(|&index| self.program.functions()[index].bytes.len() as u64);
         let half = sizes.clone().sum::<u64>() / 2;
+        if indices.len() < 2 || half < parallel::WORTH_A_THREAD {
+            return self.check_all(indices);
+        }
         let totals = sizes.scan(0, |total, size| Some(replace(total, *total + size)));
-        let (front, back) = indices.split_at(totals.take_while(|&before| before < half).count());
-        let (front, back) = parallel::join(half, || self.check_all(front), || self.check_all(back));
+        let middle = totals.take_while(|&before| before < half).count();
+        let (front, back) = indices.split_at(middle.min(indices.len() - 1));
+        let (front, back) = match self.cores.spare() {
+            Some(lease) => parallel::join(
+                half,
+                || self.check_halves(front),
+                move || {
+                    let _lease = lease;
+                    self.check_halves(back)
+                },
+            ),
+            None => (self.check_halves(front), self.check_halves(back)),
+        };
         Ok(front?.into_iter().chain(back?).collect())
     }
 

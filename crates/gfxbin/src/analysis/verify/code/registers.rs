@@ -8,19 +8,16 @@ use super::fault::{self, Fault};
 use super::known_steps;
 use crate::analysis::verify::Check;
 use crate::analysis::verify::log::Log;
-use crate::code::{Function, Graph};
-use crate::code_object::descriptor::{Descriptor, Field};
+use crate::code::{Function, Graph, HighestRegisters};
+use crate::code_object::descriptor::{ACCUM_GRANULE, Descriptor, Field};
 
-const FILES: [RegisterFile; 3] =
-    [RegisterFile::Vector, RegisterFile::Accumulator, RegisterFile::Scalar];
-const ACCUM_OFFSET_GRANULE: u32 = 4;
 const SHARED_VGPR_GRANULE: u32 = 8;
 
 /// What the reachable code of one function needs.
 #[derive(Clone, Default)]
 pub(super) struct Usage {
-    /// For each of [`FILES`].
-    highest: [Option<Use>; FILES.len()],
+    /// For each of [`HighestRegisters::FILES`].
+    highest: [Option<Use>; HighestRegisters::FILES.len()],
     pub callees: Vec<usize>,
 }
 
@@ -34,26 +31,14 @@ struct Use {
 
 impl Usage {
     pub fn of(graph: &Graph, callees: Vec<usize>) -> Self {
-        let mut counts = [0; FILES.len()];
-        let mut steps = [None; FILES.len()];
         let reachable = graph.blocks().iter().filter(|block| block.is_reachable);
-        for step in reachable.flat_map(|block| known_steps(graph, block)) {
-            for access in graph.accesses(step) {
-                let file = access.first.file();
-                let Some(index) = FILES.iter().position(|&it| Some(it) == file) else { continue };
-                let count = access.indices().end - RegisterId::new(FILES[index], 0).index();
-                if count > counts[index] {
-                    counts[index] = count;
-                    steps[index] = Some(step);
-                }
-            }
-        }
-        let highest = std::array::from_fn(|index| {
-            let step = steps[index]?;
+        let steps = reachable.flat_map(|block| known_steps(graph, block));
+        let highest = HighestRegisters::of(graph, steps).by_file.map(|highest| {
+            let highest = highest?;
             Some(Use {
-                number: counts[index] as u16 - 1,
-                address: graph.address(step),
-                instruction: graph.instruction(step)?,
+                number: highest.number,
+                address: graph.address(highest.step),
+                instruction: graph.instruction(highest.step)?,
             })
         });
         Self { highest, callees }
@@ -71,7 +56,7 @@ pub(super) fn check(
     for (caller, usage) in usages.iter().enumerate() {
         usage.callees.iter().for_each(|&callee| callers[callee].push(caller));
     }
-    for (index, file) in FILES.into_iter().enumerate() {
+    for (index, file) in HighestRegisters::FILES.into_iter().enumerate() {
         let highest = Vec::from_iter(usages.iter().map(|usage| usage.highest[index]));
         let neediest = neediest_callees(&highest, &callers);
         for (kernel, descriptor) in descriptors.iter().enumerate() {
@@ -152,7 +137,7 @@ fn reserved(descriptor: &Descriptor, file: RegisterFile) -> Option<u32> {
 /// Where the AGPRs start, if they share a file with the VGPRs.
 fn accum_offset(descriptor: &Descriptor) -> Option<u32> {
     let is_shared = (Family::Cdna2..=Family::Cdna4).contains(&descriptor.processor().family);
-    is_shared.then(|| (descriptor.get(Field::AccumOffset) + 1) * ACCUM_OFFSET_GRANULE)
+    is_shared.then(|| (descriptor.get(Field::AccumOffset) + 1) * ACCUM_GRANULE as u32)
 }
 
 /// The directives to raise, and to what.
@@ -160,7 +145,7 @@ fn remedy(descriptor: &Descriptor, file: RegisterFile, needed: u32) -> String {
     match (file, accum_offset(descriptor)) {
         (RegisterFile::Scalar, _) => format!(".amdhsa_next_free_sgpr to {needed}"),
         (RegisterFile::Vector, Some(offset)) if needed > offset => {
-            let raised = needed.next_multiple_of(ACCUM_OFFSET_GRANULE);
+            let raised = needed.next_multiple_of(ACCUM_GRANULE as u32);
             let more = raised - offset;
             format!(".amdhsa_accum_offset to {raised}, and .amdhsa_next_free_vgpr by {more}")
         }

@@ -78,6 +78,7 @@ impl Hazards {
             column: self.column,
             paths: Vec::new(),
             shortfalls: BTreeMap::new(),
+            gave_up_at: None,
         };
         let mut faults = Vec::new();
         for (index, block) in graph.blocks().iter().enumerate().filter(|(_, it)| it.is_reachable) {
@@ -88,6 +89,10 @@ impl Hazards {
             }
         }
         faults.extend(search.shortfalls.iter().map(|(&step, it)| it.fault(graph, step)));
+        faults.extend(search.gave_up_at.map(|step| {
+            let what = "starts code whose wait states were not all checked: it has too many paths";
+            Fault::new(Check::Input.note("too many paths"), graph, step, what)
+        }));
         faults
     }
 
@@ -108,6 +113,8 @@ struct Search<'a> {
     paths: Vec<Position>,
     /// The greatest, by the step that lacks it.
     shortfalls: BTreeMap<usize, Shortfall>,
+    /// The first step of the first path that there was no room for.
+    gave_up_at: Option<usize>,
 }
 
 impl<'a> Search<'a> {
@@ -173,8 +180,13 @@ impl<'a> Search<'a> {
                 .paths
                 .iter()
                 .any(|it| it.step == step && it.block == block && it.distance <= distance);
-            if !is_known && self.paths.len() < limits::HAZARD_PATHS {
+            if is_known {
+                continue;
+            }
+            if self.paths.len() < limits::HAZARD_PATHS {
                 self.paths.push(Position { block, step, distance });
+            } else {
+                self.gave_up_at.get_or_insert(step);
             }
         }
     }

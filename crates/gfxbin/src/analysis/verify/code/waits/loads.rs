@@ -74,6 +74,10 @@ impl Loads {
         self.0.retain(|load| load.raise.counter != counter || u32::from(load.followers) < count);
     }
 
+    pub fn finish(&mut self, has_finished: impl Fn(&Load) -> bool) {
+        self.0.retain(|load| !has_finished(load));
+    }
+
     /// Takes in a new request. A full counter holds that back until the oldest has finished.
     pub fn follow_with(&mut self, raise: Raise, family: Family) {
         let full = raise.counter.max(family);

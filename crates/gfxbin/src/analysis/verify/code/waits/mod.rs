@@ -8,7 +8,8 @@ mod loads;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gfxbin_isa::{
-    Access, Class, Counter, Event, Family, Flow, Instruction, Processor, Raise, RegisterId,
+    Access, Class, Constant, Counter, Event, Family, Flow, Instruction, Processor, Raise,
+    RegisterId, Value,
 };
 
 use super::fault::{Fault, quote, shared_register};
@@ -126,11 +127,14 @@ impl Analysis<'_> {
             // Some scalar instructions get their result from a message.
             || (class == Class::Scalar && self.family >= Family::Rdna3)
             // Before that, the clocks are scalar memory, whose encoding has two words.
-            || (class == Class::Scalar && graph.steps()[step].size > 4);
+            || (class == Class::Scalar && graph.steps()[step].size > 4)
+            // Some barriers answer in SCC.
+            || (class == Class::Wait && !graph.accesses(step).is_empty());
         if !loads.is_empty() {
             if may_wait(class, loads) {
                 let waits = graph.instruction(step).into_iter().flat_map(|it| it.waits());
                 waits.for_each(|wait| loads.wait(wait));
+                loads.finish(|load| self.is_answered_by_barrier(load, step));
             }
             self.check_accesses(step, loads);
             if matches!(class, Class::Scalar | Class::Branch) && is_trap(graph, step) {
@@ -140,6 +144,20 @@ impl Analysis<'_> {
         if is_request && let Some(instruction) = graph.instruction(step) {
             self.issue(step, &instruction, loads);
         }
+    }
+
+    /// A wait at a barrier also waits for the SCC of the signal to that barrier. One that M0 names
+    /// may be any.
+    fn is_answered_by_barrier(&self, load: &Load, step: usize) -> bool {
+        if load.destination.first != RegisterId::SCC {
+            return false;
+        }
+        let signal = self.graph.instruction(load.step as usize);
+        signal.zip(self.graph.instruction(step)).is_some_and(|(signal, wait)| {
+            signal.mnemonic() == "s_barrier_signal_isfirst"
+                && wait.mnemonic() == "s_barrier_wait"
+                && barrier_of(&signal).is_none_or(|barrier| Some(barrier) == barrier_of(&wait))
+        })
     }
 
     fn issue(&self, step: usize, instruction: &Instruction, loads: &mut Loads) {
@@ -152,7 +170,8 @@ impl Analysis<'_> {
             }
             loads.follow_with(raise, self.family);
             for access in self.graph.accesses(step) {
-                if access.role.writes() && access.operand.is_some() {
+                let is_result = access.operand.is_some() || access.first == RegisterId::SCC;
+                if access.role.writes() && is_result {
                     loads.add(Load {
                         step: step as u32,
                         destination: *access,
@@ -208,6 +227,14 @@ impl Analysis<'_> {
         }
         let count = missing.counts.entry(load.raise.counter).or_insert(u8::MAX);
         *count = load.followers.min(*count);
+    }
+}
+
+fn barrier_of(instruction: &Instruction) -> Option<i16> {
+    match instruction.operands().next()?.value {
+        Value::Constant(Constant::Integer(number)) => Some(number as i16),
+        Value::Field(field) => Some(field.value() as i16),
+        _ => None,
     }
 }
 

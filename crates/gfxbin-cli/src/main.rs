@@ -1,44 +1,5 @@
-//! The `gfxbin` command. It parses flags and renders what the library returns, nothing more.
+//! The `gfxbin` program.
 
-mod args;
-mod commands;
-mod compat;
-mod platform;
-mod render;
-mod run;
-
-use std::process::ExitCode;
-
-use clap::Parser;
-
-use crate::commands::Command;
-use crate::run::Status;
-
-/// Find, inspect, compare and shrink AMD GPU binaries. Needs no LLVM, ROCm or GPU.
-#[derive(Parser)]
-#[command(name = "gfxbin", version, max_term_width = 100, after_help = AFTER_HELP)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-const AFTER_HELP: &str = "\
-A PATH is any file that can hold GPU code (a library, a bundle, a wheel, a package), a directory, \
-`-` for standard input, or a code object URI.
-
-Exit status: 0 done; 1 the answer is no; 2 an error.";
-
-fn main() -> ExitCode {
-    platform::handle_signals();
-    let outcome = match compat::run_by_name() {
-        Some(status) => Ok(status),
-        None => Cli::parse().command.run(),
-    };
-    let status = match outcome {
-        Ok(status) => status,
-        Err(error) if run::is_closed_pipe(&error) => Status::Done,
-        Err(error) => run::report(&render::text::with_causes(&error)),
-    };
-    render::progress::finish();
-    ExitCode::from(status as u8)
+fn main() -> std::process::ExitCode {
+    gfxbin_cli::main()
 }

@@ -128,7 +128,7 @@ impl InputFiles {
                 Input::Stdin => {
                     files.named.extend(platform::stdin_id().map(|id| (id, input.to_string())));
                 }
-                Input::Uri(Uri::Memory { .. }) | Input::Memory(..) => {}
+                Input::Uri(Uri::Memory { .. }) | Input::Memory(..) | Input::WithSidecar { .. } => {}
             }
         }
         files

@@ -23,6 +23,15 @@ pub enum Input {
     Uri(Uri),
     /// Bytes in memory, with a name to show for them.
     Memory(String, Bytes),
+    /// A code object in memory, with its [sidecar](crate::Image::sidecar).
+    WithSidecar {
+        /// What to call it.
+        name: String,
+        /// The code object.
+        code: Bytes,
+        /// The JSON that Triton would leave beside it, which has its launch.
+        sidecar: Bytes,
+    },
 }
 
 impl Input {
@@ -54,7 +63,7 @@ impl Input {
             Self::Path(path) => Bytes::open(path),
             Self::Stdin => Bytes::read(std::io::stdin().lock()),
             Self::Uri(uri) => super::uri_bytes(uri),
-            Self::Memory(_, data) => Ok(data.clone()),
+            Self::Memory(_, data) | Self::WithSidecar { code: data, .. } => Ok(data.clone()),
         }
     }
 
@@ -77,7 +86,7 @@ impl Input {
             Self::Path(path) if !path.is_dir() => Bytes::open(path)?,
             Self::Stdin => Bytes::read(std::io::stdin().lock())?,
             Self::Memory(_, data) => data.clone(),
-            Self::Path(_) | Self::Uri(_) => return Ok(None),
+            Self::Path(_) | Self::Uri(_) | Self::WithSidecar { .. } => return Ok(None),
         };
         Ok(Some((data.clone(), Self::Memory(self.to_string(), data))))
     }
@@ -103,7 +112,7 @@ impl fmt::Display for Input {
             Self::Path(path) => path.display().fmt(f),
             Self::Stdin => f.write_str("standard input"),
             Self::Uri(uri) => uri.fmt(f),
-            Self::Memory(name, _) => name.fmt(f),
+            Self::Memory(name, _) | Self::WithSidecar { name, .. } => name.fmt(f),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::allowance::Allowance;
-use super::siblings::InDirectory;
+use super::siblings::{InDirectory, Sidecar};
 use crate::base::{Error, Location, Result, Span, Step, limits};
 use crate::image::Siblings;
 use crate::io::{Bytes, FileState};
@@ -18,7 +18,7 @@ pub(crate) struct Node {
     pub discovery: Discovery,
     /// What is left for the outermost file to inflate to.
     pub allowance: Arc<Allowance>,
-    /// Those of the innermost file that these bytes are in. A stream or memory has none.
+    /// Those of the innermost file that these bytes are in. A stream has none.
     pub siblings: Option<Arc<dyn Siblings>>,
     /// What counts against [`limits::NESTING`].
     pub(super) depth: u64,
@@ -51,6 +51,11 @@ impl Node {
     pub fn in_memory(name: &str, data: Bytes) -> Self {
         let location = Location::of_memory(name, data.len() as u64);
         Self::new(data, location)
+    }
+
+    pub fn with_sidecar(name: &str, code: Bytes, sidecar: Bytes) -> Self {
+        let siblings = Sidecar { own_name: name.into(), contents: sidecar };
+        Self { siblings: Some(Arc::new(siblings)), ..Self::in_memory(name, code) }
     }
 
     pub fn open(path: &Path) -> Result<Self> {

@@ -1,9 +1,9 @@
-//! The siblings of a file on the disk. Those of an archive's member are in [`super::member`].
+//! The siblings of a file on the disk or in memory. Those of a member are in [`super::member`].
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::image::Siblings;
+use crate::image::{SIDECAR_EXTENSION, Siblings};
 use crate::io::Bytes;
 
 #[derive(Debug)]
@@ -51,6 +51,38 @@ impl Siblings for InDirectory {
     }
 }
 
+/// The only sibling of a code object in memory.
+#[derive(Debug)]
+pub(super) struct Sidecar {
+    pub own_name: PathBuf,
+    pub contents: Bytes,
+}
+
+impl Sidecar {
+    fn name(&self) -> PathBuf {
+        self.own_name.with_extension(SIDECAR_EXTENSION)
+    }
+}
+
+impl Siblings for Sidecar {
+    fn own_name(&self) -> &Path {
+        &self.own_name
+    }
+
+    fn names(&self) -> Vec<PathBuf> {
+        vec![self.name()]
+    }
+
+    fn namesakes(&self, extension: &str) -> Vec<PathBuf> {
+        vec![self.own_name.with_extension(extension)]
+    }
+
+    fn open(&self, name: &Path, largest: u64) -> Option<Bytes> {
+        (name == self.name() && self.contents.len() as u64 <= largest)
+            .then(|| self.contents.clone())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,6 +109,14 @@ mod tests {
             fs::write(folder.path().join(name), contents).unwrap();
         }
         assert_sees_the_others(&Node::open(&folder.path().join("b.co")).unwrap(), folder.path());
+    }
+
+    #[test]
+    fn code_in_memory_sees_only_its_sidecar() {
+        let code = Node::with_sidecar("<tile>", b"code".to_vec().into(), b"{}".to_vec().into());
+        let siblings = code.siblings.unwrap();
+        assert_eq!(*siblings.open(&siblings.namesakes("json")[0], 2).unwrap(), *b"{}");
+        assert!(siblings.open(&siblings.namesakes("dat")[0], 2).is_none());
     }
 
     #[test]

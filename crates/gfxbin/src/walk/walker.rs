@@ -211,6 +211,9 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                 Ok(self.file_on_disk(file, state))
             }
             Input::Memory(name, data) => Ok(self.file(Node::in_memory(&name, data))),
+            Input::WithSidecar { name, code, sidecar } => {
+                Ok(self.file(Node::with_sidecar(&name, code, sidecar)))
+            }
             Input::Stdin => {
                 let data = Bytes::read(std::io::stdin().lock());
                 let data = data.map_err(|error| error.within(&Location::of_stdin(0)))?;

@@ -34,7 +34,7 @@
 //! - [`analysis`] turns images into owned values that can be serialised.
 //! - [`disasm`] turns their code into text.
 //! - [`bundle`] makes bundles and takes them apart.
-//! - [`edit`] writes files.
+//! - [`edit`] writes files, and [`report`] a web page about it all.
 //! - [`code_object::builder`] makes code objects, and [`asm`] drives it from assembler source.
 //! - [`source`] turns a code object back into such a source.
 //!
@@ -53,6 +53,7 @@
 //! | `serde` | `Serialize` for the values |
 //! | `asm`, `disasm`, `analysis` | those modules; `asm` also adds `source` |
 //! | `edit` | [`edit::extract`] and [`edit::slim`] |
+//! | `report` | the module [`report`] |
 
 #![cfg_attr(
     not(all(feature = "asm", feature = "edit")),
@@ -78,6 +79,8 @@ pub mod metadata;
 #[cfg(all(feature = "asm", feature = "edit"))]
 #[doc(hidden)]
 pub mod plumbing;
+#[cfg(feature = "report")]
+pub mod report;
 #[cfg(feature = "edit")]
 mod rewrite;
 pub mod runtime;

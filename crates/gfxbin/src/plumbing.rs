@@ -6,7 +6,6 @@ pub use crate::analysis::details::{ArgumentRow, KernelDetails, kernel_details};
 pub use crate::analysis::diff::code::{CodePair, code as code_pairs};
 pub use crate::analysis::metadata::map_metadata;
 pub use crate::analysis::occupancy::Misfit;
-pub use crate::analysis::size::{Census, DataFile};
 pub use crate::analysis::spilling::{CalleeSpills, Cap, SpillCause, SpillSites, Spilling};
 pub use crate::asm::diagnostic::Excerpt;
 pub use crate::asm::listing::{Listing, check_source};

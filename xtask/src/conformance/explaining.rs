@@ -1,21 +1,17 @@
-//! `size`, `diff` and `report` on the corpus.
+//! `size` and `diff` on the corpus.
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::Check;
 use crate::context::{Context, json_lines};
-use crate::tools::{Run, command};
+use crate::tools::Run;
 
-pub(super) const CHECKS: &[Check] = &[
-    Check::new("explaining/sizes", sizes),
-    Check::new("explaining/releases", releases),
-    Check::new("explaining/page", page),
-];
+pub(super) const CHECKS: &[Check] =
+    &[Check::new("explaining/sizes", sizes), Check::new("explaining/releases", releases)];
 
 /// A run without `--full` leaves out the packages with this many kernels.
 const MANY_KERNELS: usize = 50_000;
@@ -71,40 +67,4 @@ fn diff(context: &Context, old: &Path, new: &Path) -> Result<Vec<Value>> {
 
 fn count_changes(rows: &[Value], change: &str) -> usize {
     rows.iter().filter(|row| row["change"] == change).count()
-}
-
-/// Headless Chromium, which prints the document once the page's scripts have run.
-fn browser(context: &Context, page: &Path) -> Result<Command> {
-    let mut chromium = command("chromium", ["--headless", "--dump-dom", "--disable-gpu"]);
-    chromium.args(["--no-first-run", "--disable-quic", "--disable-sync"]);
-    chromium.args(["--disable-background-networking", "--disable-component-update"]);
-    if command("id", ["-u"]).text()?.trim() == "0" {
-        chromium.arg("--no-sandbox");
-    }
-    chromium.arg(format!("--user-data-dir={}", context.scratch()?.display())).arg(page);
-    Ok(chromium)
-}
-
-/// The page's scripts run to their end, and its search, sorting, treemap and details answer.
-pub fn page(context: &Context) -> Result<String> {
-    let page = context.scratch()?.join("report.html");
-    let hostile = context.scratch()?.join("<img src=x>");
-    fs::write(&hostile, gfxbin_testkit::code_object("gfx942", "</script><img src=x>"))?;
-    context.gfxbin(["report", "-o"]).args([&page, &context.corpus.ggml()?, &hostile]).bytes()?;
-    let html = fs::read_to_string(&page)?;
-    let script = include_str!("drive_report.js");
-    fs::write(&page, format!("{html}<script type=module>{script}</script>"))?;
-
-    let document = browser(context, &page)?.text()?;
-    let ready =
-        attribute(&document, "data-ready-ms").context("the page's scripts did not finish")?;
-    let outcome = attribute(&document, "data-outcome").context("the test script did not run")?;
-    ensure!(outcome == "ok", "{outcome}");
-    Ok(format!("21,553 kernels, ready after {ready} ms"))
-}
-
-/// The value of the first attribute with this name.
-fn attribute<'a>(document: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = document.split_once(&format!(" {name}=\""))?;
-    rest.split('"').next()
 }

@@ -13,7 +13,6 @@ pub mod instruction_rows;
 pub mod kernels;
 pub mod names;
 pub mod progress;
-pub mod report;
 pub mod rows;
 pub mod style;
 pub mod table;

@@ -83,6 +83,10 @@ pub const LISTED_FAULTS: usize = 100;
 pub const DEMANGLE_DEPTH: Limit = Limit { what: "levels in a mangled name", max: 256 };
 /// The length of a demangled name. A name past this is shown mangled.
 pub const DEMANGLED_LENGTH: Limit = Limit { what: "bytes in a demangled name", max: 1 << 20 };
+/// The kernels on a report page, and its changes. A browser takes seconds for many more.
+pub const PAGE_KERNELS: Limit = Limit { what: "kernels on a page", max: 1_000_000 };
+/// Their names, in all spellings. A browser's longest string has 512 MiB.
+pub const PAGE_NAMES_SIZE: Limit = Limit { what: "bytes of names on a page", max: 256 << 20 };
 /// The size of a code object that is built or assembled.
 pub const BUILT_SIZE: Limit = Limit { what: "bytes in a new code object", max: 2 << 30 };
 /// Its sections. More would need ELF's extended numbering, which no GPU loader reads.

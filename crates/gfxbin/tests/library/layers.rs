@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "base",
     "io",
     "target",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 18] = [
     "bundle",
     "rewrite",
     "edit",
+    "report",
 ];
 
 fn sources(directory: &Path) -> Vec<PathBuf> {

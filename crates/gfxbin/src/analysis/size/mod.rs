@@ -2,13 +2,13 @@
 
 mod census;
 mod measure;
-mod owners;
+pub(crate) mod owners;
 mod report;
 mod savings;
 
 use std::sync::Arc;
 
-pub use census::{Census, DataFile};
+pub(crate) use census::{Census, DataFile};
 pub use report::{SizeReport, SizeRow};
 
 use self::measure::ImageSize;

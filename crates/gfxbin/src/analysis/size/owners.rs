@@ -7,9 +7,10 @@ use crate::format::is_debug_section;
 use crate::image::KernelFilter;
 
 const UNOWNED: &str = "[ELF headers and padding]";
+const DEVICE_FUNCTIONS: &str = "[device functions and padding]";
 
 /// A row's label, and its bytes in one image.
-pub(super) struct Owner {
+pub(crate) struct Owner {
     pub label: String,
     pub bytes: u64,
 }
@@ -59,6 +60,28 @@ pub(super) fn by_kernel(
     Ok(with_unowned(object, owners))
 }
 
+/// What is left of `object` without the `kernel_bytes` of the kernels that `filter` keeps.
+#[cfg(feature = "report")]
+pub(crate) fn beside_kernels(
+    object: &CodeObject,
+    filter: &KernelFilter,
+    kernel_bytes: u64,
+) -> Vec<Owner> {
+    let mut sizes = std::collections::BTreeMap::new();
+    for section in section_claims(object) {
+        *sizes.entry(purpose(section.claimant)).or_default() += section.span.size;
+    }
+    let owners = sizes.into_iter().map(|(label, bytes)| Owner { label: label.to_owned(), bytes });
+    let mut owners = with_unowned(object, owners.collect());
+    if let Some(code) = owners.iter_mut().find(|owner| owner.label == DEVICE_FUNCTIONS) {
+        code.bytes = code.bytes.saturating_sub(kernel_bytes);
+        if !filter.texts().is_empty() {
+            code.label = "[other kernels and functions]".to_owned();
+        }
+    }
+    owners
+}
+
 pub(super) fn debug_size(object: &CodeObject) -> u64 {
     let sections = section_claims(object).into_iter();
     sections
@@ -69,7 +92,7 @@ pub(super) fn debug_size(object: &CodeObject) -> u64 {
 
 fn purpose(section: &Section) -> &'static str {
     match section.name {
-        _ if section.is_executable() => "[device functions and padding]",
+        _ if section.is_executable() => DEVICE_FUNCTIONS,
         _ if is_debug_section(section.name) => "[debug information]",
         b".note" => "[metadata]",
         b".symtab" | b".strtab" | b".dynsym" | b".dynstr" | b".hash" | b".gnu.hash" => "[symbols]",

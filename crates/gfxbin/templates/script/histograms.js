@@ -1,0 +1,68 @@
+// The two histograms above the kernels. Each bar is a button that narrows the table to its kernels.
+
+const VGPRS_IN_A_BAR = 16;
+// Metadata can state any number, so the last bar takes all that are larger.
+const LAST_BAR = 64;
+const MOST_TICKS = 16;
+
+// `id` is both the figure's element and the key of the chosen bar.
+const HISTOGRAMS = [
+  {
+    id: "waves",
+    caption: "Waves per SIMD, limited by",
+    barOf: (kernel) => kernels.occupancy[kernel],
+    tick: (bar) => bar,
+    label: (bar) => plural(bar, "wave"),
+    layers: LIMITERS,
+    layerOf: (kernel) => kernels.limited_by[kernel],
+  },
+  {
+    id: "vgprs",
+    caption: "VGPRs",
+    barOf(kernel) {
+      const vgprs = kernels.vgprs[kernel];
+      return vgprs == null ? null : Math.min(Math.ceil(vgprs / VGPRS_IN_A_BAR) || 1, LAST_BAR);
+    },
+    tick: (bar) => bar * VGPRS_IN_A_BAR,
+    label(bar) {
+      const least = bar === 1 ? 0 : (bar - 1) * VGPRS_IN_A_BAR + 1;
+      return bar === LAST_BAR ? `${least} VGPRs or more` : `${least} to ${bar * VGPRS_IN_A_BAR} VGPRs`;
+    },
+    layers: SPILL_KINDS,
+    layerOf: spillKindOf,
+  },
+];
+
+// The bars are those of all kernels, so that none moves when a filter changes.
+function barsOf({ barOf }) {
+  const first = allKernels.some((kernel) => barOf(kernel) === 0) ? 0 : 1;
+  return range(most(allKernels, barOf) + 1).slice(first);
+}
+
+function drawHistogram(histogram, bars, someKernels) {
+  const { id, layers, layerOf, label, tick } = histogram;
+  const byBar = Map.groupBy(someKernels, histogram.barOf);
+  const tallest = most(bars, (bar) => byBar.get(bar)?.length ?? 0);
+  const tickEvery = bars.length > MOST_TICKS ? 4 : 1;
+
+  const barButton = (bar) => {
+    const own = byBar.get(bar) ?? [];
+    const byLayer = Map.groupBy(own, layerOf);
+    const layer = (it) =>
+      element("i", { className: it.tone, style: `height: ${percent(byLayer.get(it.id).length / tallest)}` });
+    const isChosen = chosen(id) === String(bar);
+    const title = `${label(bar)}: ${plural(own.length, "kernel")}`;
+    return button(
+      { title, ariaLabel: title, ariaPressed: isChosen, disabled: !own.length && !isChosen, onclick: () => toggle(id, bar) },
+      span("layers", ...layers.filter((it) => byLayer.has(it.id)).map(layer)),
+      span("tick", bar % tickEvery === 0 && tick(bar)),
+    );
+  };
+  refill(byId(id).querySelector(".histogram"), bars.map(barButton));
+}
+
+function drawLegend({ id, caption, layers, layerOf }) {
+  const used = new Set(allKernels.map(layerOf));
+  const keys = layers.filter((layer) => used.has(layer.id)).map((layer) => swatch(layer.tone, layer.label));
+  byId(id).querySelector("figcaption").append(span("lead", caption), ...keys);
+}

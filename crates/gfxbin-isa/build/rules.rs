@@ -28,11 +28,14 @@ impl Tables {
     pub fn add_class(&mut self, line: &Line) {
         let mut kinds = Vec::new();
         let mut number = "B32";
+        let mut tested_as = "None".to_owned();
         let mut counts = 0;
         for word in line.words(1).filter(|&word| word != "-") {
             if let Some(list) = word.strip_prefix("counts=") {
                 let numbers = list.split(',').map(|count| count.parse::<u32>().expect("a count"));
                 counts = numbers.map(|count| 1 << count).sum();
+            } else if let Some(other) = word.strip_prefix("tested=") {
+                tested_as = format!("Some(Number::{other})");
             } else if word.starts_with(char::is_uppercase) {
                 number = word;
             } else {
@@ -41,7 +44,8 @@ impl Tables {
         }
         let kinds = kinds.join(",");
         let index = self.classes.index(format!(
-            "OperandClass{{kinds:Kinds::all_of(&[{kinds}]),number:Number::{number},counts:{counts}}}"
+            "OperandClass{{kinds:Kinds::all_of(&[{kinds}]),number:Number::{number},\
+             tested_as:{tested_as},counts:{counts}}}"
         ));
         let is_optional = line.words(1).any(|word| word == "optional");
         self.classes_by_name.insert(line.word(0).to_owned(), KnownClass { index, is_optional });

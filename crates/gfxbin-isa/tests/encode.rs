@@ -121,6 +121,41 @@ fn a_complemented_truth_table_keeps_its_low_byte() {
 }
 
 #[test]
+fn constants_and_their_modifiers_get_llvms_verdict() {
+    const DPP8: &str = "dpp8:[0,0,0,0,0,0,0,0]";
+    // The processor, the text, and the words, or nothing for a refusal.
+    let cases = [
+        ["gfx90a", "v_pk_fmac_f16_sdwa v1, -v2, |v3|", "780206f9 26161602"],
+        ["gfx90a", "v_cmp_class_f16_sdwa vcc, v1, 0.15915494", "7c29f0f9 86060001"],
+        ["gfx90a", "v_add_u16_sdwa v0, v1, 0.15915494", ""],
+        ["gfx90a", "v_dot2c_f32_f16 v0, neg(1), v0", "6e0000ff 00008001"],
+        ["gfx90a", "v_cndmask_b32 v0, neg(1), v1, vcc", ""],
+        ["gfx90a", "v_ldexp_f16 v0, v1, sext(1)", ""],
+        ["gfx90a", "v_cmp_eq_f32 lit(1), v1", "7c8402ff 00000001"],
+        ["gfx1030", "v_bfrev_b32 v0, sext(0.5)", "7e0070f0"],
+        ["gfx1030", "v_cmp_eq_u16_sdwa vcc_lo, -1, v0", "7d5400f9 068600c1"],
+        ["gfx1030", "v_dot2c_f32_f16 v0, lit(1), v0", ""],
+        ["gfx1150", "v_cmp_eq_f32 lit(1), v1", ""],
+        ["gfx1150", "v_ldexp_f16_e64 v0, v0, 0.5", "d53b0000 0001e100"],
+        ["gfx1150", &format!("v_dot2_f32_f16 v0, v0, 0xffff, v0 {DPP8}"), ""],
+        [
+            "gfx1150",
+            &format!("v_dot2_f16_f16 v0, v0, -|0xffffffff|, s0 {DPP8}"),
+            "d6660200 400182e9 00000000",
+        ],
+        [
+            "gfx1100",
+            &format!("v_dot2_bf16_bf16 v0.l, v0, v0, 0.15915494 {DPP8}"),
+            "d6670000 03e200e9 00000000",
+        ],
+    ];
+    for [processor, text, words] in cases {
+        let ours = assemble(processor, text).map(|ours| hex(ours.instruction.words()));
+        assert_eq!(ours.unwrap_or_default(), words, "{processor}: {text}");
+    }
+}
+
+#[test]
 fn a_statement_ends_at_a_comment_or_with_its_line() {
     for ending in ["", "\ns_nop 0", "\r\n", "; v1", "// v1"] {
         let assembled = assemble("gfx942", &format!("s_movk_i32 s0, 1 {ending}")).unwrap();

@@ -21,6 +21,12 @@ pub struct Mode {
     pub is_real_true16: bool,
 }
 
+impl Mode {
+    pub fn wavefront_size(self) -> u32 {
+        if self.is_wave64 { 64 } else { 32 }
+    }
+}
+
 /// What LLVM makes of a line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -71,14 +77,24 @@ pub fn assemble(processor: &Processor, mode: Mode, lines: &[&str]) -> Result<Vec
     Ok(verdicts)
 }
 
+/// The object that LLVM makes of the lines, or `None` if it refuses any.
+pub fn object(processor: &Processor, mode: Mode, lines: &[String]) -> Result<Option<Vec<u8>>> {
+    let directory = tempfile::tempdir()?;
+    fs::write(directory.path().join("a.s"), lines.join("\n"))?;
+    let mut assembler = assembler(processor, mode)?;
+    assembler.args(["-filetype", "obj", "a.s"]).current_dir(&directory);
+    let output = assembler.output().with_context(|| format!("cannot start {assembler:?}"))?;
+    Ok(output.status.success().then_some(output.stdout))
+}
+
 /// The verdicts on all the lines, or on the first of them if LLVM crashes.
 fn run(processor: &Processor, mode: Mode, lines: &[&str]) -> Result<Vec<Verdict>> {
     let directory = tempfile::tempdir()?;
     let diagnostics = directory.path().join("diagnostics");
     fs::write(directory.path().join("a.s"), source(lines))?;
     let mut assembler = assembler(processor, mode)?;
-    assembler.arg("a.s").current_dir(&directory).stderr(File::create(&diagnostics)?);
-    assembler.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    assembler.args(["-show-encoding", "-filetype", "asm", "a.s"]).current_dir(&directory);
+    assembler.stderr(File::create(&diagnostics)?).env("LLVM_DISABLE_SYMBOLIZATION", "1");
     let output = assembler.output().with_context(|| format!("cannot start {assembler:?}"))?;
 
     let mut verdicts = encodings(&String::from_utf8_lossy(&output.stdout));
@@ -112,12 +128,12 @@ fn assembler(processor: &Processor, mode: Mode) -> Result<Command> {
         features.push("+wavefrontsize64");
     }
     if Dialect::of(processor) == Dialect::Llvm22 {
-        let flags = ["-show-encoding", "-triple", TRIPLE, "-mcpu", cpu, "-mattr"];
+        let flags = ["-triple", TRIPLE, "-mcpu", cpu, "-mattr"];
         let mut llvm_mc = command(tools::llvm(22, "llvm-mc")?, flags);
         llvm_mc.arg(features.join(","));
         return Ok(llvm_mc);
     }
-    let flags = ["-cc1as", "-show-encoding", "-filetype", "asm", "-o", "-", "-triple", TRIPLE];
+    let flags = ["-cc1as", "-o", "-", "-triple", TRIPLE];
     let mut clang = command(tools::llvm_23()?.join("bin/clang"), flags);
     clang.args(["-target-cpu", cpu]);
     for feature in features {
@@ -134,8 +150,9 @@ fn encodings(output: &str) -> Vec<Verdict> {
         if line.starts_with("\t.byte") {
             verdicts.push(accepted.take().unwrap_or(Verdict::Refused { message: String::new() }));
         } else if let Some((text, bytes)) = line.split_once("; encoding: [") {
-            accepted =
-                Some(Verdict::Accepted { words: words(bytes), text: text.trim().to_owned() });
+            // Clang repeats the comment of the source.
+            let text = text.split(';').next().unwrap_or_default().trim().to_owned();
+            accepted = Some(Verdict::Accepted { words: words(bytes), text });
         }
     }
     verdicts

@@ -13,7 +13,7 @@ use super::word::{BitRange, FIRST_VGPR, Word, dword, spell};
 
 // Codes of a source.
 const FIRST_FLOAT: u32 = 240;
-const LITERAL: u32 = 255;
+pub const LITERAL: u32 = 255;
 
 /// The inline constants 1.0 and 1/(2π), counted from [`FIRST_FLOAT`].
 const TELLING_FLOATS: [u8; 2] = [2, 8];

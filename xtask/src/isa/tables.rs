@@ -68,6 +68,7 @@ const CLASSES: &str = "\
 # NAME WORD...
 # What may stand as an operand. A word in lower case is one of `Kinds` in src/table/rules.rs.
 #   F16, I64, ...    the type to which a constant is converted (`Number`)
+#   tested=TYPE      the type by which a constant is taken or refused, before it is converted
 #   counts=N,...     the counts of registers that are taken, in the place of the form's width
 ";
 

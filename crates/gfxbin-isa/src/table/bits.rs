@@ -37,6 +37,11 @@ impl Flag {
         self.0 < Self::WAVE64.0
     }
 
+    /// If there is no such bit, the one that is `distance` below `other`.
+    pub fn or_before(self, other: Flag, distance: u8) -> Flag {
+        if self.exists() || !other.exists() { self } else { Flag(other.0 - distance) }
+    }
+
     /// The bit must be clear before.
     #[inline]
     pub fn put(self, words: &mut Words, value: bool) {

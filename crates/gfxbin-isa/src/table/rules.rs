@@ -61,6 +61,8 @@ pub(crate) struct OperandClass {
     /// The type to which a constant is converted. That of the slot says how one is printed, which
     /// LLVM's disassembler often does by another type.
     pub number: Number,
+    /// The type by which LLVM decides whether to take a constant, where that is a step of its own.
+    pub tested_as: Option<Number>,
     /// A bit for each count of registers that is taken, or 0 if the slot gives the count.
     pub counts: u32,
 }

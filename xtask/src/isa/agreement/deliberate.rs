@@ -43,18 +43,15 @@ impl Deliberate {
 pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
     let line = outcomes.line.to_lowercase();
     let has = |part: &str| line.contains(part);
-    let has_extreme_value = ["1e10", "1e-10", "65520.0", "0xffffff"].into_iter().any(has);
-    let has_extended_constant =
-        line.split("sext(").skip(1).any(|inner| !inner.starts_with(char::is_alphabetic));
+    let is_beyond_a_half = ["1e10", "1e-10", "65520.0"].into_iter().any(has);
+    let has_mistyped_float =
+        ["_bf16", "v_pk_fmac_f16", "v_dot2", "v_ldexp_f16"].into_iter().any(has);
     match &outcomes.theirs {
         Verdict::Crashed => Some(Deliberate::Crash),
-        _ if has_extreme_value && (has("_bf16") || has("v_pk_fmac_f16")) => {
-            Some(Deliberate::ConstantType)
-        }
-        Verdict::Accepted { text, .. }
-            if text.contains("src1_sel")
-                && (has("_class_f16") || has("v_ldexp_f16"))
-                && has("0xf") =>
+        _ if is_beyond_a_half && has_mistyped_float => Some(Deliberate::ConstantType),
+        // The bits of a single are a literal for its VOP3 encoding, and inline only for SDWA.
+        Verdict::Refused { message }
+            if line.starts_with("v_pk_fmac_f16 ") && message.contains("literal operands") =>
         {
             Some(Deliberate::ConstantType)
         }
@@ -88,7 +85,9 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
         {
             Some(Deliberate::OtherInstruction)
         }
-        Verdict::Accepted { .. } if has_extended_constant => Some(Deliberate::Ignored),
+        Verdict::Accepted { .. } if has("v_pk_fmac_f16") && has("sext(") => {
+            Some(Deliberate::Ignored)
+        }
         Verdict::Accepted { .. } if outcomes.ours.is_ok() => None,
         Verdict::Accepted { .. } if has("nogds") || has("notfe") => Some(Deliberate::Ignored),
         Verdict::Accepted { .. } if has("v_dot4_i32_i8") || has("v_dot8_i32_i4") => {
@@ -122,7 +121,7 @@ impl Outcomes<'_> {
     /// `None` unless the words are one instruction.
     fn decoded(&self, words: &[u32]) -> Option<String> {
         let code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let decoder = Decoder::new(self.processor, if self.mode.is_wave64 { 64 } else { 32 })?;
+        let decoder = Decoder::new(self.processor, self.mode.wavefront_size())?;
         let instruction =
             decoder.decode(&code).filter(|instruction| instruction.size() == code.len())?;
         Some(instruction.to_string())

@@ -4,8 +4,9 @@ use gfxbin_isa::{Family, Number};
 
 use super::{Probe, Sample};
 use crate::isa::assembler::Verdict;
-use crate::isa::slot::Slot;
+use crate::isa::slot::{LITERAL, Slot};
 use crate::isa::syntax::{Register, RegisterFile};
+use crate::isa::word::Word;
 
 /// LLVM's messages for an operand of the right class that does not go with another operand. The
 /// encoder has rules of its own for these.
@@ -78,7 +79,11 @@ impl OperandProbe<'_> {
 
     /// Whether a constant needs no word of its own.
     fn is_inline(&self, text: &str) -> bool {
-        self.probe.words(&self.with(text)).is_some()
+        let slot = self.probe.subject.form.slots[self.index].as_ref();
+        let code = slot.and_then(|slot| slot.code);
+        // With DPP, LLVM may write the code of a literal and then no word for it.
+        let is_literal = |words: Word| code.is_some_and(|code| words.get(code) == LITERAL);
+        self.probe.words(&self.with(text)).is_some_and(|words| !is_literal(words))
     }
 
     /// Whether a bit pattern is taken for the inline constant 1.0.
@@ -158,7 +163,7 @@ impl OperandProbe<'_> {
             self.test("lds_direct", "lds_direct");
         }
         if takes_inline || (takes_sgpr && code.len >= 8) {
-            self.learn_constants(takes_inline, takes_neg);
+            self.learn_constants(slot, takes_inline, takes_neg);
         }
     }
 
@@ -221,7 +226,7 @@ impl OperandProbe<'_> {
         self.note("any_state", if count == 1 { takes_two } else { takes_one });
     }
 
-    fn learn_constants(&mut self, takes_inline: bool, takes_neg: bool) {
+    fn learn_constants(&mut self, slot: &Slot, takes_inline: bool, takes_neg: bool) {
         let takes_literal = self.test("literal", "0x1234");
         if takes_literal {
             self.test("symbol", "symbol");
@@ -229,11 +234,41 @@ impl OperandProbe<'_> {
         if !takes_neg && self.sample.stem.starts_with("v_") {
             self.note("folded", self.is_inline("neg(1.0)"));
         }
-        if takes_inline {
-            self.class.push(format!("{:?}", self.inline_number()));
+        let is_dpp = self.probe.subject.form.modifiers.iter().any(|it| it.name.starts_with("dpp"));
+        if takes_inline && slot.register.count == 1 && (is_dpp || slot.has_flag("scalar")) {
+            self.learn_two_types();
+        } else if takes_inline {
+            let number = self.inline_number();
+            self.class.push(format!("{number:?}"));
+            self.note("tested=B32", number == Number::F16 && self.takes("0x12345"));
         } else if takes_literal {
             self.class.push(format!("{:?}", self.literal_number()));
         }
+    }
+
+    /// With SDWA and DPP, LLVM takes the constants that are inline for one type, and then converts
+    /// them to another.
+    fn learn_two_types(&mut self) {
+        let ones = [(Number::B32, "0x3f800000"), (Number::F16, "0x3c00"), (Number::Bf16, "0x3f80")];
+        let taken = ones.map(|(number, one)| self.takes(one).then_some(number));
+        let tested = taken.into_iter().flatten().next().unwrap_or(Number::I16);
+
+        let is_single = self.is_one("0x3f800000");
+        let has_16_bits = self.is_inline("0xffff") || self.is_inline("0x3f800000");
+        let is_float = self.is_inline("1.0001") || tested == Number::B32;
+        // As a bfloat16, the nearest value to 1/2π is not the inline constant.
+        let is_half = self.is_inline("0.15915494309189532") || tested == Number::I16;
+        let number = match (has_16_bits, is_half) {
+            _ if is_single => Number::B32,
+            _ if !is_float => Number::I16,
+            (true, true) => Number::F16,
+            (true, false) => Number::Bf16,
+            (false, true) => Number::PkF16,
+            (false, false) => Number::PkBf16,
+        };
+        self.class.push(format!("{number:?}"));
+        let is_one_step = tested == number && matches!(number, Number::B32 | Number::F16);
+        self.note(&format!("tested={tested:?}"), !is_one_step);
     }
 
     /// The type, from the bit patterns that are taken for 1.0 and for -1.
@@ -253,7 +288,7 @@ impl OperandProbe<'_> {
         }
         let is_half = self.is_one("0x3c00");
         let is_bfloat = self.is_one("0x3f80");
-        let is_splat = self.is_inline("0x3c003c00");
+        let is_splat = self.is_inline("0x3c003c00") && !self.is_inline("0x12343c00");
         match self.is_inline("0xffff") {
             _ if is_splat => Number::SplatF16,
             true if is_half => Number::F16,

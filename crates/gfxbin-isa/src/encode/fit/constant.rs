@@ -4,7 +4,7 @@ use super::operands::Place;
 use super::{Draft, Fault, float};
 use crate::encode::Warning;
 use crate::encode::statement::{Argument, LiteralSize, Term};
-use crate::inline::{BF16, F16, F32, INVERSE_TWO_PI, inline_integer, inline32, inline64};
+use crate::inline::{BF16, F16, INVERSE_TWO_PI, inline_integer, inline32, inline64};
 use crate::source_code::{FLOAT_MIN, INTEGER_0, INTEGER_64, LITERAL, LITERAL64};
 use crate::table::{Kinds, Modifier};
 use crate::{Constant, Family, Number};
@@ -57,13 +57,6 @@ impl Draft<'_> {
             return Err(place.wrong_class());
         }
         let encoded = match (argument.term, place.class.number) {
-            // With SDWA and DPP, LLVM rounds to a half first, and then no longer knows 1/2π.
-            (Term::Float(value), Number::I16)
-                if (value as f32).to_bits() == F32[INVERSE_TWO_PI]
-                    && (place.slot.scalar.exists() || self.form.words == 3) =>
-            {
-                return Err(Fault::Rule(&"for this 16-bit integer, 1/2π is no inline constant"));
-            }
             (Term::Symbol(handle), number) if kinds.has(Kinds::SYMBOL) => {
                 let is_wide =
                     matches!(number, Number::I64 | Number::F64) && self.has_room_for_two_words();
@@ -77,17 +70,17 @@ impl Draft<'_> {
             (Term::Integer(_) | Term::Float(_), Number::I64 | Number::F64) => {
                 self.wide_constant(argument, place)?
             }
-            (Term::Integer(_) | Term::Float(_), _) => narrow_constant(argument, place)?,
+            (Term::Integer(_) | Term::Float(_), _) => match place.class.tested_as {
+                None => narrow_constant(argument, place)?,
+                Some(tested_as) => self.tested_constant(argument, place, tested_as)?,
+            },
             _ => return Err(place.wrong_class()),
         };
         let is_dpp =
             [Modifier::DppCtrl, Modifier::Dpp8].map(|dpp| self.statement.modifiers.has(dpp));
         let takes_literal = kinds.has(Kinds::LITERAL) && !is_dpp.contains(&true);
         match encoded {
-            Encoded::Literal(_) if !takes_literal => Err(Fault::Rule(
-                &"this operand cannot be a literal, only an inline constant: an integer from -16 to \
-                  64, ±0.5, ±1.0, ±2.0, ±4.0 or 0.15915494",
-            )),
+            Encoded::Literal(_) if !takes_literal => Err(NO_LITERAL),
             _ => Ok(encoded),
         }
     }
@@ -105,6 +98,35 @@ impl Draft<'_> {
         let is_wide =
             matches!(literal, Literal::TwoWords(_) | Literal::Symbol { is_wide: true, .. });
         Ok(if is_wide { LITERAL64 } else { LITERAL })
+    }
+
+    /// A constant that must pass as one of another type before it is converted to the operand's.
+    #[cold]
+    fn tested_constant(
+        &mut self,
+        argument: &Argument,
+        place: Place,
+        tested_as: Number,
+    ) -> Result<Encoded> {
+        if !place.class.kinds.has(Kinds::LITERAL) && !passes_as_inline(argument.term, tested_as) {
+            return Err(match argument.term {
+                Term::Float(value) if passes_as_inline(Term::Float(value), Number::B32) => {
+                    Fault::Rule(&"for this operand, 1/2π is no inline constant")
+                }
+                _ => NO_LITERAL,
+            });
+        }
+        let mut argument = *argument;
+        if let Term::Integer(value) = argument.term
+            && fits_in(value, bits_of(tested_as))
+            && !fits_in(value, bits_of(place.class.number))
+        {
+            if i32::from(value as i16) != value as i32 {
+                self.warning = Some(Warning::TruncatedOperand);
+            }
+            argument.term = Term::Integer(value & 0xffff);
+        }
+        narrow_constant(&argument, place)
     }
 
     fn has_room_for_two_words(&self) -> bool {
@@ -179,6 +201,11 @@ impl Draft<'_> {
     }
 }
 
+const NO_LITERAL: Fault = Fault::Rule(
+    &"this operand cannot be a literal, only an inline constant: an integer from -16 to 64, ±0.5, \
+      ±1.0, ±2.0, ±4.0 or 0.15915494",
+);
+
 const FLOAT_OUT_OF_RANGE: Fault =
     Fault::Rule(&"this float is too large or too small for the operand's type");
 
@@ -190,14 +217,16 @@ const NO_ROOM_FOR_TWO_WORDS: Fault = Fault::Rule(
 #[inline]
 fn narrow_constant(argument: &Argument, place: Place) -> Result<Encoded> {
     let number = place.class.number;
-    let size = if matches!(number, Number::I16 | Number::F16 | Number::Bf16) { 16 } else { 32 };
+    let size = bits_of(number);
     let word = match argument.term {
         // LLVM tests the float of a 16-bit integer as a half, and then writes it as a single.
         Term::Float(value) if number == Number::I16 && float::HALF.round(value).is_none() => {
             return Err(FLOAT_OUT_OF_RANGE);
         }
         Term::Integer(value) if fits_in(value, size) || place.class.kinds.has(Kinds::TRUNCATED) => {
-            place.folded(argument, value as u64, size) as u32
+            // Of two packed floats, the modifiers change the lower.
+            let is_packed = matches!(number, Number::PkF16 | Number::PkBf16 | Number::SplatF16);
+            place.folded(argument, value as u64, if is_packed { 16 } else { size }) as u32
         }
         Term::Float(value) => {
             let value = f64::from_bits(place.folded(argument, value.to_bits(), 64));
@@ -219,6 +248,30 @@ fn narrow_constant(argument: &Argument, place: Place) -> Result<Encoded> {
     let is_half_word =
         matches!(number, Number::F16 | Number::Bf16) && place.class.kinds.has(Kinds::INLINE);
     Ok(Encoded::Literal(Literal::Word(if is_half_word { word & 0xffff } else { word })))
+}
+
+/// In bits, for a type that is not one of 64.
+#[inline]
+fn bits_of(number: Number) -> u32 {
+    if matches!(number, Number::I16 | Number::F16 | Number::Bf16) { 16 } else { 32 }
+}
+
+/// LLVM's test for an operand that takes only inline constants.
+fn passes_as_inline(term: Term, number: Number) -> bool {
+    let word = match term {
+        Term::Integer(value) if !fits_in(value, bits_of(number)) => None,
+        Term::Integer(value) if bits_of(number) == 16 => Some(value as i16 as u32),
+        Term::Integer(value) => Some(value as u32),
+        // Any float of 16 bits is rounded to a half first, after which only a half knows 1/2π.
+        Term::Float(value) if bits_of(number) == 16 => {
+            let half = float::HALF.round(value);
+            let is_known = |&half: &u32| number == Number::F16 || half != F16[INVERSE_TWO_PI];
+            return half.filter(is_known).is_some_and(|half| inline(half, Number::F16).is_some());
+        }
+        Term::Float(value) => float::SINGLE.round(value),
+        _ => None,
+    };
+    word.is_some_and(|word| inline(word, number).is_some())
 }
 
 /// Whether `size` bits hold the value, with or without a sign.

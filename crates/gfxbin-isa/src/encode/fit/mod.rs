@@ -3,6 +3,7 @@
 mod bus;
 mod constant;
 mod float;
+mod input_modifiers;
 mod modifiers;
 mod operands;
 mod pair;
@@ -83,7 +84,15 @@ struct Draft<'a> {
 
 #[inline]
 pub(super) fn first_fit(encoder: &Encoder, statement: &Statement) -> Option<Assembled> {
-    statement.choices().iter().find_map(|choice| fit(encoder, statement, choice).ok())
+    for choice in statement.choices() {
+        match fit(encoder, statement, choice) {
+            Ok(assembled) => return Some(assembled),
+            // Once each operand fits, LLVM tries another encoding only for a pair.
+            Err(Misfit::Conflict { .. }) if statement.dual.len() == 0 => break,
+            Err(_) => {}
+        }
+    }
+    None
 }
 
 #[inline(always)]

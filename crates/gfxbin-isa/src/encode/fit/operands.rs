@@ -121,6 +121,9 @@ impl Draft<'_> {
                 None => match self.encode_constant(argument, place)? {
                     Encoded::Inline(code) => code.into(),
                     Encoded::Literal(literal) => {
+                        if argument.literal.is_some() {
+                            self.check_forced_literal(index)?;
+                        }
                         self.bus_arguments |= 1 << index;
                         self.add_literal(literal)?.into()
                     }
@@ -128,7 +131,7 @@ impl Draft<'_> {
             },
         };
         if argument.input_modifiers != Kinds::NONE {
-            self.put_input_modifiers(argument, place)?;
+            self.put_input_modifiers(argument, index, place)?;
         }
         self.put_code(code, place)
     }
@@ -243,39 +246,6 @@ impl Draft<'_> {
                 Ok(registers.code)
             }
         }
-    }
-
-    fn put_input_modifiers(
-        &mut self,
-        argument: &Argument,
-        place: Place,
-    ) -> std::result::Result<(), Fault> {
-        let Place { slot, class, .. } = place;
-        let modifiers = argument.input_modifiers;
-        if place.folds(argument) {
-            return Ok(());
-        }
-        if !class.kinds.has(modifiers) {
-            return Err(Fault::Rule(match modifiers {
-                Kinds::SEXT => &"this operand cannot be sign-extended",
-                _ if class.kinds.has(Kinds::NEG) => {
-                    &"this operand can be negated, but has no absolute value"
-                }
-                _ => &"this operand cannot be negated, and has no absolute value",
-            }));
-        }
-        for (modifier, flag, name) in [
-            (Kinds::NEG, slot.neg, "neg"),
-            (Kinds::ABS, slot.abs, "abs"),
-            (Kinds::SEXT, slot.sext, "sext"),
-        ] {
-            if modifiers.has(modifier) && flag.exists() {
-                flag.put(&mut self.words, true);
-            } else if modifiers.has(modifier) {
-                self.warning = Some(Warning::DroppedModifier(name));
-            }
-        }
-        Ok(())
     }
 
     /// A name is read as its number in the first choice, and each encoding numbers attributes its way.

@@ -64,9 +64,10 @@ impl Parser<'_> {
     fn hardware_register(&mut self) -> Result<u32> {
         let [id, offset, size] = HARDWARE_REGISTER;
         let mut values = [0, offset.default, size.default];
-        values[0] = match self.hardware_register_id()? {
-            Some(id) => id,
-            None => self.integer_in(id.range)?,
+        values[0] = match self.hardware_register_id() {
+            Ok(Some(id)) => id,
+            Ok(None) => self.integer_in(id.range)?,
+            Err(unknown) => self.symbol_instead(unknown, id.range)?,
         };
         if self.eat(b',') {
             values[1] = self.integer_in(offset.range)?;

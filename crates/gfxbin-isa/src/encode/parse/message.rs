@@ -16,11 +16,13 @@ impl Parser<'_> {
     pub(super) fn message(&mut self) -> Result<u32> {
         let start = self.position;
         let max_id = if self.encoder.family() >= Family::Rdna3 { 0xff } else { 0xf };
-        let is_named = self.peek_word().starts_with(b"MSG_");
-        let id = if is_named {
-            self.message_part("a message of this GPU", 0, |_| true)? & max_id
-        } else {
-            self.integer_in(0..=max_id)?
+        let looks_named = self.peek_word().starts_with(b"MSG_");
+        let named = looks_named.then(|| self.message_part("a message of this GPU", 0, |_| true));
+        let is_named = matches!(named, Some(Ok(_)));
+        let id = match named {
+            Some(Ok(bits)) => bits & max_id,
+            Some(Err(unknown)) => self.symbol_instead(unknown, 0..=max_id)?,
+            None => self.integer_in(0..=max_id)?,
         };
 
         let mut bits = id;
@@ -51,9 +53,10 @@ impl Parser<'_> {
         if !word.starts_with(b"GS_OP_") && !word.starts_with(b"SYSMSG_OP_") {
             return self.integer_in(0..=MAX_OPERATION);
         }
-        let bits =
-            self.message_part("an operation of this message", 1, |bits| bits & max_id == id)?;
-        Ok(bits >> OPERATION_SHIFT & MAX_OPERATION)
+        match self.message_part("an operation of this message", 1, |bits| bits & max_id == id) {
+            Ok(bits) => Ok(bits >> OPERATION_SHIFT & MAX_OPERATION),
+            Err(unknown) => self.symbol_instead(unknown, 0..=MAX_OPERATION),
+        }
     }
 
     /// The first of the `candidates` whose name has the next word as its part `index`.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::scanner::{END, is_in_word};
 use super::{Parser, Result, error};
 use crate::encode::statement::Term;
-use crate::encode::{ExpressionValue, Extent, Problem};
+use crate::encode::{ExpressionValue, Extent, Problem, SyntaxError};
 
 /// More digits than this might not fit in 64 bits.
 const MAX_DECIMAL_DIGITS: usize = 18;
@@ -51,6 +51,16 @@ impl Parser<'_> {
                 Problem::OutOfRange { min: (*range.start()).into(), max: (*range.end()).into() };
             error(self.since(start), problem)
         })
+    }
+
+    /// In the place of a name that there is not, a source may have set a symbol that looks like one.
+    #[cold]
+    pub(super) fn symbol_instead(
+        &mut self,
+        unknown_name: Box<SyntaxError>,
+        range: RangeInclusive<u32>,
+    ) -> Result<u32> {
+        self.integer_in(range).or(Err(unknown_name))
     }
 
     fn known_expression(&mut self) -> Result<i64> {

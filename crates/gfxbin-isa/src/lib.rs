@@ -44,4 +44,4 @@ pub use operand::{Constant, Half, Number, Operand, Register, RegisterFile, Value
 pub use print::{Context, Dialect};
 pub use processor::{Family, Processor};
 #[doc(hidden)]
-pub use real::hexadecimal_real;
+pub use real::{hexadecimal_real, hexadecimal_single};

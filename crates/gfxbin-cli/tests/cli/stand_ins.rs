@@ -106,3 +106,19 @@ fn launch_leaves_all_else_to_the_compiler() {
     }
     assert!(!sandbox.path("k.o").exists());
 }
+
+#[test]
+fn a_probe_for_halves_of_registers_gets_llvms_answer() {
+    let halves = "v_add_f16 v0.l, v1.l, v2.h";
+    let listing = format!(".amdgcn_target \"amdgcn-amd-amdhsa-unknown-gfx1201\"\n{halves}");
+    let sandbox = Sandbox::new().with("k.s", halves).with("listing.s", listing);
+    sandbox.run(&format!("{LLVM_MC} -mcpu=gfx1100 k.s")).ok();
+    sandbox.run(&format!("{LLVM_MC} -mcpu=gfx1201 k.s")).says(1, "k.s:1:");
+    sandbox.run(&format!("{LLVM_MC} -mcpu=gfx1201 -mattr=+real-true16 k.s")).ok();
+    sandbox.run(&format!("{LLVM_MC} -mcpu=gfx1201 listing.s")).ok();
+
+    let launch = format!("launch missing {CLANG_JOB} -mcpu=gfx1201 k.s");
+    sandbox.run(&launch).says(1, "cannot run missing");
+    sandbox.run(&format!("{launch} -Xclangas -target-feature -Xclangas +real-true16")).ok();
+    sandbox.run("asm --target gfx1201 k.s -o k.o").ok();
+}

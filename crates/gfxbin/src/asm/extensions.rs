@@ -38,8 +38,14 @@ impl Assembler<'_> {
 
     /// `.gfxbin_wavefront_size SIZE`, for the instructions that follow.
     fn switch_wavefront_size(&mut self, scanner: &mut Scanner) -> Result {
+        let size = self.integer(scanner)?.ranged("a wave size")?;
+        self.switch_instructions(size)
+    }
+
+    /// From here on, a 16-bit operand may be written in both ways unless the caller chose one.
+    pub(super) fn switch_instructions(&mut self, wavefront_size: u32) -> Result {
         let options = Options {
-            wavefront_size: Some(self.integer(scanner)?.ranged("a wave size")?),
+            wavefront_size: Some(wavefront_size),
             real_true16: self.options.real_true16,
             ..Options::default()
         };

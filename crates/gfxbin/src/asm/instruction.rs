@@ -41,7 +41,9 @@ impl Instructions {
             ));
         }
         let mut encoder = Encoder::new(gpu, size);
-        if let Some(is_real) = options.real_true16 {
+        let default = Encoder::is_real_true16_by_default(gpu);
+        let default = options.has_llvm_true16_default.then_some(default);
+        if let Some(is_real) = options.real_true16.or(default) {
             encoder = encoder.map(|encoder| encoder.with_real_true16(is_real));
         }
         let dialect = Dialect::of(gpu);

@@ -28,6 +28,8 @@ pub struct Options {
     pub code_object_version: Option<u8>,
     /// Whether a 16-bit operand is written `v0.l` or `v0`. The default takes both.
     pub real_true16: Option<bool>,
+    /// Whether that default is instead LLVM's for the GPU, which refuses `v0.l` on gfx12.
+    pub has_llvm_true16_default: bool,
     /// Whether a descriptor that does not say keeps each workgroup on one compute unit.
     pub cu_mode: bool,
     /// Whether a descriptor that does not say lets a workgroup be split among compute units.

@@ -160,6 +160,7 @@ impl Assembler<'_> {
                 Ok(bytes) => self.builder.contents.symbols[size.symbol].size = bytes as u64,
                 Err(problem) => self.report(problem),
             }
+            self.leave_out_if_only_sized(size.symbol);
         }
         // Another name for a function is a function too.
         let symbols = &mut self.builder.contents.symbols;
@@ -173,5 +174,16 @@ impl Assembler<'_> {
                 alias.size = size;
             }
         }
+    }
+
+    /// A size alone does not ask the linker for a symbol.
+    fn leave_out_if_only_sized(&mut self, id: SymbolId) {
+        let is_used = self.variables.contains(id) || self.variables.is_referenced(id);
+        let symbol = &mut self.builder.contents.symbols[id];
+        let is_declared = symbol.place != Place::Undefined
+            || symbol.binding.is_some()
+            || symbol.kind != elf::STT_NOTYPE
+            || symbol.visibility != elf::STV_DEFAULT;
+        symbol.is_temporary |= !is_used && !is_declared;
     }
 }

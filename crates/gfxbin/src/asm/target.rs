@@ -17,6 +17,8 @@ const DIRECTIVES: [&str; 2] = [".amdgcn_target", ".amd_amdgpu_isa"];
 struct IsaName {
     os_abi: OsAbi,
     target: TargetId,
+    /// Whether it is spelled as only LLVM 23 and later spell it.
+    is_from_llvm_23: bool,
     span: SourceRange,
 }
 
@@ -29,7 +31,9 @@ impl IsaName {
         if let Some((end, _)) = text.match_indices('-').nth(3)
             && let Some(os_abi) = os_of_triple(&text[..end])
         {
-            return Ok(Self { os_abi, target: text[end + 1..].parse().at(&span)?, span });
+            let is_from_llvm_23 = text.starts_with("amdgpu") || text[..end].ends_with("-unknown");
+            let target = text[end + 1..].parse().at(&span)?;
+            return Ok(Self { os_abi, target, is_from_llvm_23, span });
         }
         let message = "expected a triple and a target ID, as in \"amdgcn-amd-amdhsa--gfx942\"";
         Err(Problem::new(span, message))
@@ -99,7 +103,11 @@ impl Assembler<'_> {
     }
 
     pub(super) fn check_target(&mut self, scanner: &mut Scanner) -> Result {
-        let IsaName { os_abi, target, span } = IsaName::read(scanner)?;
+        let IsaName { os_abi, target, is_from_llvm_23, span } = IsaName::read(scanner)?;
+        // LLVM 22 refuses such a listing, so its default for 16-bit operands is of no concern.
+        if is_from_llvm_23 {
+            self.switch_instructions(self.wavefront_size())?;
+        }
         let expected = self.builder.isa_name();
         if format!("amdgcn-amd-{}--{target}", os_abi.triple_name()) == expected {
             return Ok(());

@@ -234,6 +234,27 @@ fn altmacro_spares_a_keyword_that_is_named_like_a_parameter() {
 }
 
 #[test]
+fn a_symbol_may_look_like_the_name_of_a_register_or_message() {
+    let source = "HW_REG_OWN = 3\nMSG_OWN = 2\nGS_OP_OWN = 1
+        s_getreg_b32 s0, hwreg(HW_REG_OWN)
+        s_sendmsg sendmsg(MSG_OWN, GS_OP_OWN)";
+    assert_eq!(code(source), code("s_getreg_b32 s0, hwreg(3)\ns_sendmsg sendmsg(2, 1)"));
+    assert!(errors("s_getreg_b32 s0, hwreg(HW_REG_MOD)").contains("`HW_REG_MODE`"));
+}
+
+#[test]
+fn a_hexadecimal_float_is_rounded_once() {
+    assert_eq!(code(".float 0x1.000001000000001p0"), 0x3f80_0001_u32.to_le_bytes());
+}
+
+#[test]
+fn a_size_alone_makes_no_symbol() {
+    let outline_of = |source| outline(&assemble(source, &on("gfx906")).unwrap());
+    assert_eq!(outline_of(".size unused, 8"), outline_of(""));
+    assert!(outline_of(".size used, 8\n.long used").contains("used"));
+}
+
+#[test]
 fn instprefsize_counts_cache_lines_as_far_as_its_field_goes() {
     let source = ".byte instprefsize(128), instprefsize(129), instprefsize(1 << 20)";
     assert_eq!(code_with(source, &on("gfx1100")), [1, 2, 63]);

@@ -71,6 +71,7 @@ impl Features {
         options.cu_mode = self.cu_mode;
         options.tg_split = self.tg_split;
         options.real_true16 = self.real_true16;
+        options.has_llvm_true16_default = true;
         Ok(())
     }
 }

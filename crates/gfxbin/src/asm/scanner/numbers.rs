@@ -1,6 +1,6 @@
 //! Integers, real numbers, and the numbers that name labels.
 
-use gfxbin_isa::hexadecimal_real;
+use gfxbin_isa::{hexadecimal_real, hexadecimal_single};
 
 use super::{Scanner, is_name_byte};
 use crate::asm::problem::{Problem, Result};
@@ -27,7 +27,7 @@ impl Real {
         }
         if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
             let double = hexadecimal_real(digits).filter(|_| digits.contains(['p', 'P']))?;
-            return Some(Self { single: double as f32, double });
+            return Some(Self { single: hexadecimal_single(digits)?, double });
         }
         Some(Self { single: text.parse().ok()?, double: text.parse().ok()? })
     }

@@ -87,7 +87,8 @@ pub fn run(args: Args) -> Result<()> {
             Ok(())
         }
         Some(Task::Assemble { names, effort }) => {
-            let tallies = agreement::sweep(|gpu| crate::is_chosen(gpu.name, &names), effort)?;
+            let tallies =
+                agreement::sweep(|gpu| crate::is_chosen(gpu.name, &names).then_some(effort))?;
             let summaries = [tallies.printed.summary(), tallies.mutated.summary()];
             for (kind, summary) in ["printed", "mutated"].iter().zip(&summaries) {
                 println!(
@@ -185,7 +186,8 @@ fn record() -> Result<()> {
 /// Writes the assembler's verdict on a mutated line for each mnemonic and each kind of refusal.
 fn record_verdicts() -> Result<()> {
     let effort = agreement::Effort { depth: 1, lines: 0, mutants: 5000, seed: 0 };
-    let tallies = agreement::sweep(|gpu| agreement::SAMPLE_PROCESSORS.contains(&gpu.name), effort)?;
+    let tallies =
+        agreement::sweep(|gpu| agreement::SAMPLE_PROCESSORS.contains(&gpu.name).then_some(effort))?;
     let mut text = String::from(
         "# Written by `cargo xtask isa record`: processor, wave size, real-true16, LLVM's words or `-`, text.\n",
     );

@@ -16,7 +16,7 @@ use crate::tools::{Run, command, ensure_same_text, llvm, llvm_23};
 pub const NO_COMPILER: &str = "./no-such-compiler";
 
 /// One of each family, for the sample.
-const FAMILIES: [&str; 13] = [
+const FAMILIES: [&str; 14] = [
     "gfx803",
     "gfx900",
     "gfx908",
@@ -30,6 +30,7 @@ const FAMILIES: [&str; 13] = [
     "gfx1170",
     "gfx1201",
     "gfx1250",
+    "gfx1310",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -114,10 +115,9 @@ struct Case {
     compilation: Compilation,
 }
 
-/// Clang 23 refuses its own listings for gfx13. For gfx12-5-generic it drops SRAMECC from the ELF
-/// flags, but only if the source names its target.
+/// For gfx12-5-generic, clang 23 drops SRAMECC from the ELF flags if the source names its target.
 fn can_be_compared(gpu: &Processor) -> bool {
-    (8..=12).contains(&gpu.major()) && gpu.name != "gfx12-5-generic"
+    gpu.major() >= 8 && gpu.name != "gfx12-5-generic"
 }
 
 /// The sample takes the compilations in turn.
@@ -139,6 +139,11 @@ fn cases(is_full: bool) -> Vec<Case> {
 fn compare(context: &Context, gpu: &Processor, compilation: Compilation) -> Result<()> {
     let directory = context.scratch()?;
     compilation.print(gpu, &directory)?;
+    if gpu.major() == 13 {
+        // Clang 23 prints this wait for gfx13, which has no such counter, and then refuses it.
+        let listing = directory.join("listing.s");
+        fs::write(&listing, fs::read_to_string(&listing)?.replace("s_wait_bvhcnt 0x0", ""))?;
+    }
 
     let cpu = format!("-mcpu={gpu}");
     let llvm_mc_flags = ["-triple=amdgcn-amd-amdhsa", &cpu, "-filetype=obj", "listing.s"];

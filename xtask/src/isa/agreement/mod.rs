@@ -27,7 +27,7 @@ pub const SAMPLE_PROCESSORS: [&str; 10] = [
 ];
 
 /// LLVM is given this many lines at a time, which bounds the memory of a long run.
-const BATCH_SIZE: usize = 200_000;
+pub const BATCH_SIZE: usize = 200_000;
 
 /// How many examples are shown of each kind of difference.
 const EXAMPLES: usize = 2;
@@ -64,7 +64,7 @@ impl Agreement {
     /// As `tests/verdicts.tsv` has it.
     pub fn row(&self) -> String {
         let Self { processor, mode, line, verdict } = self;
-        let wave_size = if mode.is_wave64 { 64 } else { 32 };
+        let wave_size = mode.wavefront_size();
         let words = verdict.words().map_or("-".to_owned(), |words| {
             Vec::from_iter(words.iter().map(|word| format!("{word:08x}"))).join(" ")
         });
@@ -74,7 +74,7 @@ impl Agreement {
 
 #[derive(Default)]
 pub struct Tally {
-    accepted: u64,
+    pub accepted: u64,
     refused: u64,
     deliberate: BTreeMap<Deliberate, u64>,
     /// By what the two say, so that one cause is shown once.
@@ -96,16 +96,17 @@ pub struct Tallies {
     pub mutated: Tally,
 }
 
-/// Assembles the text of the decoder's sweep, and mutations of it, on each chosen processor.
-pub fn sweep(is_chosen: impl Fn(&Processor) -> bool, effort: Effort) -> Result<Tallies> {
+/// Assembles the text of the decoder's sweep, and mutations of it, on each processor that is given
+/// an effort.
+pub fn sweep(effort_for: impl Fn(&Processor) -> Option<Effort>) -> Result<Tallies> {
     let llvm = Llvm::load()?;
     let mutator = Mutator::new()?;
-    let mut processors = Vec::from_iter(Processor::all());
-    processors.retain(|gpu| gpu.family >= Family::Gfx8 && is_chosen(gpu));
-    ensure!(!processors.is_empty(), "no processor from gfx8 on has such a name");
+    let processors = Processor::all().iter().filter(|gpu| gpu.family >= Family::Gfx8);
+    let jobs = Vec::from_iter(processors.filter_map(|gpu| Some((gpu, effort_for(gpu)?))));
+    ensure!(!jobs.is_empty(), "no processor from gfx8 on has such a name");
 
-    let processors = processors.into_par_iter().with_max_len(1);
-    let each = processors.map(|processor| sweep_one(llvm, &mutator, processor, effort));
+    let jobs = jobs.into_par_iter().with_max_len(1);
+    let each = jobs.map(|(processor, effort)| sweep_one(llvm, &mutator, processor, effort));
     let mut total = Tallies::default();
     for Tallies { printed, mutated } in each.collect::<Result<Vec<_>>>()? {
         total.printed.add(printed);
@@ -157,7 +158,7 @@ fn sweep_one(
 
 /// The encoder that stands for LLVM's assembler in a mode.
 pub fn encoder(processor: &Processor, mode: Mode) -> Result<Encoder> {
-    let encoder = Encoder::new(processor, if mode.is_wave64 { 64 } else { 32 });
+    let encoder = Encoder::new(processor, mode.wavefront_size());
     Ok(encoder
         .with_context(|| format!("{processor} has no encoder"))?
         .with_real_true16(mode.is_real_true16))

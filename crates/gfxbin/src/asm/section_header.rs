@@ -44,8 +44,16 @@ impl Assembler<'_> {
             section.flags = flags;
             section.kind = kind;
             section.entry_size = entry_size;
-        } else if section.flags != flags || section.kind != kind || section.entry_size != entry_size
-        {
+            return Ok(());
+        }
+        let has_same_flags = if self.options.shared {
+            // Only a linker merges, and it leaves these two on a `.rodata` that took in a string.
+            let merging = elf::SHF_MERGE | elf::SHF_STRINGS;
+            (section.flags | merging) == (flags | merging)
+        } else {
+            section.flags == flags && section.entry_size == entry_size
+        };
+        if !has_same_flags || section.kind != kind {
             return Err(self.error(format_args!("section {name} had other flags or another type")));
         }
         Ok(())

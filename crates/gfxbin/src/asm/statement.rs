@@ -28,6 +28,8 @@ pub(super) struct Nesting {
     pub forecast: Forecast,
     bytes: u64,
     pub statements: u64,
+    /// The statements so far by which a value may decide how much is read.
+    pub choices: u64,
 }
 
 impl Assembler<'_> {
@@ -75,6 +77,7 @@ impl Assembler<'_> {
         self.directive = scanner.since(start);
         let is_directive = first == Some(b'.');
         if is_directive && let Some(conditional) = Conditional::named(name) {
+            self.nesting.choices += 1;
             return self.conditional(conditional, scanner);
         }
         if scanner.eat(":") {

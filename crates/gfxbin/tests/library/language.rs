@@ -205,6 +205,28 @@ fn a_hopeless_expansion_is_refused_long_before_the_limit() {
 }
 
 #[test]
+fn equal_rounds_are_refused_after_the_first() {
+    for source in [
+        ".rept 40000000\nx = 1\nx = 2\n.endr",
+        ".macro m\nx = 1\n.endm\n.rept 40000000\nm\n.endr",
+        ".rept 6000\n.rept 6000\nx = 1\nx = 2\n.endr\n.endr",
+    ] {
+        assert!(errors(source).contains("expanded statements"), "{source}");
+    }
+    let shrinking = "n = 10000\n.rept 10000\n.rept n\n.text\n.endr\nn = 0\n.endr\n.byte n";
+    assert_eq!(code(shrinking), [0]);
+}
+
+#[test]
+fn a_shared_object_takes_data_in_a_section_of_strings() {
+    let source = ".section .rodata\n.long 1\n.section .rodata,\"aMS\",@progbits,1\n.byte 0";
+    assert!(errors(source).contains("other flags"));
+    let mut options = on("gfx906");
+    options.shared = true;
+    assemble(source, &options).unwrap();
+}
+
+#[test]
 fn one_costly_round_is_not_held_against_the_others() {
     let leaf = cheap_statements();
     let source =

@@ -34,6 +34,10 @@ impl<'t> Rounds<'t> {
 impl Assembler<'_> {
     /// `.rept COUNT`
     pub fn repeat(&mut self, scanner: &mut Scanner) -> Result {
+        let mut after = scanner.clone();
+        let is_fixed = after.decimal().is_some() && after.is_at_line_end();
+        // There `%` can have made the digits.
+        self.nesting.choices += u64::from(!is_fixed || self.macros.is_alternate);
         let count = self.integer(scanner).and_then(|count| count.unsigned());
         self.repeat_block(count.map(Rounds::Count), scanner)
     }
@@ -101,6 +105,7 @@ impl Assembler<'_> {
             let values = Values { arguments: &arguments, serial, round };
             let expansion = self.expand(&template, body, &values, statement)?;
             let start = self.nesting.statements;
+            let choices = self.nesting.choices;
             sequels.count -= 1;
             let origin = || Origin::Repetition { body: address, index: round };
             self.read_nested(&expansion.text, statement, sequels, origin)?;
@@ -109,6 +114,10 @@ impl Assembler<'_> {
                 break;
             }
             let cost = self.nesting.statements - start;
+            // With no choice in the first round, each of the others costs the same.
+            if round == 0 && parameter.is_none() && self.nesting.choices == choices {
+                self.check_room(0, sequels.count.saturating_mul(cost), statement)?;
+            }
             sequels.least_cost = Some(sequels.least_cost.map_or(cost, |least| least.min(cost)));
         }
         Ok(())

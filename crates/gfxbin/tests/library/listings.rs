@@ -32,6 +32,18 @@ fn line_tables_frames_and_groups_are_llvms() {
 }
 
 #[test]
+fn a_line_table_follows_the_addresses_of_subsections() {
+    let outline_of = |body: &str| {
+        let source = format!(".file 1 \"a.c\"\n.loc 1 1\ns_nop 1\n{body}");
+        outline(&assemble(&source, &gfx942()).unwrap())
+    };
+    assert_eq!(
+        outline_of(".subsection 1\n.loc 1 3\ns_nop 3\n.subsection 0\n.loc 1 2\ns_nop 2"),
+        outline_of(".loc 1 2\ns_nop 2\n.loc 1 3\ns_nop 3"),
+    );
+}
+
+#[test]
 fn bad_debug_directives_are_refused_at_their_line() {
     for (source, expected) in [
         (".loc 1 1", "1:6: no .file before this line has the number 1"),

@@ -88,7 +88,7 @@ impl LineTable {
 
     /// Appends the table to `.debug_line`, and returns where it starts.
     pub fn write(
-        &self,
+        &mut self,
         version: u16,
         working_directory: &[u8],
         contents: &mut Contents,
@@ -110,7 +110,9 @@ impl LineTable {
             self.files.write_inline(&mut out);
         }
         out.close_length(header_length);
-        for sequence in &self.sequences {
+        for sequence in &mut self.sequences {
+            // Subsections come in any order, and a sequence can only go forwards.
+            sequence.rows.sort_by_key(|row| row.offset);
             sequence.write(version, contents.end_of(sequence.section), &mut out);
         }
         out.close_length(unit_length);

@@ -2,10 +2,43 @@
 //! an indirect call or an indexed access may need more than the instructions show.
 
 use super::registers::NamedRegisters;
+use crate::analysis::occupancy::Demand;
 use crate::base::{Error, Result, Span};
 use crate::code_object::descriptor::{Descriptor, Directives, Field};
-use crate::code_object::{CodeObject, Kernel, Resources};
+use crate::code_object::{CodeObject, Resources};
 use crate::metadata::Value;
+
+/// What a code object states of one kernel. Reading this parses the metadata of all its kernels.
+#[derive(Clone, Copy, Debug)]
+pub struct Description {
+    descriptor: Descriptor,
+    /// Where the descriptor is in the file.
+    place: Span,
+    resources: Resources,
+    pub largest_workgroup: Option<u32>,
+}
+
+impl Description {
+    pub fn of(object: &CodeObject, name: &str) -> Result<Self> {
+        let kernel = object.kernels()?.into_iter().find(|kernel| kernel.name == name);
+        let kernel = kernel.ok_or_else(kernel_is_gone)?;
+        let descriptor = object.kernel_descriptor(&kernel)?.ok_or_else(kernel_is_gone)?;
+        let demand = Demand::of(object, &kernel, descriptor.processor());
+        let offset = kernel.descriptor.and_then(|symbol| object.offset_of(&symbol));
+        Ok(Self {
+            descriptor,
+            place: Span::new(offset.ok_or_else(kernel_is_gone)?, Descriptor::SIZE as u64),
+            resources: kernel.resources,
+            largest_workgroup: demand.map(|demand| demand.largest_workgroup()),
+        })
+    }
+}
+
+/// A kernel before or after the edit.
+pub struct Version<'a, 'data> {
+    pub object: &'a CodeObject<'data>,
+    pub description: Description,
+}
 
 /// What must change in a code object that has just been assembled.
 pub struct Amendment {
@@ -15,23 +48,23 @@ pub struct Amendment {
 }
 
 impl Amendment {
-    pub fn new(old: &CodeObject, new: &CodeObject, name: &str) -> Result<Self> {
-        let (kernel, descriptor) = described(new, name)?;
-        let (_, old_descriptor) = described(old, name)?;
-        let before = NamedRegisters::of_kernel(old, name)?;
-        let after = NamedRegisters::of_kernel(new, name)?;
+    pub fn new(old: &Version, new: &Version, name: &str) -> Result<Self> {
+        let Description { descriptor, resources, .. } = new.description;
+        let old_descriptor = old.description.descriptor;
+        let before = NamedRegisters::of_kernel(old.object, name)?;
+        let after = NamedRegisters::of_kernel(new.object, name)?;
 
         let mut amendment = Self { descriptor, metadata: Vec::new() };
         amendment.follow_settings(&old_descriptor);
         let was_lowered = descriptor.vgprs() < old_descriptor.vgprs();
         if after.vgprs > before.vgprs || after.agprs > before.agprs || was_lowered {
-            amendment.follow_vector_registers(after, &kernel.resources, was_lowered);
+            amendment.follow_vector_registers(after, &resources, was_lowered);
         }
         if after.sgprs > before.sgprs || (after.has_vcc && !before.has_vcc) {
-            let xnack = new.target().and_then(|target| target.xnack());
-            amendment.follow_scalar_registers(after, &kernel.resources, xnack);
+            let xnack = new.object.target().and_then(|target| target.xnack());
+            amendment.follow_scalar_registers(after, &resources, xnack);
         }
-        if kernel.resources.descriptor_only {
+        if resources.descriptor_only {
             amendment.metadata.clear();
         }
         Ok(amendment)
@@ -92,27 +125,22 @@ impl Amendment {
         }
     }
 
-    /// Writes the descriptor into `code`, but for where its kernel starts.
-    pub fn write_descriptor(&self, code: &mut [u8], name: &str) -> Result<()> {
-        let object = CodeObject::parse(code)?;
-        let (kernel, linked) = described(&object, name)?;
-        let offset = kernel.descriptor.and_then(|symbol| object.offset_of(&symbol));
-        let place = Span::new(offset.ok_or_else(kernel_is_gone)?, Descriptor::SIZE as u64);
+    /// Whether the code object that `stated` describes is right as it is.
+    pub fn leaves(&self, stated: &Description) -> bool {
+        self.metadata.is_empty() && self.descriptor == stated.descriptor
+    }
+
+    /// Writes the descriptor into `code`, which `linked` describes, but for where its kernel starts.
+    pub fn write_descriptor(&self, code: &mut [u8], linked: &Description) -> Result<()> {
+        let place = linked.place;
         place.of(code, "the descriptor")?;
 
         let mut bytes = self.descriptor.to_bytes();
         bytes[Descriptor::ENTRY_OFFSET]
-            .copy_from_slice(&linked.to_bytes()[Descriptor::ENTRY_OFFSET]);
+            .copy_from_slice(&linked.descriptor.to_bytes()[Descriptor::ENTRY_OFFSET]);
         code[place.offset as usize..place.end() as usize].copy_from_slice(&bytes);
         Ok(())
     }
-}
-
-pub fn described<'a>(object: &CodeObject<'a>, name: &str) -> Result<(Kernel<'a>, Descriptor)> {
-    let kernel = object.kernels()?.into_iter().find(|kernel| kernel.name == name);
-    let kernel = kernel.ok_or_else(kernel_is_gone)?;
-    let descriptor = object.kernel_descriptor(&kernel)?.ok_or_else(kernel_is_gone)?;
-    Ok((kernel, descriptor))
 }
 
 pub fn kernel_is_gone() -> Error {

@@ -19,9 +19,8 @@ mod follow;
 mod registers;
 mod splice;
 
-use self::follow::Amendment;
+use self::follow::{Amendment, Description, Version};
 use self::splice::{Splice, descriptor_block};
-use crate::analysis::occupancy::Demand;
 use crate::analysis::{KernelQuery, KernelRow, Launch, kernels};
 use crate::asm;
 use crate::base::{Error, ErrorKind, Result};
@@ -40,9 +39,16 @@ const KERNELS_NAMED: usize = 4;
 pub struct KernelEdit {
     image: Image,
     row: KernelRow,
+    description: Description,
     source: Source,
     /// The kernel's index in `source`.
     index: usize,
+}
+
+/// A code object, and what it says of the kernel.
+struct Assembled {
+    code: Bytes,
+    description: Description,
 }
 
 /// The result of an edit.
@@ -83,13 +89,16 @@ impl KernelEdit {
     fn open(image: &Image, row: KernelRow) -> Result<Self> {
         // The file may be built anew during the edit, and `replace` must be able to tell.
         let image = image.snapshot()?;
-        let source = CodeObject::parse(&image.data()?)?.source()?;
+        let data = image.data()?;
+        let object = CodeObject::parse(&data)?;
+        let source = object.source()?;
         let Some(index) = source.kernels.iter().position(|kernel| kernel.name == row.name) else {
             let cause =
                 format_args!("{} has no code and descriptor of its own", demangle(&row.name));
             return Err(Error::new(ErrorKind::Unsupported, cause));
         };
-        Ok(Self { image, row, source, index })
+        let description = Description::of(&object, &row.name)?;
+        Ok(Self { image, row, description, source, index })
     }
 
     /// The code object that the kernel is in.
@@ -121,8 +130,11 @@ impl KernelEdit {
     pub fn apply(&self, text: &[u8]) -> Result<EditedKernel> {
         let text = asm::text::decode(text)?;
         let old = self.image.data()?;
-        let code =
-            if text == self.text() { old.clone() } else { self.assemble(&old, &text)?.into() };
+        let Assembled { code, description } = if text == self.text() {
+            Assembled { code: old, description: self.description }
+        } else {
+            self.assemble(&old, &text)?
+        };
 
         let launch =
             Launch { lds: self.row.launch_lds, workgroup_size: self.row.launch_workgroup_size };
@@ -132,33 +144,39 @@ impl KernelEdit {
         let after = rows.into_iter().flatten().find(|row| row.name == self.row.name);
         let after = after.ok_or_else(follow::kernel_is_gone)?;
         Ok(EditedKernel {
-            largest_workgroup_before: largest_workgroup(&old, &after.name)?,
-            largest_workgroup_after: largest_workgroup(&code, &after.name)?,
+            largest_workgroup_before: self.description.largest_workgroup,
+            largest_workgroup_after: description.largest_workgroup,
             code,
             before: self.row.clone(),
             after,
         })
     }
 
-    fn assemble(&self, old: &[u8], text: &str) -> Result<Vec<u8>> {
-        let mut splice = Splice::new(&self.source, &self.source.kernels[self.index], text);
-        let mut new = splice.assemble()?;
+    fn assemble(&self, old: &[u8], text: &str) -> Result<Assembled> {
         let name = &self.row.name;
-        let amendment = Amendment::new(&CodeObject::parse(old)?, &CodeObject::parse(&new)?, name)?;
+        let mut splice = Splice::new(&self.source, &self.source.kernels[self.index], text);
+        let mut code = splice.assemble()?;
+        let mut description = self.describe(&code)?;
+        let amendment = Amendment::new(
+            &Version { object: &CodeObject::parse(old)?, description: self.description },
+            &Version { object: &CodeObject::parse(&code)?, description },
+            name,
+        )?;
+        if amendment.leaves(&description) {
+            return Ok(Assembled { code: code.into(), description });
+        }
         if !amendment.metadata.is_empty() {
             splice.amend_metadata(name, &amendment.metadata)?;
-            new = splice.assemble()?;
+            code = splice.assemble()?;
+            description = self.describe(&code)?;
         }
-        amendment.write_descriptor(&mut new, name)?;
-        Ok(new)
+        amendment.write_descriptor(&mut code, &description)?;
+        Ok(Assembled { description: self.describe(&code)?, code: code.into() })
     }
-}
 
-fn largest_workgroup(code: &[u8], name: &str) -> Result<Option<u32>> {
-    let object = CodeObject::parse(code)?;
-    let (kernel, descriptor) = follow::described(&object, name)?;
-    let demand = Demand::of(&object, &kernel, descriptor.processor());
-    Ok(demand.map(|demand| demand.largest_workgroup()))
+    fn describe(&self, code: &[u8]) -> Result<Description> {
+        Description::of(&CodeObject::parse(code)?, &self.row.name)
+    }
 }
 
 fn matching_kernels(walk: &Walk, filter: &KernelFilter) -> Result<Vec<(Image, KernelRow)>> {

@@ -1,18 +1,14 @@
 //! What changed since the baseline, the worst first.
 
-use std::cmp::Reverse;
-
 use serde::Serialize;
 
 use super::columns::{FigureColumns, Texts};
 use super::names::NameCache;
-use crate::analysis::diff::{
-    Change, Diff, Figure, Figures, KernelChange, Regression, TargetChange,
-};
+use crate::analysis::diff::{Change, Diff, KernelChange, Regression, TargetChange};
 
 #[derive(Default, Serialize)]
 pub(super) struct Changes {
-    targets: Vec<TargetChange>,
+    targets: Vec<TargetRow>,
     name: Vec<u32>,
     target: Vec<u32>,
     file: Vec<u32>,
@@ -28,11 +24,24 @@ pub(super) struct Changes {
     pub left_out: usize,
 }
 
+/// A [`TargetChange`], with indices for its texts.
+#[derive(Serialize)]
+struct TargetRow {
+    target: u32,
+    file: Option<u32>,
+    change: Change,
+    kernels: usize,
+    is_lost: bool,
+    replaced_by: Vec<u32>,
+}
+
 impl Changes {
     pub fn of(diff: &Diff, names: &NameCache, texts: &mut Texts) -> Self {
         let mut kernels = Vec::from_iter(&diff.kernels);
-        kernels.sort_by_cached_key(|kernel| Rank::of(kernel));
-        let mut changes = Self { targets: diff.targets.clone(), ..Self::default() };
+        // Their targets' own lines tell of these, so they must not hide the others.
+        kernels.sort_by_key(|kernel| kernel.whole_target);
+        let targets = diff.targets.iter().map(|target| TargetRow::of(target, texts));
+        let mut changes = Self { targets: targets.collect(), ..Self::default() };
         for kernel in kernels {
             if texts.has_room(changes.rows()) {
                 changes.push(kernel, names, texts);
@@ -64,28 +73,15 @@ impl Changes {
     }
 }
 
-/// A change's place in the list, where the worst is the least. Equals keep the order of the diff.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    whole_target: bool,
-    is_acceptable: bool,
-    more_vector_spills: Reverse<u32>,
-    more_scalar_spills: Reverse<u32>,
-}
-
-impl Rank {
-    fn of(kernel: &KernelChange) -> Self {
+impl TargetRow {
+    fn of(change: &TargetChange, texts: &mut Texts) -> Self {
         Self {
-            whole_target: kernel.whole_target,
-            is_acceptable: kernel.regressions.is_empty(),
-            more_vector_spills: Reverse(increase(kernel, Figure::VgprSpills)),
-            more_scalar_spills: Reverse(increase(kernel, Figure::SgprSpills)),
+            target: texts.target(Some(&change.target)),
+            file: change.file.as_ref().map(|file| texts.file(file)),
+            change: change.change,
+            kernels: change.kernels,
+            is_lost: change.is_lost,
+            replaced_by: change.replaced_by.iter().map(|heir| texts.target(Some(heir))).collect(),
         }
     }
-}
-
-/// How much a figure rose, where a new kernel starts from nothing.
-fn increase(kernel: &KernelChange, figure: Figure) -> u32 {
-    let value = |side: Option<Figures>| side.and_then(|it| it.get(figure)).unwrap_or(0);
-    value(kernel.new).saturating_sub(value(kernel.old))
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::analysis::KernelRow;
 use crate::analysis::explain::{Explanation, Subject, for_functions};
 use crate::base::Error;
+use crate::base::text::printable;
 use crate::code::{Graph, Liveness, SpillKind};
 use crate::image::KernelFilter;
 use crate::io::Bytes;
@@ -110,11 +111,11 @@ impl Spillers {
 impl HotSpot {
     fn of(kernel: usize, subject: &Subject) -> Self {
         let liveness = subject.graph().liveness();
-        Self {
-            kernel,
-            explanation: Explanation::with(subject, &liveness),
-            plot: plot(subject.graph(), &liveness),
+        let mut explanation = Explanation::with(subject, &liveness);
+        for file in explanation.loops.iter_mut().filter_map(|each| each.source_file.as_mut()) {
+            *file = printable(file).into();
         }
+        Self { kernel, explanation, plot: plot(subject.graph(), &liveness) }
     }
 }
 

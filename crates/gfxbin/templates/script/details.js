@@ -15,11 +15,11 @@ function spellingsOf({ mangled, demangled, variant }) {
 }
 
 function figureCards(kernel) {
-  const card = ({ id, title, tone = "" }) => {
-    const value = element("dd", { className: kernels[id][kernel] ? tone : "quiet" }, figureText(kernel, id));
-    return element("div", {}, element("dt", {}, title), value);
-  };
-  return element("dl", { className: "cards" }, ...FIGURES.map(card));
+  const cards = FIGURES.map(({ id, title, tone = "" }) => {
+    const className = kernels[id][kernel] ? tone : "quiet";
+    return div("", element("dt", {}, title), element("dd", { className }, figureText(kernel, id)));
+  });
+  return element("dl", { className: "cards" }, ...cards);
 }
 
 function showKernel(kernel) {
@@ -29,7 +29,9 @@ function showKernel(kernel) {
     "Waves limited by": limiter?.label,
     "Wavefront size": kernels.wavefront_size[kernel],
     "Largest workgroup": kernels.max_workgroup_size[kernel],
-    "LDS added at launch": kernels.occupancy_is_upper_bound[kernel] ? "not known" : kernels.launch_lds[kernel],
+    "LDS added at launch": kernels.occupancy_is_upper_bound[kernel]
+      ? "not known"
+      : kernels.launch_lds[kernel],
     Stack: kernels.dynamic_stack[kernel] && "dynamic, on top of the scratch",
     ...spellingsOf(nameOf(kernel)),
     File: files[fileOf(kernel)],

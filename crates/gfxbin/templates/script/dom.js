@@ -10,12 +10,18 @@ function element(tag, properties, ...children) {
 }
 
 const span = (className, ...children) => element("span", { className }, ...children);
+const div = (className, ...children) => element("div", { className }, ...children);
+const paragraph = (className, ...children) => element("p", { className }, ...children);
+const headerCell = (scope, className, ...children) =>
+  element("th", { scope, className }, ...children);
 
 const button = (properties, ...children) =>
   element("button", { type: "button", ...properties }, ...children);
 
 // An entry of a legend. `tone` is a class that sets a colour.
 const swatch = (tone, ...label) => span("key", element("i", { className: tone }), ...label);
+
+const badge = ({ word, tone }) => span(`badge ${tone}`, word);
 
 const percent = (share) => `${100 * share}%`;
 

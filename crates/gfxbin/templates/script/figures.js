@@ -3,8 +3,20 @@
 
 // `id` is the key in `gfxbin kernels --json`, and `worse` the sign of a change that does harm.
 const FIGURES = [
-  { id: "vgpr_spills", title: "VGPR spills", about: "Vector registers spilled to memory", worse: 1, tone: "bad" },
-  { id: "sgpr_spills", title: "SGPR spills", about: "Scalar registers spilled to lanes", worse: 1, tone: "warn" },
+  {
+    id: "vgpr_spills",
+    title: "VGPR spills",
+    about: "Vector registers spilled to memory",
+    worse: 1,
+    tone: "bad",
+  },
+  {
+    id: "sgpr_spills",
+    title: "SGPR spills",
+    about: "Scalar registers spilled to lanes",
+    worse: 1,
+    tone: "warn",
+  },
   { id: "scratch", title: "Scratch", about: "Bytes for each work-item", worse: 1 },
   { id: "occupancy", title: "Waves", about: "Occupancy, in waves per SIMD", worse: -1 },
   { id: "vgprs", title: "VGPRs" },

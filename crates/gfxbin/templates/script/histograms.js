@@ -26,7 +26,9 @@ const HISTOGRAMS = [
     tick: (bar) => bar * VGPRS_IN_A_BAR,
     label(bar) {
       const least = bar === 1 ? 0 : (bar - 1) * VGPRS_IN_A_BAR + 1;
-      return bar === LAST_BAR ? `${least} VGPRs or more` : `${least} to ${bar * VGPRS_IN_A_BAR} VGPRs`;
+      return bar === LAST_BAR
+        ? `${least} VGPRs or more`
+        : `${least} to ${bar * VGPRS_IN_A_BAR} VGPRs`;
     },
     layers: SPILL_KINDS,
     layerOf: spillKindOf,
@@ -39,30 +41,44 @@ function barsOf({ barOf }) {
   return range(most(allKernels, barOf) + 1).slice(first);
 }
 
+function layersOf({ layers, layerOf }, own, tallest) {
+  const byLayer = Map.groupBy(own, layerOf);
+  const present = layers.filter(({ id }) => byLayer.has(id));
+  return present.map(({ id, tone }) => {
+    const height = percent(byLayer.get(id).length / tallest);
+    return element("i", { className: tone, style: `height: ${height}` });
+  });
+}
+
+function barButton({ id, label }, bar, count) {
+  const isChosen = chosen(id) === String(bar);
+  const title = `${label(bar)}: ${plural(count, "kernel")}`;
+  return button({
+    title,
+    ariaLabel: title,
+    ariaPressed: isChosen,
+    disabled: count === 0 && !isChosen,
+    onclick: () => toggle(id, bar),
+  });
+}
+
 function drawHistogram(histogram, bars, someKernels) {
-  const { id, layers, layerOf, label, tick } = histogram;
   const byBar = Map.groupBy(someKernels, histogram.barOf);
   const tallest = most(bars, (bar) => byBar.get(bar)?.length ?? 0);
   const tickEvery = bars.length > MOST_TICKS ? 4 : 1;
-
-  const barButton = (bar) => {
+  const buttons = bars.map((bar) => {
     const own = byBar.get(bar) ?? [];
-    const byLayer = Map.groupBy(own, layerOf);
-    const layer = (it) =>
-      element("i", { className: it.tone, style: `height: ${percent(byLayer.get(it.id).length / tallest)}` });
-    const isChosen = chosen(id) === String(bar);
-    const title = `${label(bar)}: ${plural(own.length, "kernel")}`;
-    return button(
-      { title, ariaLabel: title, ariaPressed: isChosen, disabled: !own.length && !isChosen, onclick: () => toggle(id, bar) },
-      span("layers", ...layers.filter((it) => byLayer.has(it.id)).map(layer)),
-      span("tick", bar % tickEvery === 0 && tick(bar)),
-    );
-  };
-  refill(byId(id).querySelector(".histogram"), bars.map(barButton));
+    const node = barButton(histogram, bar, own.length);
+    node.append(span("layers", ...layersOf(histogram, own, tallest)));
+    node.append(span("tick", bar % tickEvery === 0 && histogram.tick(bar)));
+    return node;
+  });
+  refill(byId(histogram.id).querySelector(".histogram"), buttons);
 }
 
 function drawLegend({ id, caption, layers, layerOf }) {
-  const used = new Set(allKernels.map(layerOf));
-  const keys = layers.filter((layer) => used.has(layer.id)).map((layer) => swatch(layer.tone, layer.label));
-  byId(id).querySelector("figcaption").append(span("lead", caption), ...keys);
+  const isUsed = new Set(allKernels.map(layerOf));
+  const used = layers.filter((layer) => isUsed.has(layer.id));
+  const legend = byId(id).querySelector("figcaption");
+  legend.append(span("lead", caption), ...used.map(({ tone, label }) => swatch(tone, label)));
 }

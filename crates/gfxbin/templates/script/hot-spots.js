@@ -5,7 +5,9 @@ const SPILLER_NAME_ROOM = 64;
 function drawHotSpots() {
   const rows = [...hotSpots.keys()];
   if (rows.length === 0) return;
-  const spills = FIGURES.filter((figure) => figure.tone && rows.some((kernel) => kernels[figure.id][kernel]));
+  const spills = FIGURES.filter(
+    (figure) => figure.tone && rows.some((kernel) => kernels[figure.id][kernel]),
+  );
   const table = new Table(byId("spill-table"), {
     label: "The kernels that spill most",
     rows,
@@ -19,7 +21,10 @@ function drawHotSpots() {
   });
   watch(["spiller"], () => {
     const kernel = rows.find((row) => String(row) === chosen("spiller")) ?? rows[0];
-    const name = button({ onclick: () => showKernel(kernel) }, ...breakable(kernelTitle(nameOf(kernel))));
+    const name = button(
+      { onclick: () => showKernel(kernel) },
+      ...breakable(kernelTitle(nameOf(kernel))),
+    );
     const title = element("h3", {}, name, " ", element("small", {}, targetOf(kernel).name));
     byId("hot-spot").replaceChildren(title, explanationOf(hotSpots.get(kernel)));
     table.mark((row) => row === kernel);

@@ -15,7 +15,8 @@ const FILTERS = {
   },
   place: (place) => (kernel) => places[fileOf(kernel)] === place,
   gpu: (name) => (kernel) => targetOf(kernel).name === name,
-  spills: (kind) => (kernel) => (kind === "any" ? spillKindOf(kernel) !== "none" : spillKindOf(kernel) === kind),
+  spills: (kind) => (kernel) =>
+    kind === "any" ? spillKindOf(kernel) !== "none" : spillKindOf(kernel) === kind,
 };
 for (const { id, barOf } of HISTOGRAMS) {
   FILTERS[id] = (bar) => (kernel) => barOf(kernel) === Number(bar);
@@ -66,7 +67,8 @@ function connectFilters() {
   form.elements.file.hidden = distinct(images.file).length < 2;
   form.oninput = ({ target }) => choose({ [target.name]: target.value });
   form.onsubmit = (event) => event.preventDefault();
-  byId("clear").onclick = () => chooseAndFocus(Object.fromEntries(FILTER_KEYS.map((key) => [key, ""])));
+  byId("clear").onclick = () =>
+    chooseAndFocus(Object.fromEntries(FILTER_KEYS.map((key) => [key, ""])));
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target.matches("input") || event.ctrlKey || event.metaKey;
     if (event.key !== "/" || isTyping || byId("details").open) return;
@@ -81,7 +83,11 @@ function drawKernels() {
   const table = new Table(byId("kernel-table"), {
     label: "Kernels",
     rows: allKernels,
-    columns: [nameColumn(nameOf, KERNEL_NAME_ROOM), gpuColumn(targetOf), ...FIGURES.filter(isUsed).map(figureColumn)],
+    columns: [
+      nameColumn(nameOf, KERNEL_NAME_ROOM),
+      gpuColumn(targetOf),
+      ...FIGURES.filter(isUsed).map(figureColumn),
+    ],
     sortKey: "sort",
     sortedBy: "vgpr_spills",
     pageSize: KERNELS_ON_A_PAGE,

@@ -1,7 +1,8 @@
 // Draws each section, and the buttons that lead to them.
 
 function drawContents() {
-  const link = (section) => button({ onclick: () => goTo(section) }, section.querySelector("h2").textContent);
+  const link = (section) =>
+    button({ onclick: () => goTo(section) }, section.querySelector("h2").textContent);
   byId("contents").append(...[...document.querySelectorAll("section:not([hidden])")].map(link));
 }
 

@@ -9,7 +9,8 @@ async function unpack(base64) {
 }
 
 const stored = byId("data");
-const data = stored.type === "application/json" ? JSON.parse(stored.text) : await unpack(stored.text);
+const data =
+  stored.type === "application/json" ? JSON.parse(stored.text) : await unpack(stored.text);
 const { files, targets, names, images, parts, kernels, changes, support } = data;
 
 const allImages = range(images.size.length);
@@ -41,5 +42,6 @@ function folderOf(path) {
   return path.slice(0, Math.max(path.lastIndexOf("/"), path.lastIndexOf("!")) + 1);
 }
 
-const withoutRoot = (path) => (path.startsWith(rootFolder) && path.slice(rootFolder.length)) || path;
+const withoutRoot = (path) =>
+  (path.startsWith(rootFolder) && path.slice(rootFolder.length)) || path;
 const paths = files.map(withoutRoot);

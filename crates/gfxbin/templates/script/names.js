@@ -1,11 +1,11 @@
 // Shortening names, which can have thousands of characters, to what tells them apart.
 
-// Each word ends with its separator.
-const WORD = /[^,<(_/!]*(?:, ?|[<(_/!])|.+/gs;
-// A name without arguments is not cut unless it is longer than this.
-const LONGEST_HEAD = 40;
+// A word ends with its separator, or at a length that a label has room for. In a name with template
+// arguments, underscores do not separate.
+const WORD = /[^,<(_/!]{0,40}(?:, ?|[<(_/!])|.{1,40}/gs;
+const ARGUMENT = /[^,<(]{0,80}(?:, ?|[<(])|.{1,80}/gs;
 
-const wordsOf = (text) => text.match(WORD) ?? [];
+const wordsOf = (text) => text.match(text.includes("<") ? ARGUMENT : WORD) ?? [];
 
 // Every kernel returns void, but only templates say so.
 function displayName({ mangled, demangled, variant }) {
@@ -24,7 +24,8 @@ function withoutParameters(name) {
   return name;
 }
 
-const briefName = (name) => withoutParameters(name).replace(/\(anonymous namespace\)::|\b\w+::/g, "");
+const briefName = (name) =>
+  withoutParameters(name).replace(/\(anonymous namespace\)::|\b\w+::/g, "");
 
 // The last part of a path, or of a folder with its separator.
 const briefPath = (path) => path.slice(folderOf(path.replace(/[/!]…?$/, "")).length);
@@ -42,53 +43,34 @@ function tellApart(texts, roomOf, briefOf = briefName) {
   });
 }
 
-// Keeps the function's own name and the words at `forks`, then what follows the first fork.
+// Keeps the words at `forks`. Any room goes to the title, and then to what follows the first fork.
 function abridge(words, forks, room) {
   const whole = words.join("");
   if (whole.length <= room) return whole;
 
-  const kept = new Set([...range(headLength(words)), ...forks]);
-  let left = room - sum([...kept], (at) => words[at].length + 1);
+  const kept = new Set(forks);
+  const lengthOf = (some) => sum([...new Set(some)], (at) => words[at].length + 1);
+  const title = titleOf(words);
+  if (lengthOf([...title, ...forks]) <= room) title.forEach((at) => kept.add(at));
+  let left = room - lengthOf(kept) - 1;
   for (let at = Math.max((forks[0] ?? 0) - 1, 0); at < words.length; at++) {
     if (kept.has(at)) continue;
     left -= words[at].length;
     if (left < 0) break;
     kept.add(at);
   }
-  if (kept.size === 0) return `${whole.slice(0, room)}…`;
+  if (kept.size === 0) return `${whole.slice(0, room - 1)}…`;
   const gap = (at) => (at === 0 || kept.has(at - 1) ? "…" : "");
   return words.map((word, at) => (kept.has(at) ? word : gap(at))).join("");
 }
 
-// How many words there are up to the template arguments.
-function headLength(words) {
-  const count = words.findIndex((word) => word.endsWith("<")) + 1 || words.length;
-  return words.slice(0, count).join("").length <= LONGEST_HEAD ? count : 0;
+// The positions of the words before the template arguments, or of the last part of a path.
+function titleOf(words) {
+  const start = words.slice(0, -1).findLastIndex((word) => /[/!]$/.test(word)) + 1;
+  const end = words.findIndex((word) => word.endsWith("<")) + 1 || words.length;
+  return range(end).slice(start);
 }
 
 // `label` with a chance to break the line after each word.
-const breakable = (label) => wordsOf(label).flatMap((word) => [word, element("wbr", {})]);
-
-// A table's column of kernel names.
-function nameColumn(nameOfRow, room) {
-  let ranks;
-  return {
-    id: "name",
-    title: "Kernel",
-    kind: "name",
-    order: 1,
-    key: (row) => (ranks ??= rankNames()).get(nameOfRow(row)),
-    cells(rows) {
-      const labels = tellApart(rows.map(nameOfRow).map(displayName), () => room);
-      return labels.map((label) => span("", ...breakable(label)));
-    },
-  };
-}
-
-const collator = new Intl.Collator("en", { numeric: true });
-
-function rankNames() {
-  const texts = names.map(displayName);
-  const order = range(names.length).sort((a, b) => collator.compare(texts[a], texts[b]));
-  return new Map(order.map((name, rank) => [names[name], rank]));
-}
+const breakable = (label) =>
+  (label.match(WORD) ?? []).flatMap((word) => [word, element("wbr", {})]);

@@ -41,7 +41,12 @@ function squarify(weights, width, height) {
 
 const wideness = (box) => box.width / LEAST_WIDTH / (box.height / LEAST_HEIGHT);
 const oddness = (box) => Math.max(wideness(box), 1 / wideness(box));
-const transposed = ({ left, top, width, height }) => ({ left: top, top: left, width: height, height: width });
+const transposed = ({ left, top, width, height }) => ({
+  left: top,
+  top: left,
+  width: height,
+  height: width,
+});
 
 // Boxes with these areas along the left or the top of `free`, and what they leave of it.
 function strip(areas, free) {

@@ -22,59 +22,79 @@ const answersOf = ({ verdicts, required }) =>
 const wordsOfAnswers = (answers) => answers.map((answer) => answer.word).join();
 
 function libraryRow(libraries) {
-  const folder = withoutRoot(folderOf(sharedStart(libraries.map((library) => library.name))));
+  const folder = folderOf(sharedStart(libraries.map((library) => library.name)));
   const many = plural(libraries.length, "library", "libraries");
-  const group = folder.length && !rootFolder.startsWith(folder) ? `${many} in ${folder}` : many;
+  const group = rootFolder.startsWith(folder) ? many : `${many} in ${withoutRoot(folder)}`;
   const label = libraries.length === 1 ? briefLibrary(libraries[0]) : group;
   return { label, libraries, answers: answersOf(libraries[0]) };
 }
 
 // A store's folder can be the root itself, or lie above it.
-const briefLibrary = ({ name }) => (rootFolder.startsWith(name) ? briefPath(name) : withoutRoot(name));
+const briefLibrary = ({ name }) =>
+  rootFolder.startsWith(name) ? briefPath(name) : withoutRoot(name);
 
 function matrixRows() {
   const { libraries, gpus } = support;
-  const whole = { label: "Everything", libraries, answers: gpus.map((gpu) => ANSWERS[gpu.verdict]) };
-  const folded = groupsOf(libraries, (library) => wordsOfAnswers(answersOf(library)))
-    .flatMap((alike) => (alike.length <= FEW_LIBRARIES ? eachAlone(alike) : [alike]));
-  const rows = (libraries.length <= MOST_LIBRARY_ROWS ? eachAlone(libraries) : folded).map(libraryRow);
-  const isWhole = rows.length === 1 && wordsOfAnswers(rows[0].answers) === wordsOfAnswers(whole.answers);
-  return isWhole ? rows : [whole, ...rows];
+  const whole = {
+    label: "Everything",
+    libraries,
+    answers: gpus.map((gpu) => ANSWERS[gpu.verdict]),
+  };
+  const kinds = groupsOf(libraries, (library) => wordsOfAnswers(answersOf(library)));
+  const agrees = (library) => wordsOfAnswers(answersOf(library)) === wordsOfAnswers(whole.answers);
+  if (libraries.every(agrees)) return kinds.map(libraryRow);
+
+  const staysApart = (alike) =>
+    alike.length <= FEW_LIBRARIES || libraries.length <= MOST_LIBRARY_ROWS;
+  const folded = kinds.flatMap((alike) => (staysApart(alike) ? eachAlone(alike) : [alike]));
+  return [whole, ...folded.map(libraryRow)];
+}
+
+function verdictCell({ mark, word, tone }, gpu) {
+  const answer = span("answer", element("b", { ariaHidden: true }, mark), span("word", word));
+  return tableCell({ title: support.gpus[gpu].name, kind: "verdict" }, answer, tone);
 }
 
 function matrixLine(row) {
-  const cell = ({ mark, word, tone }, index) => {
-    const content = span("answer", element("b", { ariaHidden: true }, mark), span("word", word));
-    return tableCell({ title: support.gpus[index].name, kind: "verdict" }, content, tone);
-  };
-  const name = element("th", { scope: "row", className: "name" }, button({}, ...breakable(row.label)));
-  return element("tr", { className: "pressable", onclick: () => showReasons(row) }, name, ...row.answers.map(cell));
+  const name = headerCell("row", "name", button({}, ...breakable(row.label)));
+  return pressableRow([name, ...row.answers.map(verdictCell)], () => showReasons(row));
+}
+
+// Why the first of `libraries` that lacks a GPU does.
+function reasonOf(libraries, gpu) {
+  const lacking = libraries.filter((library) => library.reasons[gpu] != null);
+  if (lacking.length === 0) return "";
+  const reason = support.reasons[lacking[0].reasons[gpu]];
+  if (libraries.length === 1) return reason;
+  const others = lacking.length > 1 ? `, the first of ${number(lacking.length)}` : "";
+  return `In ${briefLibrary(lacking[0])}${others}: ${reason}`;
+}
+
+function libraryList(libraries) {
+  const lines = libraries.slice(0, MOST_LISTED_LIBRARIES).map((library) => library.name);
+  const others = libraries.length - lines.length;
+  if (others > 0) lines.push(`and ${number(others)} more`);
+  return element("ul", { className: "paths" }, ...lines.map((line) => element("li", {}, line)));
 }
 
 function showReasons({ label, libraries, answers }) {
-  const explain = (answer, gpu) => {
-    const lacking = libraries.filter((library) => library.reasons[gpu] != null);
-    const where = libraries.length > 1 && lacking.length ? `In ${briefLibrary(lacking[0])}` : "";
-    const others = lacking.length > 1 ? `, the first of ${number(lacking.length)}` : "";
-    const reason = lacking.length ? support.reasons[lacking[0].reasons[gpu]] : "";
-    return span("", span(answer.tone, answer.word), " ", where && `${where}${others}: `, reason);
-  };
-  const facts = answers.map((answer, gpu) => [support.gpus[gpu].name, explain(answer, gpu)]);
-  const listed = libraries.slice(0, MOST_LISTED_LIBRARIES).map((library) => library.name);
-  if (listed.length < libraries.length) listed.push(`and ${number(libraries.length - listed.length)} more`);
-  const paths = element("ul", { className: "paths" }, ...listed.map((name) => element("li", {}, name)));
-  openDialog(label, factList(Object.fromEntries(facts)), paths);
+  const facts = {};
+  for (const [gpu, { tone, word }] of answers.entries()) {
+    facts[support.gpus[gpu].name] = span("", span(tone, word), " ", reasonOf(libraries, gpu));
+  }
+  openDialog(label, factList(facts), libraryList(libraries));
+}
+
+function gpuHeading({ name, card }) {
+  return headerCell("col", "verdict", span("", name), element("small", {}, card));
 }
 
 function drawSupport() {
-  if (!support) return;
-  const heading = ({ name, card }) =>
-    element("th", { scope: "col", className: "verdict" }, span("", name), element("small", {}, card));
-  const corner = element("th", { scope: "col" }, "Library");
-  const head = element("thead", {}, element("tr", {}, corner, ...support.gpus.map(heading)));
-  const body = element("tbody", {}, ...matrixRows().map(matrixLine));
-  const className = support.gpus.length > MOST_WIDE_COLUMNS ? "plain dense" : "plain";
-  byId("matrix").append(element("table", { className, ariaLabel: "GPU support" }, head, body));
+  if (!support?.libraries.length) return;
+  const headings = [headerCell("col", "", "Library"), ...support.gpus.map(gpuHeading)];
+  const table = tableOf("GPU support", headings, matrixRows().map(matrixLine));
+  table.className = support.gpus.length > MOST_WIDE_COLUMNS ? "dense" : "wide";
+  byId("matrix").append(table);
 
   byId("needed").textContent = `Needed, and not in the input: ${list(support.needed)}.`;
   byId("needed").hidden = support.needed.length === 0;

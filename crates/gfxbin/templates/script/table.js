@@ -9,8 +9,8 @@
 
 class Table {
   #options;
-  #head = element("tr", {});
-  #body = element("tbody", {});
+  #headings;
+  #body;
   #position = element("output", {});
   #previous = button({ onclick: () => this.#turn(-1) }, "Previous");
   #next = button({ onclick: () => this.#turn(1) }, "Next");
@@ -19,16 +19,19 @@ class Table {
   #keeps = () => true;
   #page = 0;
 
-  // `sortKey` is where the state keeps the order: a column's id, after a `-` if it is reversed.
-  // The first order is that of the column `sortedBy`.
+  // The options are `label`, `rows`, `columns`, `onPress(row)`, any `pageSize`, and:
+  //   sortKey    where the state keeps the order: a column's id, after a `-` if it is reversed
+  //   sortedBy   the column's id until then
   constructor(container, options) {
     this.#options = { pageSize: Infinity, ...options };
     const { label, columns, rows, pageSize, sortKey } = this.#options;
-    this.#head.append(...columns.map((column) => this.#heading(column)));
-    container.append(element("table", { ariaLabel: label }, element("thead", {}, this.#head), this.#body));
+    this.#headings = columns.map((column) => this.#heading(column));
+    const table = tableOf(label, this.#headings, []);
+    this.#body = table.tBodies[0];
+    container.append(table);
     if (pageSize < Infinity) {
       this.#previous.hidden = this.#next.hidden = rows.length <= pageSize;
-      container.append(element("div", { className: "pages" }, this.#previous, this.#position, this.#next));
+      container.append(div("pages", this.#previous, this.#position, this.#next));
     }
     watch([sortKey], () => this.#sort());
   }
@@ -61,8 +64,8 @@ class Table {
       const reverses = order.column === column && !order.isReversed;
       choose({ [this.#options.sortKey]: reverses ? `-${column.id}` : column.id });
     };
-    const properties = { scope: "col", className: column.kind };
-    return element("th", properties, button({ onclick, title: column.about ?? "" }, column.title));
+    const sorter = button({ onclick, title: column.about ?? "" }, column.title);
+    return headerCell("col", column.kind, sorter);
   }
 
   #sort() {
@@ -74,8 +77,8 @@ class Table {
     const order = range(rows.length).sort((a, b) => keys[a] - keys[b]);
     this.#sorted = order.map((index) => rows[index]);
 
-    for (const heading of this.#head.cells) heading.ariaSort = null;
-    this.#head.cells[columns.indexOf(column)].ariaSort = direction > 0 ? "ascending" : "descending";
+    for (const heading of this.#headings) heading.ariaSort = null;
+    this.#headings[columns.indexOf(column)].ariaSort = direction > 0 ? "ascending" : "descending";
     this.filter(this.#keeps);
   }
 
@@ -96,8 +99,14 @@ class Table {
 
   #draw() {
     const rows = this.#rowsOfPage();
-    const contents = this.#options.columns.map((column) => column.cells?.(rows) ?? rows.map(column.cell));
-    const line = (row, index) => this.#line(row, contents.map((cells) => cells[index]));
+    const contents = this.#options.columns.map(
+      (column) => column.cells?.(rows) ?? rows.map(column.cell),
+    );
+    const line = (row, index) =>
+      this.#line(
+        row,
+        contents.map((cells) => cells[index]),
+      );
     this.#body.replaceChildren(...rows.map(line));
     if (this.#options.isChosen) this.mark(this.#options.isChosen);
 
@@ -116,45 +125,6 @@ class Table {
       const content = index === own ? button({}, contents[index]) : contents[index];
       return tableCell(column, content, column.tone?.(row));
     });
-    return element("tr", { className: "pressable", onclick: () => onPress(row) }, ...cells);
+    return pressableRow(cells, () => onPress(row));
   }
-}
-
-// It carries its column's title, which a phone shows beside it.
-function tableCell({ title, kind }, content, tone = "") {
-  const cell = element("td", { className: `${kind} ${tone}` }, content);
-  cell.dataset.title = title;
-  return cell;
-}
-
-// A table that is only read. Its columns need no `id`, `key` or `order`.
-function plainTable(label, columns, rows) {
-  const heading = ({ title, kind }) => element("th", { scope: "col", className: kind }, title);
-  const cell = (row, column) => tableCell(column, column.cell(row), column.tone?.(row));
-  const line = (row) => element("tr", {}, ...columns.map((column) => cell(row, column)));
-  const head = element("thead", {}, element("tr", {}, ...columns.map(heading)));
-  return element("table", { className: "plain", ariaLabel: label }, head, element("tbody", {}, ...rows.map(line)));
-}
-
-// A column of counts, the largest first. A zero is quiet, and any other has `tone`.
-function countColumn({ valueOf, tone = "", ...column }) {
-  return {
-    kind: "number",
-    order: -1,
-    key: valueOf,
-    cell: (row) => number(valueOf(row)),
-    tone: (row) => (valueOf(row) ? tone : "quiet"),
-    ...column,
-  };
-}
-
-function gpuColumn(targetOfRow) {
-  return {
-    id: "gpu",
-    title: "GPU",
-    kind: "gpu",
-    order: 1,
-    key: (row) => targetOfRow(row).rank,
-    cell: (row) => targetOfRow(row).name,
-  };
 }

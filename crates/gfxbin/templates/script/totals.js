@@ -23,7 +23,11 @@ function totalColumns(rows) {
     const bar = element("i", { style: `width: ${percent(row.bytes / largest)}` });
     return span("meter", span("", size(row.bytes)), span("track", bar));
   };
-  const spilling = { id: "spilling", title: "Spill VGPRs", about: "Kernels that spill vector registers" };
+  const spilling = {
+    id: "spilling",
+    title: "Spilling",
+    about: "Kernels that spill vector registers",
+  };
   return [
     { id: "size", title: "Size", kind: "number", order: -1, key: (row) => row.bytes, cell: meter },
     countColumn({ id: "kernels", title: "Kernels", valueOf: (row) => row.kernels }),
@@ -46,7 +50,7 @@ function drawGpuTotals() {
 
 function gpuSummary(some) {
   if (some.length <= MOST_NAMED_GPUS) return some.map((target) => target.name).join(" ");
-  return `${some.length}, ${some[0].name} to ${some.at(-1).name}`;
+  return `${some[0].name} to ${some.at(-1).name} (${some.length})`;
 }
 
 function drawPlaceTotals() {

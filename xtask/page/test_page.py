@@ -1,0 +1,89 @@
+"""The header, the support matrix, the spills' explanations, and the page as a whole."""
+
+import pytest
+from command import AITER, CUB, DEMO, GGML, JAX, OLD_JAX, gfxbin, rows
+from reader import PHONE, count, has_focus, number, tab_to, table
+
+LEGEND_COLOURS = """keys => Object.fromEntries(
+  keys.map(key => [key.textContent, getComputedStyle(key.firstChild).backgroundColor]))"""
+
+# What reaches beyond the screen, or can be scrolled sideways.
+TOO_WIDE = """() => [...document.querySelectorAll("html, dialog, body *:not(svg *)")]
+  .filter(node => node.getBoundingClientRect().right > innerWidth + 1
+    || node.scrollWidth > node.clientWidth + 1 && node.matches("html, dialog, div, td"))
+  .map(node => node.outerHTML.slice(0, 80))"""
+
+
+def test_a_filtered_page_says_so(report):
+    page = report(DEMO, "--kernel", "fir", "--target", "gfx9*")
+    assert page.locator("#selection code").all_text_contents() == ["fir", "gfx9*"]
+    assert "filtered" in page.title()
+    assert count(page) == len(rows("kernels", DEMO, "--kernel", "fir", "--target", "gfx9*"))
+    assert report(DEMO).locator("#selection").count() == 0
+
+
+def test_the_matrix_has_the_answers_of_runs_on(report):
+    page = report(AITER)
+    everything, *libraries = table(page, "#matrix")
+    gpus = list(everything)[1:]
+    assert {"gfx942", "gfx950", "gfx1100"} <= set(gpus)
+    conclusions = gfxbin("runs-on", ",".join(gpus), AITER).splitlines()[-len(gpus) :]
+    assert [everything[gpu][1:] for gpu in gpus] == [it.split(":")[0] for it in conclusions]
+
+    gaps = [it for it in rows("runs-on", "gfx942", AITER) if not it["runs"]]
+    assert libraries[0]["name"].startswith(f"{len(gaps)} libraries")
+    assert libraries[0]["gfx942"].endswith("no")
+    page.locator("#matrix tbody button").nth(1).press("Enter")
+    assert page.locator("#details li").all_text_contents() == [it["library"] for it in gaps]
+    assert gaps[0]["reason"] in page.locator("#details").text_content()
+
+
+def test_the_kernels_that_spill_most_have_their_loops_and_a_plot(report):
+    page = report(GGML)
+    kernels = sorted(rows("kernels", GGML), key=lambda it: -it["vgpr_spills"])
+    spills = [number(it["VGPR spills"]) for it in table(page, "#spill-table")]
+    assert spills == [it["vgpr_spills"] for it in kernels[:20]]
+
+    page.locator("#spill-table tbody button").first.press("Tab")
+    page.keyboard.press("Enter")
+    explained = rows("explain", GGML, "-k", kernels[1]["name"], "-t", kernels[1]["target"])[0]
+    loops = table(page, "#hot-spot")
+    assert [(it["Loop"].strip(), number(it["Scratch"])) for it in loops] == [
+        (hex(it["header"]), it["scratch_loads"] + it["scratch_stores"]) for it in explained["loops"]
+    ]
+    assert loops
+    plot = page.locator("#hot-spot path.vgprs")
+    assert plot.evaluate("plot => plot.getBBox().height") == explained["peak_vgprs"]
+
+
+def test_colours_keep_their_meaning(report):
+    def colours(path):
+        return report(path).eval_on_selector_all("#kernels .key", LEGEND_COLOURS)
+
+    ggml = colours(GGML)
+    aiter = colours(AITER)
+    assert all(ggml[label] == aiter[label] for label in ["VGPRs", "SGPRs", "LDS", "no spills"])
+    # Only what is no trouble shares one.
+    assert ggml.pop("the hardware") == ggml["no spills"]
+    assert len(set(ggml.values())) == len(ggml)
+
+
+def test_the_contents_lead_to_each_section(report):
+    page = report(DEMO)
+    tab_to(page, page.locator("#contents button").last)
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    assert has_focus(page.locator("[name=kernel]"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [(GGML,), (CUB,), (AITER,), (JAX, "--baseline", OLD_JAX)],
+    ids=["ggml", "cub", "aiter", "jax"],
+)
+def test_a_phone_shows_figures_without_scrolling_sideways(report, arguments):
+    page = report(*arguments, screen=PHONE)
+    assert page.locator("#kernel-table tbody td").last.is_visible()
+    assert page.evaluate(TOO_WIDE) == []
+    page.locator("#kernel-table tbody button").first.press("Enter")
+    assert page.evaluate(TOO_WIDE) == []

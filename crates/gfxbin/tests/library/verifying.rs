@@ -176,6 +176,14 @@ fn each_pair_needs_its_wait_states() {
 }
 
 #[test]
+fn four_bit_results_are_waited_for_only_where_they_are_shifted() {
+    let convert = "v_cvt_scalef32_pk_fp4_f16 v1, v2, v3";
+    needs("gfx950", convert, "", USE_V1);
+    needs("gfx950", &format!("{convert} op_sel:[0,0,1,0]"), "s_nop 0", USE_V1);
+    needs("gfx950", "v_cvt_scalef32_sr_pk_fp4_f16 v1, v2, v3, v4", "s_nop 0", USE_V1);
+}
+
+#[test]
 fn an_mfma_is_waited_for_by_its_passes() {
     let half = "v_mfma_f32_16x16x16f16 v[0:3], v[10:11], v[12:13], v[4:7]";
     let single = "v_mfma_f32_16x16x4f32 v[0:3], v10, v12, v[4:7]";

@@ -72,8 +72,8 @@ pub(super) fn of_mnemonic(instruction: &Instruction) -> Kinds {
         Class::Lds => LDS,
         Class::Scalar | Class::Wait | Class::Branch => 0,
     };
-    // A result of four bits is always shifted into place.
-    kinds | unit | only_if(mnemonic.contains("_pk_fp4_"), PARTIAL_RESULT)
+    // A result of four bits with stochastic rounding is shifted into place, even into the first byte.
+    kinds | unit | only_if(mnemonic.contains("_sr_pk_fp4_"), PARTIAL_RESULT)
 }
 
 /// The further kinds that follow from the operands and modifiers.
@@ -101,6 +101,7 @@ fn shifts_result(instruction: &Instruction) -> bool {
     /// The bits of VOP3's `op_sel` that choose the destination's half, and its byte within that.
     const HIGH_HALF: u32 = 1 << 14;
     const HIGH_BYTE: u32 = 1 << 13;
+    const TO_BYTES: [&str; 3] = ["_sr_fp8", "_sr_bf8", "_pk_fp4_"];
     let &[first, _, ..] = instruction.words() else { return false };
     let mnemonic = instruction.mnemonic();
     if mnemonic.ends_with("_sdwa") {
@@ -109,7 +110,7 @@ fn shifts_result(instruction: &Instruction) -> bool {
     first & (HIGH_HALF | HIGH_BYTE) != 0
         && instruction.encoding() == "vop3"
         && instruction.modifiers().any(|modifier| modifier.name() == "op_sel")
-        && (first & HIGH_HALF != 0 || ["_sr_fp8", "_sr_bf8"].iter().any(|it| mnemonic.contains(it)))
+        && (first & HIGH_HALF != 0 || TO_BYTES.iter().any(|it| mnemonic.contains(it)))
 }
 
 /// The data of a store that has more than two words. No address is that long.

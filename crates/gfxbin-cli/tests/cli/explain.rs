@@ -179,3 +179,21 @@ fn many_faults_in_instructions_fit_a_screen() {
     let all = sandbox.run("verify k.co --code --all").stdout;
     assert_eq!(all.matches("has loaded it").count(), 31, "with the reload in the loop");
 }
+
+#[test]
+fn a_kernel_that_states_no_spill_has_private_data() {
+    let store =
+        CALLER_AND_CALLEE.replace("  s_endpgm", "  scratch_store_dword off, v0, off\n  s_endpgm");
+    let metadata = ".amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - { .name: caller, .symbol: caller.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4,
+      .group_segment_fixed_size: 0, .private_segment_fixed_size: 4, .wavefront_size: 64,
+      .sgpr_count: 40, .vgpr_count: 4, .max_flat_workgroup_size: 64, .vgpr_spill_count: 0 }
+.end_amdgpu_metadata
+";
+    let sandbox = Sandbox::new().with("k.s", store + metadata);
+    sandbox.run("asm k.s --shared -o k.co").ok();
+    let text = sandbox.run("explain k.co").ok().stdout;
+    assert!(text.contains("none by the metadata; private data takes 1 scratch store"), "{text}");
+}

@@ -264,6 +264,7 @@ fn control_must_stay_on_instructions() {
         ("s_branch 1000", "where there is no code"),
         ("s_cbranch_scc0 1; s_mov_b32 s0, 0x12345; s_endpgm", "inside `s_mov_b32 s0, 0x12345`"),
         ("v_mov_b32 v0, 0", "add `s_endpgm`"),
+        ("s_cbranch_execz .Lend; v_mov_b32 v0, 0; .Lend:", "add `s_endpgm`"),
     ] {
         let [finding] = &findings("gfx906", body)[..] else { panic!("{body}") };
         assert_eq!(finding.check, Check::Instruction);
@@ -343,3 +344,28 @@ fn a_long_jump_must_not_take_the_return_address() {
     assert!(finding.message.contains("has lost its return address"), "{finding}");
     assert_eq!(checked("s_mov_b64 s[30:31], s[40:41]"), []);
 }
+
+#[test]
+fn a_kernel_must_be_in_a_section_that_is_loaded() {
+    let has_error = |flags: &str| {
+        let source = format!(
+            ".amdgcn_target \"amdgcn-amd-amdhsa--gfx906\"
+            .section .code,\"{flags}\"; .globl k; .p2align 8; .type k,@function; k:; s_endpgm
+            .rodata; .p2align 6; .amdhsa_kernel k; {}; .end_amdhsa_kernel
+            .amdgpu_metadata\n{METADATA}\n.end_amdgpu_metadata\n",
+            ample_registers("gfx906"),
+        );
+        let options = Options { shared: true, ..Options::default() };
+        let object = assemble(&source.replace(';', "\n"), &options).unwrap();
+        let mut all = verify(&walk(object), KernelFilter::default()).map(Result::unwrap);
+        all.any(|finding| finding.severity == Severity::Error)
+    };
+    assert_eq!([has_error("ax"), has_error("x")], [false, true]);
+}
+
+const METADATA: &str = "amdhsa.version: [1, 2]
+amdhsa.target: amdgcn-amd-amdhsa--gfx906
+amdhsa.kernels:
+  - { .name: k, .symbol: k.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4,
+      .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 64,
+      .sgpr_count: 70, .vgpr_count: 256, .max_flat_workgroup_size: 64 }";

@@ -66,6 +66,7 @@ pub fn write_each(
 
 pub struct Page {
     explanation: Explanation,
+    states_no_spills: bool,
     chart: Option<Chart>,
 }
 
@@ -74,6 +75,7 @@ impl Page {
         let liveness = subject.graph().liveness();
         Self {
             explanation: Explanation::with(subject, &liveness),
+            states_no_spills: subject.states_no_spills(),
             chart: Chart::of(subject.graph(), &liveness),
         }
     }
@@ -85,14 +87,15 @@ impl Page {
         sources: &mut SourceFiles,
     ) -> io::Result<()> {
         let function = &self.explanation;
-        write_summary(out, function, extent)?;
+        write_summary(out, self, extent)?;
         if !function.loops.is_empty() {
             write_heading(out, "loops")?;
             loop_table(&weightiest(&function.loops, extent), sources).write(out)?;
             write_left_out(out, &function.loops, extent)?;
         }
         if !function.spill_lines.is_empty() {
-            write_heading(out, "spills by source line")?;
+            let what = if self.states_no_spills { "private data" } else { "spills" };
+            write_heading(out, &format!("{what} by source line"))?;
             spill_table(extent.first(&function.spill_lines), sources).write(out)?;
             write_left_out(out, &function.spill_lines, extent)?;
         }
@@ -120,7 +123,8 @@ fn write_left_out<T>(out: &mut impl Write, rows: &[T], extent: Extent) -> io::Re
     }
 }
 
-fn write_summary(out: &mut impl Write, function: &Explanation, extent: Extent) -> io::Result<()> {
+fn write_summary(out: &mut impl Write, page: &Page, extent: Extent) -> io::Result<()> {
+    let function = &page.explanation;
     let owner = &function.owner;
     let name = names::with_variant(&owner.name, function.variant.as_ref());
     writeln!(out, "{}", paint(style::HEADING, printable(&name)))?;
@@ -141,7 +145,7 @@ fn write_summary(out: &mut impl Write, function: &Explanation, extent: Extent) -
     if function.peak_line.is_none() {
         write_field(out, "source", "no lines; compile with -g or -gline-tables-only")?;
     }
-    write_field(out, "spills", &spills(function))?;
+    write_field(out, "spills", &spills(page))?;
     for callee in extent.first(&function.callees) {
         let times = plural(callee.calls as usize, "call");
         let depth = if callee.depth > 0 {
@@ -196,12 +200,14 @@ fn in_loops(function: &Explanation, figure: fn(&SpillCounts) -> u64) -> u64 {
     outermost.map(|each| figure(&each.spills)).sum()
 }
 
-fn spills(function: &Explanation) -> String {
+fn spills(page: &Page) -> String {
+    let function = &page.explanation;
     let all = &function.spills;
     let looped = in_loops(function, SpillCounts::total);
     let counts = format!("{}; {looped} in loops", spill_counts(all));
     match all.scratch_indexed {
         _ if all.total() == 0 => "none".to_owned(),
+        _ if page.states_no_spills => format!("none by the metadata; private data takes {counts}"),
         0 => counts,
         indexed if indexed == all.total() => format!("none, but indexed arrays take {counts}"),
         indexed => format!("{counts}; {indexed} for indexed arrays"),

@@ -2,8 +2,6 @@
 
 use std::io::{self, Write};
 
-use gfxbin::analysis::explain::Explanation;
-
 use super::{Extent, Page, count, in_loops, lane_spills, scratch_spills, write_each};
 use crate::render::names;
 use crate::render::style::{self, paint};
@@ -24,11 +22,26 @@ pub struct Overview {
 }
 
 /// Greater for a function that has more need of an explanation.
-fn weight(page: &Page) -> impl Ord + use<> {
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    scratch_in_loops: u64,
+    scratch: u64,
+    lanes: u64,
+    peak: u16,
+}
+
+fn weight(page: &Page) -> Weight {
     let function = &page.explanation;
-    let spills = &function.spills;
-    let looped = in_loops(function, scratch_spills);
-    (looped, scratch_spills(spills), lane_spills(spills), function.peak_vgprs)
+    let peak = function.peak_vgprs;
+    if page.states_no_spills {
+        return Weight { peak, ..Weight::default() };
+    }
+    Weight {
+        scratch_in_loops: in_loops(function, scratch_spills),
+        scratch: scratch_spills(&function.spills),
+        lanes: lane_spills(&function.spills),
+        peak,
+    }
 }
 
 impl Overview {
@@ -56,7 +69,7 @@ impl Overview {
         if self.functions <= MOST_PAGES {
             return write_each(out, &self.first, Extent::Screen);
         }
-        table(self.first.iter().map(|page| &page.explanation)).write(out)?;
+        table(&self.first).write(out)?;
         writeln!(out)?;
         let pages = self.chosen();
         write_each(out, pages.iter().copied(), Extent::Screen)?;
@@ -75,7 +88,7 @@ impl Overview {
     }
 }
 
-fn table<'a>(functions: impl Iterator<Item = &'a Explanation>) -> Table {
+fn table(pages: &[Page]) -> Table {
     let mut table = Table::new([
         Column::Text("TARGET"),
         Column::Number("SPILLS"),
@@ -84,14 +97,16 @@ fn table<'a>(functions: impl Iterator<Item = &'a Explanation>) -> Table {
         Column::Number("PEAK"),
         Column::Name("FUNCTION"),
     ]);
-    for function in functions {
+    for page in pages {
+        let function = &page.explanation;
+        let weight = weight(page);
         let owner = &function.owner;
         table.row([
             Cell::new(or_dash(owner.target.as_ref())),
-            count(scratch_spills(&function.spills)),
-            count(in_loops(function, scratch_spills)),
-            count(lane_spills(&function.spills)),
-            count(function.peak_vgprs.into()),
+            count(weight.scratch),
+            count(weight.scratch_in_loops),
+            count(weight.lanes),
+            count(weight.peak.into()),
             Cell::new(names::with_variant(&owner.name, function.variant.as_ref())),
         ]);
     }

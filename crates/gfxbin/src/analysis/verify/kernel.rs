@@ -144,7 +144,7 @@ impl KernelCheck<'_, '_, '_> {
         let needed = self.kernel.code.map_or(1, |code| code.span.size.min(1));
         self.object.sections().iter().any(|section| {
             let end = address.wrapping_sub(section.address).saturating_add(needed);
-            section.is_executable() && end <= section.span.size
+            section.is_executable() && section.is_allocated() && end <= section.span.size
         })
     }
 

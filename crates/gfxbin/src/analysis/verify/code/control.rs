@@ -119,7 +119,8 @@ fn missing_end(graph: &Graph, block: &Block, program: &Program) -> Option<Fault>
     let steps = graph.steps();
     let last = (0..steps.len()).rfind(|&step| !is_padding(word_of(graph, step)))?;
     let is_padded = last < block.last();
-    let has_other_end = graph.blocks().iter().any(|other| other.exit.is_some() && other != block);
+    let has_other_exit = graph.blocks().iter().any(|other| other.exit.is_some() && other != block);
+    let has_other_end = has_other_exit && can_leave(graph);
     let may_stop = block.steps.clone().any(|it| steps[it].flow == Flow::Call || is_trap(graph, it));
     let following = program.callee(graph.function(), Target::Address(end_of(graph)));
     let runs_into_function = matches!(following, Callee::Function(_)) && !is_padded;
@@ -130,6 +131,14 @@ fn missing_end(graph: &Graph, block: &Block, program: &Program) -> Option<Fault>
     let end = if graph.function().is_kernel { "`s_endpgm`" } else { "a return" };
     let what = format_args!("is the last instruction, and control runs on past it; add {end}");
     Some(Fault::new(Check::Instruction.error("no end"), graph, last, what))
+}
+
+/// Whether any instruction can end or leave the function, other than by branching to its very end.
+fn can_leave(graph: &Graph) -> bool {
+    let leaves = |step: usize| {
+        matches!(graph.steps()[step].flow, Flow::End | Flow::Jump) || is_trap(graph, step)
+    };
+    graph.real_calls().next().is_some() || (0..graph.steps().len()).any(leaves)
 }
 
 /// From gfx125 on, even a kernel that is never run starts by setting the wave's mode.

@@ -140,9 +140,7 @@ fn compare(context: &Context, gpu: &Processor, compilation: Compilation) -> Resu
     let directory = context.scratch()?;
     compilation.print(gpu, &directory)?;
     if gpu.major() == 13 {
-        // Clang 23 prints this wait for gfx13, which has no such counter, and then refuses it.
-        let listing = directory.join("listing.s");
-        fs::write(&listing, fs::read_to_string(&listing)?.replace("s_wait_bvhcnt 0x0", ""))?;
+        remove_unsupported(gpu, &directory)?;
     }
 
     let cpu = format!("-mcpu={gpu}");
@@ -172,6 +170,22 @@ fn compare(context: &Context, gpu: &Processor, compilation: Compilation) -> Resu
     let shared =
         outline_of(context.gfxbin(["asm", "--shared", "listing.s"]), &directory, "ours.so")?;
     ensure_same_text("the shared object", &shared, &outline_of(lld, &directory, "lld.so")?)
+}
+
+/// For gfx13, clang 23 prints some instructions that it then says the GPU lacks.
+fn remove_unsupported(gpu: &Processor, directory: &Path) -> Result<()> {
+    let cpu = format!("-mcpu={gpu}");
+    let mut clang = command(clang(23)?, ["--target=amdgcn-amd-amdhsa", &cpu, "-c", "listing.s"]);
+    let errors = String::from_utf8(clang.current_dir(directory).output()?.stderr)?;
+    let unsupported = errors.lines().filter(|line| line.contains("not supported on this GPU"));
+    let numbers: Vec<usize> =
+        unsupported.filter_map(|line| line.split(':').nth(1)?.parse().ok()).collect();
+
+    let path = directory.join("listing.s");
+    let listing = fs::read_to_string(&path)?;
+    let kept =
+        listing.split_inclusive('\n').zip(1..).filter(|(_, number)| !numbers.contains(number));
+    Ok(fs::write(path, String::from_iter(kept.map(|(line, _)| line)))?)
 }
 
 /// An object's outline, with its instructions in place of their bytes.

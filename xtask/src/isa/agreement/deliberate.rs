@@ -1,6 +1,6 @@
 //! Where the encoder does not follow LLVM's assembler. docs/differences.md gives the reasons.
 
-use gfxbin_isa::{Decoder, Dialect, Family};
+use gfxbin_isa::{Decoder, Dialect, Family, Problem};
 
 use super::Outcomes;
 use crate::isa::assembler::Verdict;
@@ -49,6 +49,11 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
     match &outcomes.theirs {
         Verdict::Crashed => Some(Deliberate::Crash),
         _ if is_beyond_a_half && has_mistyped_float => Some(Deliberate::ConstantType),
+        Verdict::Accepted { .. }
+            if has("v_cvt_scalef32_sr") && has("f16") && outcomes.is_out_of_range() =>
+        {
+            Some(Deliberate::ConstantType)
+        }
         // The bits of a single are a literal for its VOP3 encoding, and inline only for SDWA.
         Verdict::Refused { message }
             if line.starts_with("v_pk_fmac_f16 ") && message.contains("literal operands") =>
@@ -114,6 +119,10 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
 }
 
 impl Outcomes<'_> {
+    fn is_out_of_range(&self) -> bool {
+        self.ours.as_ref().is_err_and(|error| matches!(error.problem, Problem::OutOfRange { .. }))
+    }
+
     fn has_state_operand(&self) -> bool {
         self.ours.as_ref().is_ok_and(|ours| ours.instruction.to_string().contains(" src_"))
     }

@@ -105,7 +105,9 @@ fn with_nops(source: &str, interval: usize) -> String {
                 grown.push_str(NOP);
                 until_next = interval;
             }
-            until_next = if instruction.starts_with("s_getpc") { 0 } else { until_next - 1 };
+            let reads_counter =
+                ["s_getpc", "s_get_pc"].iter().any(|stem| instruction.starts_with(stem));
+            until_next = if reads_counter { 0 } else { until_next - 1 };
         }
         grown.push_str(line);
     }
@@ -144,18 +146,24 @@ struct Places<'o> {
 
 impl Places<'_> {
     fn name(&self, address: u64) -> String {
-        let is_linked = self.object.sections().iter().any(|section| section.address > 0);
-        let section = self.object.sections().iter().find(|section| {
+        let sections = self.object.sections();
+        let is_linked = sections.iter().any(|section| section.address > 0);
+        // A kernel with no instructions can be at the very end of the code.
+        let is_code = sections.iter().any(|section| {
+            let end = section.address + section.span.size;
+            section.name == b".text" && (section.address..=end).contains(&address)
+        });
+        if is_code || !is_linked {
+            let before = self.instructions.partition_point(|&own| own < address);
+            return format!("instruction {before}");
+        }
+        let section = sections.iter().find(|section| {
             section.address > 0
                 && (section.address..section.address + section.span.size).contains(&address)
         });
-        match section {
-            Some(section) if section.name != b".text" => {
-                format!("{}+{}", section.name.escape_ascii(), address - section.address)
-            }
-            None if is_linked => "no section".into(),
-            _ => format!("instruction {}", self.instructions.partition_point(|&own| own < address)),
-        }
+        section.map_or("no section".into(), |section| {
+            format!("{}+{}", section.name.escape_ascii(), address - section.address)
+        })
     }
 }
 
@@ -192,19 +200,18 @@ impl Description {
                 let target = (address + 4).wrapping_add_signed(4 * i64::from(words[0] as i16));
                 writeln!(self.text, "{mnemonic} to {}", places.name(target))?;
                 self.counts.branches += 1;
-            } else if let ("s_add_u32" | "s_add_co_u32", Some(&counter), &[_, literal]) =
-                (mnemonic, counters.get(source), &words[..])
+            } else if let Some(&counter) = counters.get(&lower_half(source))
+                && let Some(addend) = literal_addend(mnemonic, words)
             {
-                let target = u64::wrapping_add_signed(counter, (literal as i32).into());
+                let target = u64::wrapping_add_signed(counter, addend);
                 writeln!(self.text, "{destination} = {}", places.name(target))?;
                 self.counts.sums += 1;
             } else {
                 writeln!(self.text, "{text}")?;
             }
-            counters.remove(destination);
-            if mnemonic == "s_getpc_b64" {
-                let first = destination.split(':').next().unwrap_or_default();
-                counters.insert(first.replace('[', "").replace("vcc", "vcc_lo"), address + 4);
+            counters.remove(&lower_half(destination));
+            if matches!(mnemonic, "s_getpc_b64" | "s_get_pc_i64") {
+                counters.insert(lower_half(destination), address + 4);
             }
         }
         Ok(())
@@ -248,5 +255,22 @@ impl Description {
         lines.sort();
         self.text += &lines.join("\n");
         Ok(())
+    }
+}
+
+/// The name of an operand's first register.
+fn lower_half(operand: &str) -> String {
+    match operand {
+        "vcc" => "vcc_lo".into(),
+        _ => operand.split(':').next().unwrap_or_default().replace('[', ""),
+    }
+}
+
+/// What a scalar addition with a literal adds.
+fn literal_addend(mnemonic: &str, words: &[u32]) -> Option<i64> {
+    match (mnemonic, words) {
+        ("s_add_u32" | "s_add_co_u32", &[_, literal]) => Some((literal as i32).into()),
+        ("s_add_nc_u64", &[_, low, high]) => Some(i64::from(high) << 32 | i64::from(low)),
+        _ => None,
     }
 }

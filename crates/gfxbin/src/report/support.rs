@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gfxbin_isa::{Processor, products};
+use gfxbin_isa::Processor;
 use serde::Serialize;
 
 use super::columns::Pool;
@@ -13,8 +13,16 @@ use crate::walk::Walk;
 
 /// A card of each recent generation. The matrix has them even if the input does not, since a
 /// missing GPU is what people look for.
-const COMMON_CARDS: [&str; 8] =
-    ["MI100", "MI250X", "MI300X", "MI355X", "RX 6800", "RX 7900 XTX", "Radeon 8060S", "RX 9070"];
+const COMMON_CARDS: [(&str, &str); 8] = [
+    ("gfx908", "MI100"),
+    ("gfx90a", "MI250X"),
+    ("gfx942", "MI300X"),
+    ("gfx950", "MI355X"),
+    ("gfx1030", "RX 6800"),
+    ("gfx1100", "RX 7900 XTX"),
+    ("gfx1151", "Radeon 8060S"),
+    ("gfx1201", "RX 9070"),
+];
 
 #[derive(Serialize)]
 pub(super) struct Matrix {
@@ -91,7 +99,7 @@ fn gpus_for(walk: &Walk, held: &BTreeSet<Option<TargetId>>) -> Vec<TargetId> {
 }
 
 fn common_card(processor: &Processor) -> Option<&'static str> {
-    COMMON_CARDS.into_iter().find(|card| products::processor_of(card) == Some(processor))
+    COMMON_CARDS.into_iter().find_map(|(name, card)| (name == processor.name).then_some(card))
 }
 
 #[cfg(test)]
@@ -99,7 +107,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_common_card_is_known() {
-        assert!(COMMON_CARDS.iter().all(|card| products::processor_of(card).is_some()));
+    fn each_common_card_has_its_processor() {
+        for (name, card) in COMMON_CARDS {
+            assert_eq!(gfxbin_isa::products::processor_of(card).map(|it| it.name), Some(name));
+        }
     }
 }

@@ -33,7 +33,7 @@ function nameColumn(nameOfRow, room) {
     order: 1,
     key: (row) => (ranks ??= rankNames()).get(nameOfRow(row)),
     cells(rows) {
-      const labels = tellApart(rows.map(nameOfRow).map(displayName), () => room);
+      const labels = tellApart(rows.map(nameOfRow).map(displayName), room);
       return labels.map((label) => span("", ...breakable(label)));
     },
   };
@@ -42,7 +42,7 @@ function nameColumn(nameOfRow, room) {
 const collator = new Intl.Collator("en", { numeric: true });
 
 function rankNames() {
-  const texts = names.map(displayName);
+  const texts = names.map(displayName).map(briefName);
   const order = range(names.length).sort((a, b) => collator.compare(texts[a], texts[b]));
   return new Map(order.map((name, rank) => [names[name], rank]));
 }

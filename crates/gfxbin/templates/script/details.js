@@ -2,7 +2,7 @@
 
 const TITLE_ROOM = 140;
 
-const kernelTitle = (name) => tellApart([displayName(name)], () => TITLE_ROOM)[0];
+const kernelTitle = (name) => tellApart([displayName(name)], TITLE_ROOM)[0];
 
 // Each can be scrolled, since it may fill many screens.
 function spellingsOf({ mangled, demangled, variant }) {

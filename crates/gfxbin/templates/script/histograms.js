@@ -3,7 +3,7 @@
 const VGPRS_IN_A_BAR = 16;
 // Metadata can state any number, so the last bar takes all that are larger.
 const LAST_BAR = 64;
-const MOST_TICKS = 16;
+const MOST_TICKS = 20;
 
 // `id` is both the figure's element and the key of the chosen bar.
 const HISTOGRAMS = [

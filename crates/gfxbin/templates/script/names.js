@@ -5,6 +5,9 @@
 const WORD = /[^,<(_/!]{0,40}(?:, ?|[<(_/!])|.{1,40}/gs;
 const ARGUMENT = /[^,<(]{0,80}(?:, ?|[<(])|.{1,80}/gs;
 
+// Less of a word says nothing.
+const SHORTEST_CUT = 5;
+
 const wordsOf = (text) => text.match(text.includes("<") ? ARGUMENT : WORD) ?? [];
 
 // Every kernel returns void, but only templates say so.
@@ -30,28 +33,30 @@ const briefName = (name) =>
 // The last part of a path, or of a folder with its separator.
 const briefPath = (path) => path.slice(folderOf(path.replace(/[/!]…?$/, "")).length);
 
-// A label for each of `texts`. It is longer than `roomOf(index)` only where it must be to differ.
-function tellApart(texts, roomOf, briefOf = briefName) {
+// Each of `texts` as its `words`, and the `forks`: where it first differs from each of the others.
+function contrast(texts, briefOf = briefName) {
   const briefs = texts.map(briefOf);
   const isAmbiguous = (index) =>
     texts.some((other, at) => briefs[at] === briefs[index] && other !== texts[index]);
   const spellings = texts.map((text, index) => wordsOf(isAmbiguous(index) ? text : briefs[index]));
-  return spellings.map((words, index) => {
-    const partings = spellings.map((other) => sharedLength(words, other));
-    const forks = partings.filter((at) => at < words.length).sort((a, b) => a - b);
-    return abridge(words, forks, roomOf(index));
+  return spellings.map((words) => {
+    const partings = distinct(spellings.map((other) => sharedLength(words, other)));
+    return { words, forks: partings.filter((at) => at < words.length).sort((a, b) => a - b) };
   });
 }
 
+// A label for each of `texts`. It is longer than `room` only where it must be to differ.
+const tellApart = (texts, room, briefOf) =>
+  contrast(texts, briefOf).map((name) => abridge(name, room));
+
 // Keeps the words at `forks`. Any room goes to the title, and then to what follows the first fork.
-function abridge(words, forks, room) {
+function abridge({ words, forks }, room) {
   const whole = words.join("");
   if (whole.length <= room) return whole;
 
-  const kept = new Set(forks);
-  const lengthOf = (some) => sum([...new Set(some)], (at) => words[at].length + 1);
-  const title = titleOf(words);
-  if (lengthOf([...title, ...forks]) <= room) title.forEach((at) => kept.add(at));
+  const lengthOf = (some) => sum(distinct(some), (at) => words[at].length + 1);
+  const essentials = [titleOf(words), [0]].map((title) => [...title, ...forks]);
+  const kept = new Set(essentials.find((some) => lengthOf(some) < room) ?? forks);
   let left = room - lengthOf(kept) - 1;
   for (let at = Math.max((forks[0] ?? 0) - 1, 0); at < words.length; at++) {
     if (kept.has(at)) continue;
@@ -62,6 +67,20 @@ function abridge(words, forks, room) {
   if (kept.size === 0) return `${whole.slice(0, room - 1)}…`;
   const gap = (at) => (at === 0 || kept.has(at - 1) ? "…" : "");
   return words.map((word, at) => (kept.has(at) ? word : gap(at))).join("");
+}
+
+// Like `abridge`, but never longer than `room`. The last forks tell the nearest names apart, so the
+// earlier ones give way.
+function squeeze(name, room) {
+  const label = abridge(name, room);
+  if (label.length <= room) return label;
+  let tail = "";
+  for (const at of name.forks.toReversed()) {
+    const left = room - tail.length - 2;
+    if (left < SHORTEST_CUT) break;
+    tail = `${name.words[at].replace(/, $/, "").slice(0, left)}…${tail}`;
+  }
+  return `…${tail}`;
 }
 
 // The positions of the words before the template arguments, or of the last part of a path.

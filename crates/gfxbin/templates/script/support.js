@@ -3,6 +3,8 @@
 // Beyond this, libraries with the same answers share a row, unless they are few.
 const MOST_LIBRARY_ROWS = 12;
 const FEW_LIBRARIES = 3;
+// Of a longer one, only the last two parts are shown.
+const LONGEST_PATH = 48;
 const MOST_LISTED_LIBRARIES = 200;
 // Beyond this, the headings stand upright and the cells have only their marks.
 const MOST_WIDE_COLUMNS = 12;
@@ -29,9 +31,12 @@ function libraryRow(libraries) {
   return { label, libraries, answers: answersOf(libraries[0]) };
 }
 
-// A store's folder can be the root itself, or lie above it.
-const briefLibrary = ({ name }) =>
-  rootFolder.startsWith(name) ? briefPath(name) : withoutRoot(name);
+function briefLibrary({ name }) {
+  // A store's folder can be the root itself, or lie above it.
+  if (rootFolder.startsWith(name)) return briefPath(name);
+  const path = withoutRoot(name);
+  return path.length > LONGEST_PATH ? `…/${path.split(/[/!]/).slice(-2).join("/")}` : path;
+}
 
 function matrixRows() {
   const { libraries, gpus } = support;

@@ -7,6 +7,7 @@ const TILE_PADDING = 14;
 const SIZE_LINE_HEIGHT = 24;
 // Breaking lines only between words fills about this share of them.
 const WRAPPED_SHARE = 0.65;
+const LONGEST_LABEL = 80;
 // Tiles are seldom of the ideal shape, so each needs this much more than the least area.
 const SLACK = 1.3;
 
@@ -45,19 +46,19 @@ function focusTile(index) {
 const linesIn = (box) => Math.max(Math.floor((box.height - SIZE_LINE_HEIGHT) / LINE_HEIGHT), 1);
 const roomIn = (box) => linesIn(box) * Math.floor((box.width - TILE_PADDING) / CHARACTER_WIDTH);
 
-function tileButton(tile, label, box, index) {
+function tileButton(tile, { short, long }, box, index) {
   const count = tile.count && !tile.isRest ? plural(tile.count, tile.level.noun) : null;
   const spilling = tile.spilling > 0 && `${share(tile.spilling, tile.bytes)} spills VGPRs`;
   const description = [size(tile.bytes), count, spilling].filter(Boolean).join(", ");
-  const isTight = !tile.isRest && label.length > roomIn(box) * WRAPPED_SHARE;
+  const isTight = !tile.isRest && short.length > roomIn(box) * WRAPPED_SHARE;
   const node = button(
     {
       className: tile.isRest ? "rest" : "",
-      title: `${label}\n${description}`,
-      ariaLabel: `${label}: ${description}`,
-      onclick: () => enter(tile, label, index),
+      title: `${long}\n${description}`,
+      ariaLabel: `${long}: ${description}`,
+      onclick: () => enter(tile, short, index),
     },
-    span(isTight ? "label tight" : "label", ...breakable(label)),
+    span(isTight ? "label tight" : "label", ...breakable(short)),
     span("bytes", size(tile.bytes), count && element("small", {}, ` ${count}`)),
     element("i", { className: "bad", style: `width: ${percent(tile.spilling / tile.bytes)}` }),
   );
@@ -66,12 +67,17 @@ function tileButton(tile, label, box, index) {
   return node;
 }
 
+// For each tile, the `short` label that it has room for, and the `long` one of its tooltip.
 function labelsOf(tiles, boxes) {
   const named = tiles.filter((tile) => !tile.isRest);
-  const roomOf = (index) => roomIn(boxes[tiles.indexOf(named[index])]);
   const texts = named.map((tile) => tile.text);
-  const labels = tellApart(texts, roomOf, named[0]?.level.briefOf);
-  return tiles.map((tile) => labels[named.indexOf(tile)] ?? tile.text);
+  const contrasts = contrast(texts, named[0]?.level.briefOf);
+  return tiles.map((tile, index) => {
+    if (tile.isRest) return { short: tile.text, long: tile.text };
+    const name = contrasts[named.indexOf(tile)];
+    const room = Math.min(roomIn(boxes[index]), LONGEST_LABEL);
+    return { short: squeeze(name, room), long: abridge(name, 2 * LONGEST_LABEL) };
+  });
 }
 
 function drawTiles() {

@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, ensure};
 use gfxbin::asm::AssemblyError;
 use gfxbin::edit::kernel::{EditedKernel, KernelEdit};
-use gfxbin::edit::replace::{ReplaceOptions, ReplaceReport, WriteMode};
+use gfxbin::edit::replace::{ReplaceOptions, ReplaceReport, WriteMode, check_replaceable};
 use gfxbin::plumbing::Guard;
 use gfxbin::{Bytes, ErrorKind};
 
@@ -58,9 +58,13 @@ impl Args {
             edit => edit?,
         };
         // What can be refused now is not refused after an hour's work.
-        if let WriteMode::CopyTo(output) = &mode {
-            let read = [edit.image().location().path()].into_iter().chain(self.resume.as_deref());
-            Guard::new().reading(read).check_not_read(output).map_err(explain_output_error)?;
+        check_replaceable(edit.image(), &mode).map_err(explain_output_error)?;
+        if let Some(text) = self.resume.as_deref() {
+            // An editor would offer an empty file instead.
+            fs::metadata(text).with_context(|| text.display().to_string())?;
+            if let WriteMode::CopyTo(output) = &mode {
+                Guard::new().reading([text]).check_not_read(output)?;
+            }
         }
         edit.caveats().iter().for_each(note);
 

@@ -95,6 +95,24 @@ fn only_the_chosen_kernel_is_opened() {
 
 #[cfg(unix)]
 #[test]
+fn what_cannot_be_written_is_refused_before_the_editor_opens() {
+    let sandbox = Sandbox::new().with("other.hsaco", code_object("gfx942", "other"));
+    for (args, cause) in [
+        ("-o other.hsaco", "would replace GPU code"),
+        ("-o other.hsaco/new/a.so", "other.hsaco"),
+        ("-o a.so --resume lost.s", "lost.s"),
+    ] {
+        let refusal = edit(&sandbox, "false", &format!("{SAXPY} {args}")).says(2, cause);
+        assert!(!refusal.stderr.contains("the editor"), "{}", refusal.stderr);
+    }
+    let mut piped = sandbox.command(&format!("edit - {SAXPY} -o a.so"));
+    Output::of(piped.env("VISUAL", "false"), &sandbox.read("libdemo.so")).says(2, "on the disk");
+    assert_eq!(sandbox.names(""), ["libdemo.so", "other.hsaco", "tmp"]);
+    assert!(sandbox.names("tmp").is_empty());
+}
+
+#[cfg(unix)]
+#[test]
 fn the_text_is_kept_after_an_error_and_can_be_reopened() {
     let sandbox = Sandbox::new();
     let args = format!("{SAXPY} -o a.so");

@@ -25,7 +25,7 @@ mod stores;
 mod tests;
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use bundle::check_no_overlap;
 pub(crate) use check::new_faults;
@@ -87,6 +87,15 @@ pub(crate) fn rewrite<P: Policy>(
         }
         _ => engine.rewrite_file(input),
     }
+}
+
+/// Fails if [`rewrite`] could not put a result for `input` where `mode` says, whatever it held.
+pub(crate) fn check_destination(
+    input: &Path,
+    mode: &WriteMode,
+    policy: &impl Policy,
+) -> Result<()> {
+    Engine::new(policy, &RewriteOptions::default(), mode).check_destination(input)
 }
 
 /// The bytes of `input`, which is no directory, rewritten as `policy` decides and checked.

@@ -15,13 +15,14 @@ use serde::Serialize;
 
 use self::choice::as_part_of_whole;
 use self::policy::Replacing;
-use crate::analysis::verify::VerifyQuery;
+use crate::analysis::verify::{Finding, VerifyQuery};
 use crate::base::{Error, ErrorKind, Location, Monitor, Result};
 use crate::code_object::CodeObject;
 use crate::image::Image;
+use crate::image::names::demangle;
 use crate::io::Bytes;
 pub use crate::rewrite::{Caveat, WriteMode};
-use crate::rewrite::{RewriteOptions, new_faults, rewrite, rewrite_to_memory};
+use crate::rewrite::{RewriteOptions, check_destination, new_faults, rewrite, rewrite_to_memory};
 use crate::target::TargetId;
 use crate::walk::{Input, Walk};
 
@@ -111,6 +112,17 @@ pub fn replace(
     })
 }
 
+/// Fails if [`replace`] would refuse any code for `old` in this `mode`: for its output, or because
+/// its file is signed or cannot be rewritten. Nothing is written.
+pub fn check_replaceable(old: &Image, mode: &WriteMode) -> Result<()> {
+    let old = &as_part_of_whole(old)?;
+    let path = old.location().path();
+    // Zeros fit wherever the old code did, however well that was compressed.
+    let policy = Replacing { old, new: vec![0_u8; old.size() as usize].into() };
+    check_destination(path, mode, &policy)?;
+    rewrite(&path.into(), &WriteMode::DryRun, &policy, &RewriteOptions::default()).map(drop)
+}
+
 /// Like [`replace`], but returns the new bytes of `file`, in which `old` was found.
 pub fn replace_in_memory(
     file: impl Into<Bytes>,
@@ -136,7 +148,7 @@ fn check(old: &Image, new: &Bytes, options: &ReplaceOptions) -> Result<Vec<Breac
         let alone = |code| Walk::new(Input::Memory(NEW_CODE.into(), code)).threads(options.threads);
         let query = VerifyQuery { code: options.check_code, ..VerifyQuery::default() };
         for fault in new_faults(&alone(old.data()?), &alone(new.clone()), query) {
-            breaches.push(Breach::Fault(fault?.message));
+            breaches.push(Breach::Fault(with_kernel(fault?)));
         }
     }
     if breaches.is_empty() || options.force {
@@ -144,6 +156,14 @@ fn check(old: &Image, new: &Bytes, options: &ReplaceOptions) -> Result<Vec<Breac
     }
     let refusal = Error::from_source(ErrorKind::InvalidArgument, Incompatible(breaches));
     Err(refusal.within(old.location()))
+}
+
+/// What a finding says, and of which kernel.
+fn with_kernel(finding: Finding) -> String {
+    match finding.kernel {
+        Some(kernel) => format!("in {}, {}", demangle(&kernel), finding.message),
+        None => finding.message,
+    }
 }
 
 fn parse_new(new: &Bytes) -> Result<CodeObject<'_>> {

@@ -11,6 +11,7 @@ mod removal;
 mod single;
 mod stage;
 mod tree;
+mod trial;
 
 use std::io;
 use std::path::Path;

@@ -86,16 +86,26 @@ impl<P: Policy> Engine<'_, P> {
         input: &Input,
         output: &Path,
     ) -> Result<Outcome<P::Report>> {
-        let output = output_file(input, output);
-        check_regular(&output)?;
-        Guard::new().reading([input.clone()]).check(&output, Content::of(source.data()))?;
-        earlier::check_replaceable(self.policy, source, &output)?;
-
+        let output = self.checked_output(source, input, output)?;
         let plan = self.approved_plan(source)?;
         let directory = output.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(directory).map_err(io_error_at(directory))?;
         self.stage_result(source, &plan, &output)?.file.commit()?;
         Ok(plan.outcome)
+    }
+
+    /// The file that `output` stands for, unless writing it would lose something.
+    pub(super) fn checked_output(
+        &self,
+        source: &Source,
+        input: &Input,
+        output: &Path,
+    ) -> Result<PathBuf> {
+        let output = output_file(input, output);
+        check_regular(&output)?;
+        Guard::new().reading([input.clone()]).check(&output, Content::of(source.data()))?;
+        earlier::check_replaceable(self.policy, source, &output)?;
+        Ok(output)
     }
 }
 

@@ -1,22 +1,23 @@
 //! The flags that commands share.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, bail};
-use gfxbin::analysis::{KernelQuery, Launch};
+use gfxbin::analysis::{Condition, KernelQuery, KernelRow, Launch};
 use gfxbin::edit::OutputIsInput;
 use gfxbin::edit::slim::WriteMode;
 use gfxbin::{Input, KernelFilter, TargetFilter, Walk};
 
-use crate::render::progress;
+use crate::render::{self, progress, screen};
 
 // What to read, and which part of it to keep.
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// Files, packages, directories, code object URIs, or `-` for standard input
+    /// Files, packages, members (pkg.whl!lib.so), directories, code object URIs, or `-` for standard input
     #[arg(value_name = "PATH", required = true, value_hint = clap::ValueHint::AnyPath)]
     pub paths: Vec<OsString>,
 
@@ -38,7 +39,7 @@ pub struct Selection {
     #[arg(short, long = "target", value_name = "GPU")]
     targets: Vec<String>,
 
-    /// Keep only kernels whose mangled or demangled name contains this text
+    /// Keep only kernels whose mangled or demangled name contains this text, or matches it as a glob ('gemm*')
     #[arg(short, long = "kernel", value_name = "TEXT", allow_hyphen_values = true)]
     kernels: Vec<String>,
 
@@ -77,6 +78,50 @@ impl Selection {
 
     pub fn kernels(&self) -> KernelFilter {
         self.kernel_filter.get_or_init(|| KernelFilter::new(&self.kernels)).clone()
+    }
+}
+
+// Which kernels to keep, by their figures.
+#[derive(clap::Args)]
+pub struct Conditions {
+    /// Keep only kernels that pass a test of their JSON keys, such as 'vgpr_spills > 0 or lds >= 32K'
+    #[arg(short = 'w', long = "where", value_name = "TEST")]
+    pub all_of: Vec<Condition>,
+}
+
+impl Conditions {
+    pub fn hold_for(&self, row: &KernelRow) -> bool {
+        self.all_of.iter().all(|condition| condition.matches(row))
+    }
+}
+
+// How much of a long answer to print.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Length {
+    /// Print all of a long answer, and not only what fits the screen
+    #[arg(short, long)]
+    pub all: bool,
+}
+
+impl Length {
+    /// Rows for programs are never cut.
+    pub fn for_format(self, format: RowFormat) -> Self {
+        Self { all: self.all || format.json || format.csv }
+    }
+
+    /// The lines that a list may take. A pipe gets all of it.
+    pub fn on_terminal(self) -> Option<usize> {
+        screen::terminal_lines().filter(|_| !self.all)
+    }
+
+    /// The lines that a summary may take, also in a pipe.
+    pub fn anywhere(self) -> Option<usize> {
+        (!self.all).then(|| screen::terminal_lines().unwrap_or(screen::PIPED_LINES))
+    }
+
+    /// Standard output, for text that cannot be added up.
+    pub fn listing(self) -> impl Write {
+        render::stdout_within(self.on_terminal())
     }
 }
 

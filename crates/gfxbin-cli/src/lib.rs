@@ -17,14 +17,18 @@ use crate::run::Status;
 /// Find, inspect, compare and shrink AMD GPU binaries. Needs no LLVM, ROCm or GPU.
 #[derive(Parser)]
 #[command(name = "gfxbin", version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(help_template = commands::help::template())]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
 const AFTER_HELP: &str = "\
-A PATH is any file that can hold GPU code (a library, a bundle, a wheel, a package), a directory, \
-`-` for standard input, or a code object URI.
+A PATH is any file that can hold GPU code (a library, a bundle, a wheel, a package), a member of \
+one (pkg.whl!lib.so), a directory, `-` for standard input, or a code object URI.
+
+`gfxbin COMMAND --help` has its flags and examples. A long answer is made to fit the screen, and \
+--all gives the rest.
 
 Exit status: 0 done; 1 the answer is no; 2 an error.";
 

@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use anyhow::Result;
 use gfxbin::analysis;
 
-use crate::args::{Inputs, RowFormat};
+use crate::args::{Inputs, Length, RowFormat};
 use crate::render::rows::Rows;
-use crate::render::stdout;
 use crate::run::{Run, Status};
 
 #[derive(clap::Args)]
@@ -19,6 +18,9 @@ Examples:
 For one code object the output is a file that `gfxbin asm` or llvm-mc turns into the same bytes. \
 A descriptor that no directives can make is printed as data, with the reason.")]
 pub struct Args {
+    #[command(flatten)]
+    length: Length,
+
     #[command(flatten)]
     inputs: Inputs,
 
@@ -39,7 +41,8 @@ impl Args {
             survey = rows.survey().clone();
         } else {
             let mut sources = gfxbin::plumbing::descriptor_sources(&walk, selection.kernels());
-            kept_any = print_sources(run.report_errors(&mut sources).flatten())?;
+            kept_any =
+                print_sources(self.length.listing(), run.report_errors(&mut sources).flatten())?;
             survey = sources.survey().clone();
         }
         run.finish_noting(&survey, selection, kept_any, |images| {
@@ -49,8 +52,7 @@ impl Args {
 }
 
 /// Prints them with a blank line between, and returns whether there were any.
-fn print_sources(sources: impl Iterator<Item = String>) -> io::Result<bool> {
-    let mut out = stdout();
+fn print_sources(mut out: impl Write, sources: impl Iterator<Item = String>) -> io::Result<bool> {
     let mut printed_any = false;
     for source in sources {
         if printed_any {

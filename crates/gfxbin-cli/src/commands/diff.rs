@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use gfxbin::analysis::diff::{Diff, Gap, Inventory, Policy, Side};
 
-use crate::args::{RowFormat, Selection};
+use crate::args::{Length, RowFormat, Selection};
 use crate::render;
 use crate::render::changes::Changes;
 use crate::render::code_diff::write_code_diff;
@@ -15,16 +15,19 @@ use crate::render::rows::Rows;
 use crate::render::text::error_message;
 use crate::run::{self, Run, Status};
 
+/// Markdown is not read on this screen.
+const MARKDOWN_ROWS: usize = 50;
+
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   gfxbin diff old.whl new.whl
-  gfxbin kernels build/ --json > baseline.jsonl
+  gfxbin baseline build/ -o baseline.jsonl
   gfxbin diff baseline.jsonl build/ --check --ignore-file known.txt
   gfxbin diff baseline.jsonl build/ --check --max-spills 0 --min-occupancy 2
   gfxbin diff old.so new.so --code --kernel flash_attn --target gfx942")]
 pub struct Args {
-    /// Any input, or a baseline: the saved rows of `gfxbin kernels --json` or `--csv`
+    /// Any input, or a baseline: what `gfxbin baseline`, or `kernels --json` or `--csv`, has saved
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     old: OsString,
 
@@ -32,9 +35,12 @@ pub struct Args {
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     new: OsString,
 
-    /// Besides the regressions, show this many kernels of each kind of change; 0 shows all
-    #[arg(long, value_name = "N", default_value_t = 30)]
-    top: usize,
+    /// Show only N rows, the worst first; 0 shows all [default: what fits a screen]
+    #[arg(long, value_name = "N", conflicts_with = "all")]
+    top: Option<usize>,
+
+    #[command(flatten)]
+    length: Length,
 
     #[command(flatten)]
     gate: Gate,
@@ -182,7 +188,7 @@ impl Args {
             }
         }
         if diff.gaps.contains(&Gap::NoKernels(Side::Old)) {
-            run::note("a baseline is the output of `gfxbin kernels --json`");
+            run::note("a baseline is the output of `gfxbin baseline` or `gfxbin kernels --json`");
             return Ok(verdict);
         }
         match self.print(diff) {
@@ -203,7 +209,7 @@ impl Args {
         if pairs.iter().all(|pair| pair.new.is_empty()) {
             note_no_code(&self.new);
         }
-        let mut out = render::stdout();
+        let mut out = self.length.listing();
         for pair in &pairs {
             write_code_diff(&mut out, pair)?;
         }
@@ -215,7 +221,11 @@ impl Args {
         if let Some(rows) = Rows::new(self.format) {
             return rows.write_all(&diff.kernels).map(drop);
         }
-        let changes = Changes::new(diff, self.top);
+        let changes = match (self.top, self.length.anywhere()) {
+            (None, Some(_)) if self.markdown => Changes::new(diff, MARKDOWN_ROWS),
+            (None, Some(lines)) => Changes::within(diff, lines)?,
+            (top, _) => Changes::new(diff, top.unwrap_or(0)),
+        };
         let mut out = render::stdout();
         if self.markdown {
             changes.write_markdown(&mut out)?
@@ -227,5 +237,5 @@ impl Args {
 }
 
 fn note_no_code(path: &OsString) {
-    run::note(format_args!("{}: no code of such a kernel", path.display()));
+    run::note(format_args!("{}: it has no code for a kernel of that name", path.display()));
 }

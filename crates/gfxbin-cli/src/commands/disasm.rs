@@ -7,7 +7,7 @@ use anyhow::Result;
 use gfxbin::disasm::{self, Listing, Options, Piece};
 use gfxbin::{Format, Image, Results, TargetId};
 
-use crate::args::{Inputs, RowFormat};
+use crate::args::{Inputs, Length, RowFormat};
 use crate::render::rows::Rows;
 use crate::render::text::or_dash;
 use crate::render::{self, style};
@@ -38,6 +38,9 @@ pub struct Args {
     live: bool,
 
     #[command(flatten)]
+    length: Length,
+
+    #[command(flatten)]
     inputs: Inputs,
 
     #[command(flatten)]
@@ -51,7 +54,7 @@ impl Args {
         }
         let mut pieces = self.disassemble()?;
         let mut run = Run::default();
-        let mut out = render::stdout();
+        let mut out = self.length.for_format(self.format).listing();
         let mut csv = Rows::new(self.format).filter(|_| self.format.csv);
         let mut notes_given = HashSet::new();
         let mut kept_any = false;

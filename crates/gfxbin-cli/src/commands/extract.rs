@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use gfxbin::edit::{ExtractOptions, extract};
 
-use crate::args::{Inputs, RowFormat};
-use crate::render;
+use crate::args::{Inputs, Length, RowFormat};
 use crate::render::rows::Rows;
 use crate::render::text::printable;
+use crate::render::{self, screen};
 use crate::run::{Run, Status};
+
+/// How many paths are printed where not all of them fit the terminal.
+const FILES_NAMED: usize = 5;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -21,6 +24,9 @@ pub struct Args {
     /// The directory to write to, or `-` to write a single image to standard output
     #[arg(short, long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     output: PathBuf,
+
+    #[command(flatten)]
+    length: Length,
 
     #[command(flatten)]
     inputs: Inputs,
@@ -46,8 +52,16 @@ impl Args {
             rows.write_all(written)?;
         } else {
             let mut out = render::stdout();
-            for image in written {
+            let count = written.len();
+            let too_few_lines = self.length.on_terminal().filter(|&lines| count > lines);
+            for image in written.iter().take(too_few_lines.map_or(count, |_| FILES_NAMED)) {
                 writeln!(out, "{}", printable(&image.path.to_string_lossy()))?;
+            }
+            if too_few_lines.is_some() {
+                let sentences = format!(
+                    "These are the first of {count} files that were written. --all lists them all."
+                );
+                screen::say_left_out(&mut out, &sentences)?;
             }
             out.flush()?;
         }

@@ -7,8 +7,7 @@ use gfxbin::metadata::Value;
 use gfxbin::plumbing::yaml;
 use gfxbin::plumbing::yaml::Dialect;
 
-use crate::args::{Inputs, RowFormat};
-use crate::render;
+use crate::args::{Inputs, Length, RowFormat};
 use crate::render::rows::{Rows, write_json_line};
 use crate::run::{Run, Status};
 
@@ -19,6 +18,9 @@ Examples:
   gfxbin metadata libfoo.so --target gfx942 --kernel gemm
   gfxbin metadata libfoo.so --json | jq '.metadata[\"amdhsa.kernels\"][][\".name\"]'")]
 pub struct Args {
+    #[command(flatten)]
+    length: Length,
+
     #[command(flatten)]
     inputs: Inputs,
 
@@ -53,7 +55,7 @@ impl Args {
             }
             return Ok(writer.finish()?);
         }
-        let mut out = render::stdout();
+        let mut out = self.length.for_format(self.format).listing();
         for text in documents {
             out.write_all(&text)?;
         }

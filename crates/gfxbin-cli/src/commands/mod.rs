@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and how it renders the library's answer.
 
 mod asm;
+mod baseline;
 mod completions;
 mod descriptor;
 mod diff;
@@ -8,6 +9,7 @@ mod disasm;
 mod edit;
 mod explain;
 mod extract;
+pub mod help;
 mod kernels;
 mod link_tools;
 mod ls;
@@ -29,43 +31,46 @@ use crate::run::Status;
 
 // Only the chosen command's flags are built, which is a good part of a short run. A doc comment on
 // a struct of flags would then replace the command's description, so those have plain comments.
+// They are in the order of the groups in `help`.
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// List the GPUs that files have code for
     Ls(ls::Args),
+    /// Say whether a library, a wheel or an install runs on a GPU
+    RunsOn(runs_on::Args),
     /// Write each GPU image to a file of its own
     Extract(extract::Args),
-    /// Say whether the HIP runtime would find code for a GPU in every bundle
-    RunsOn(runs_on::Args),
-    /// Table every kernel's registers, spills, memory, code size and occupancy
+    /// List each kernel's registers, spills, memory and occupancy
     Kernels(kernels::Args),
-    /// Put one kernel on one screen: arguments, resources, occupancy and what would raise it
+    /// Show one kernel's costs, and what would lower them
     Show(show::Args),
-    /// Show a kernel's loops, spills and register pressure, by source line
+    /// Show a kernel's loops, spills and register pressure
     Explain(explain::Args),
     /// Disassemble kernels, as llvm-objdump -d does
     Disasm(disasm::Args),
     /// Print kernel descriptors as assembler source
     Descriptor(descriptor::Args),
-    /// Print the header, notes and metadata of each code object, as YAML
+    /// Print each code object's header, notes and metadata
     Metadata(metadata::Args),
-    /// Check hashes, bounds, targets, metadata, symbols and descriptors
+    /// Write one web page about all the GPU code
+    Report(report::Args),
+    /// Check hashes, bounds, metadata, descriptors and instructions
     Verify(verify::Args),
+    /// Compare the kernels of two builds, and fail on regressions
+    Diff(diff::Args),
+    /// Save a build's figures for diff, in a form that suits git
+    Baseline(baseline::Args),
     /// Show where the bytes of the GPU code go
     Size(size::Args),
-    /// Compare the kernels of two builds
-    Diff(diff::Args),
-    /// Write one web page about the GPU code, with a treemap, plots and a kernel table
-    Report(report::Args),
-    /// Make a library, a wheel or a directory smaller by keeping only some GPUs
+    /// Remove the code and the files that only other GPUs use
     Slim(slim::Args),
-    /// Put a code object back where an old one is, in a library, a package or a store
-    Replace(replace::Args),
-    /// Open one kernel in your editor, then assemble it, check it and put it back
-    Edit(edit::Args),
     /// Assemble source in llvm-mc's language into a code object
     Asm(asm::Args),
+    /// Open a kernel in your editor, then check it and put it back
+    Edit(edit::Args),
+    /// Put a new code object in the place of an old one
+    Replace(replace::Args),
     /// Stand in for clang-offload-bundler
     Bundler(compat::RawArgs),
     /// Stand in for llvm-mc on AMD GPU code
@@ -80,7 +85,7 @@ pub enum Command {
     RocObjLs(compat::RawArgs),
     /// Stand in for ROCm's roc-obj-extract
     RocObjExtract(compat::RawArgs),
-    /// Link gfxbin into a directory under the names of the tools that it stands in for
+    /// Link gfxbin into a directory under the names of those tools
     LinkTools(link_tools::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),
@@ -103,6 +108,7 @@ impl Command {
             Self::Verify(args) => args.run(),
             Self::Size(args) => args.run(),
             Self::Diff(args) => args.run(),
+            Self::Baseline(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Slim(args) => args.run(),
             Self::Replace(args) => args.run(),

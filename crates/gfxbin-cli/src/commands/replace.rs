@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use gfxbin::edit::replace::{
     Incompatible, ReplaceOptions, ReplaceReport, WriteMode, image_to_replace, replace,
 };
-use gfxbin::plumbing::{Guard, uri_bytes};
+use gfxbin::plumbing::Guard;
 use gfxbin::{Bytes, ErrorKind, Image, Input, Walk};
 
 use crate::args::{Destination, RowFormat, explain_output_error};
@@ -54,11 +54,7 @@ impl Args {
         if let WriteMode::CopyTo(output) = &mode {
             Guard::new().reading([new_input.clone()]).check_not_read(output)?;
         }
-        let new = match &new_input {
-            Input::Uri(uri) => uri_bytes(uri)?,
-            Input::Stdin => Bytes::read(std::io::stdin().lock())?,
-            _ => Bytes::open(&self.new)?,
-        };
+        let new = new_input.read()?;
         let walk = Walk::new(Input::parse(&self.old)?).monitor(progress::monitor());
         let old = match image_to_replace(&walk, &new) {
             Err(error) if error.kind() == ErrorKind::NoMatch => {

@@ -7,12 +7,11 @@ use gfxbin::Variant;
 use gfxbin::analysis::KernelRow;
 use gfxbin::plumbing::KernelDetails;
 
-use crate::args::{Inputs, LaunchArgs, RowFormat};
-use crate::render::details::write_kernel;
+use crate::args::{Conditions, Inputs, LaunchArgs, Length, RowFormat};
+use crate::render::details::{write_kernel, write_particulars, write_summary};
 use crate::render::rows::Rows;
-use crate::render::style::{self, paint};
-use crate::render::{self, kernels, names};
-use crate::run::{Run, Status};
+use crate::render::{self, arguments, hints, kernels, names, screen};
+use crate::run::{self, Run, Status};
 
 /// The other matches that are listed under the kernel.
 const MOST_LISTED: usize = 8;
@@ -24,11 +23,13 @@ Examples:
   gfxbin show kernel.hsaco --launch-lds 32768 --workgroup-size 256
 
 If several kernels match, the first whose name is exactly the text is shown, or else the first of \
-all, and the others are listed. JSON and CSV have every match.")]
+all, and the others are listed. --all shows every match with a row for each argument, and JSON and CSV have them too.")]
 pub struct Args {
-    /// Show every kernel that matches
-    #[arg(short, long)]
-    all: bool,
+    #[command(flatten)]
+    conditions: Conditions,
+
+    #[command(flatten)]
+    length: Length,
 
     #[command(flatten)]
     launch: LaunchArgs,
@@ -46,11 +47,19 @@ impl Args {
         let walk = self.inputs.walk()?;
         let mut results = gfxbin::plumbing::kernel_details(&walk, self.launch.query(selection));
         let mut run = Run::default();
+        let mut selected = 0;
         let mut kept_any = false;
-        self.print(run.report_errors(&mut results).flatten().inspect(|_| kept_any = true))?;
-        run.finish_noting(results.survey(), selection, kept_any, |images| {
+        let matches = run.report_errors(&mut results).flatten().inspect(|_| selected += 1);
+        let matches = matches.filter(|kernel| self.conditions.hold_for(&kernel.row));
+        self.print(matches.inspect(|_| kept_any = true))?;
+        let status = run.finish_noting(results.survey(), selection, selected > 0, |images| {
             format!("no kernels in {images}")
-        })
+        })?;
+        if selected > 0 && !kept_any {
+            run::note(hints::no_such_figures(selected, &self.conditions.all_of));
+            return Ok(status.max(Status::No));
+        }
+        Ok(status)
     }
 
     fn print(&self, matches: impl Iterator<Item = KernelDetails>) -> Result<()> {
@@ -59,10 +68,11 @@ impl Args {
             return Ok(());
         }
         let mut out = render::stdout();
-        if self.all {
-            write_all(&mut out, matches)?;
-        } else {
-            write_best(&mut out, matches, self.inputs.selection.kernels().texts())?;
+        match self.length.anywhere() {
+            Some(lines) => {
+                write_best(&mut out, matches, self.inputs.selection.kernels().texts(), lines)?
+            }
+            None => write_all(&mut out, matches)?,
         }
         Ok(out.flush()?)
     }
@@ -83,6 +93,7 @@ fn write_best(
     out: &mut impl Write,
     mut matches: impl Iterator<Item = KernelDetails>,
     texts: &[String],
+    lines: usize,
 ) -> io::Result<()> {
     let Some(mut best) = matches.next() else { return Ok(()) };
     let mut is_settled = texts.is_empty() || is_named_exactly(&best.row, texts);
@@ -98,13 +109,42 @@ fn write_best(
             listed.push(other.row);
         }
     }
-    write_kernel(out, &best)?;
+    let page = page(&best, lines - if other_count > 0 { 2 } else { 0 })?;
+    out.write_all(&page)?;
     if other_count > 0 {
-        let heading = paint(style::HEADING, format!("{other_count} more matched"));
-        writeln!(out, "\n{heading}; choose with --target and --kernel, or show --all")?;
-        kernels::table(listed.into_iter()).write(out)?;
+        writeln!(
+            out,
+            "\n{other_count} more matched; --target and --kernel choose one, and --all shows each."
+        )?;
+        let mut others = kernels::table(listed.into_iter());
+        others.cut(lines.saturating_sub(screen::height_of(&page) + 2));
+        others.write(out)?;
     }
     Ok(())
+}
+
+/// The fullest page that fits in `lines`, or else the shortest.
+fn page(kernel: &KernelDetails, lines: usize) -> io::Result<Vec<u8>> {
+    let mut summary = Vec::new();
+    write_summary(&mut summary, kernel)?;
+    let mut particulars = Vec::new();
+    write_particulars(&mut particulars, kernel)?;
+    let mut arguments = Vec::new();
+    arguments::write_table(&mut arguments, kernel)?;
+
+    let fits = |parts: &[&[u8]]| screen::height_of(&parts.concat()) <= lines;
+    if !fits(&[&summary, &particulars, &arguments]) && arguments::explicit(kernel).count() > 0 {
+        arguments.clear();
+        arguments::write_sentence(&mut arguments, kernel)?;
+    }
+    if !fits(&[&summary, &particulars, &arguments]) && screen::height_of(&particulars) > 1 {
+        particulars.clear();
+        screen::say_left_out(
+            &mut particulars,
+            "  --all adds the symbol and the mix of instructions.",
+        )?;
+    }
+    Ok([summary, particulars, arguments].concat())
 }
 
 /// Whether one of `texts` is the variant's name, the mangled name, or the demangled one with or

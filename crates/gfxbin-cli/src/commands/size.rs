@@ -5,16 +5,18 @@ use std::io::{self, Write};
 use anyhow::Result;
 use gfxbin::analysis::{self, SizeKey, SizeQuery, SizeReport, SizeRow};
 
-use crate::args::{Inputs, RowFormat};
+use crate::args::{Inputs, Length, RowFormat};
 use crate::render::names::Names;
 use crate::render::rows::Rows;
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::{plural, printable, size};
-use crate::render::{self, style};
+use crate::render::{self, screen, style};
 use crate::run::{Run, Status};
 
 const BAR_WIDTH: u64 = 12;
 const TABLE_ROWS: usize = 30;
+/// The heading, the row for the others, and the sentence about it.
+const FRAME_LINES: usize = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -27,9 +29,12 @@ pub struct Args {
     #[arg(long, value_name = "KEY", default_value = "target", ignore_case = true)]
     by: Key,
 
-    /// Add up all but the N largest rows in one; 0 keeps all [default: 30, or 0 for --json and --csv]
-    #[arg(long, value_name = "N")]
+    /// Add up all but the N largest rows in one; 0 keeps all [default: up to 30, or 0 for --json and --csv]
+    #[arg(long, value_name = "N", conflicts_with = "all")]
     top: Option<usize>,
+
+    #[command(flatten)]
+    length: Length,
 
     #[command(flatten)]
     inputs: Inputs,
@@ -71,32 +76,32 @@ impl Args {
         }
 
         if let Some(writer) = Rows::new(self.format) {
-            fold_rows_after(&mut report.rows, self.top.unwrap_or(0));
+            report.fold_after(self.top.unwrap_or(0));
             writer.write_all(&report.rows)?;
         } else if report.images > 0 {
-            fold_rows_after(&mut report.rows, self.top.unwrap_or(TABLE_ROWS));
-            let mut out = render::stdout();
-            table(&report.rows, self.by).write(&mut out)?;
-            write_summary(&mut out, &report, selection.keeps_all())?;
-            out.flush()?;
+            self.print(&mut report)?;
         }
         run.finish(&report.survey, selection, report.images > 0)
     }
-}
 
-/// Adds up all but the first `top` rows in one, so that the total stays. 0 keeps all.
-fn fold_rows_after(rows: &mut Vec<SizeRow>, top: usize) {
-    if top == 0 || rows.len() <= top.saturating_add(1) {
-        return;
+    fn print(&self, report: &mut SizeReport) -> io::Result<()> {
+        let mut summary = Vec::new();
+        write_summary(&mut summary, report, self.inputs.selection.keeps_all())?;
+        let summary = String::from_utf8_lossy(&summary);
+        let summary = Vec::from_iter(summary.lines().map(|line| screen::hang(line, 0))).join("\n");
+        let beside_rows = screen::height_of(summary.as_bytes()) + FRAME_LINES;
+        let room = self.length.anywhere().map(|lines| lines.saturating_sub(beside_rows));
+        let count = report.rows.len();
+        report.fold_after(self.top.or(room.map(|room| room.clamp(1, TABLE_ROWS))).unwrap_or(0));
+
+        let mut out = render::stdout();
+        table(&report.rows, self.by).write(&mut out)?;
+        if report.rows.len() < count && self.top.is_none() {
+            screen::say_left_out(&mut out, &format!("--all lists each of the {count} rows."))?;
+        }
+        writeln!(out, "{summary}")?;
+        out.flush()
     }
-    let mut others = SizeRow::default();
-    others.label = format!("[{} others]", rows.len() - top);
-    for row in rows.drain(top..) {
-        others.bytes += row.bytes;
-        others.stored += row.stored;
-        others.count += row.count;
-    }
-    rows.push(others);
 }
 
 fn table(rows: &[SizeRow], key: Key) -> Table {
@@ -150,7 +155,7 @@ fn write_summary(out: &mut impl Write, report: &SizeReport, is_unfiltered: bool)
     writeln!(out, "\n{} in {images}{data}, stored as {}.", size(bytes), size(stored))?;
     if report.duplicate_images > 0 {
         let copies = plural(report.duplicate_images as usize, "image");
-        writeln!(out, "Identical to an earlier one: {copies}, {}.", size(duplicate_bytes))?;
+        writeln!(out, "Identical copies take {}, in {copies}.", size(duplicate_bytes))?;
     }
     if debug_bytes > 0 {
         let amount = size(debug_bytes);
@@ -170,7 +175,7 @@ fn write_summary(out: &mut impl Write, report: &SizeReport, is_unfiltered: bool)
         let percentage = percent(saving, stored);
         writeln!(
             out,
-            "`slim --keep {gpu}` would save about {amount} ({percentage}); other GPUs no less."
+            "`slim --keep {gpu}` would save about {amount} ({percentage}), and keeping another GPU no less."
         )?;
         if stored < bytes {
             writeln!(

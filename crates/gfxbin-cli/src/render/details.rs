@@ -11,45 +11,72 @@ use gfxbin::isa::Class;
 use gfxbin::plumbing::{KernelDetails, Misfit};
 
 use super::advice::write_spills;
+use super::names::fit;
 use super::style::{self, paint};
-use super::table::{Cell, Column, Table};
 use super::text::{list, or_dash, plural, printable};
+use super::{arguments, screen};
 
+/// The width of a field's label, with the spaces around it.
+const LABEL_WIDTH: usize = 13;
+
+/// The summary, and every argument.
 pub fn write_kernel(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
+    write_summary(out, kernel)?;
+    write_particulars(out, kernel)?;
+    arguments::write_table(out, kernel)
+}
+
+/// What the kernel costs and why, and then where it is.
+pub fn write_summary(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
     let row = &kernel.row;
-    let name = demangle(&row.name);
-    writeln!(out, "{}", paint(style::HEADING, printable(&name)))?;
-    if name != row.name {
-        write_field(out, "symbol", &row.name)?;
-    }
+    writeln!(out, "{}", paint(style::HEADING, title(&printable(&demangle(&row.name)))))?;
     if let Some(variant) = &row.variant {
         write_field(out, "variant", variant.name())?;
     }
-    write_field(out, "file", &row.file)?;
     write_field(out, "target", &target(kernel))?;
     if row.resources.descriptor_only {
         write_field(out, "metadata", "none; the figures are what the descriptor reserves")?;
     }
+    write_field(out, "occupancy", &occupancy(kernel))?;
+    if let Some(saving) = kernel.next_step {
+        write_field(out, "next step", &next_step(saving, kernel))?;
+    }
+    write_field(out, "registers", &registers(kernel))?;
+    write_spills(out, kernel)?;
+    write_field(out, "scratch", &scratch(&row.resources))?;
+    write_field(out, "LDS", &lds(row))?;
+    write_field(out, "workgroup", &workgroup(kernel))?;
     write_field(out, "code", &code(kernel))?;
+    write_field(out, "file", &row.file)
+}
+
+/// What a small screen can do without.
+pub fn write_particulars(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
+    let name = &kernel.row.name;
+    if demangle(name) != *name {
+        write_field(out, "symbol", name)?;
+    }
     if let Some(mix) = kernel.instructions
         && mix != Mix::default()
     {
         write_field(out, "mix", &instruction_mix(mix))?;
     }
-    write_field(out, "workgroup", &workgroup(kernel))?;
-    write_field(out, "registers", &registers(kernel))?;
-    write_spills(out, kernel)?;
-    write_field(out, "scratch", &scratch(&row.resources))?;
-    write_field(out, "LDS", &lds(row))?;
-    write_field(out, "occupancy", &occupancy(kernel))?;
-    if let Some(saving) = kernel.next_step {
-        write_field(out, "next step", &next_step(saving, kernel))?;
+    Ok(())
+}
+
+/// The name in two lines at most. The parameters go first, as the arguments have their types.
+fn title(name: &str) -> String {
+    let width = screen::width();
+    if name.len() <= width {
+        return name.to_owned();
     }
-    write_arguments(out, kernel)
+    let name = name.strip_prefix("void ").unwrap_or(name);
+    screen::hang(&fit(name, (2 * width).min(name.len() - 1).max(width)), 0)
 }
 
 pub fn write_field(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
-    writeln!(out, "  {} {}", paint(style::DIM, format!("{label:<10}")), printable(text))
+    let text = screen::hang(&printable(text), LABEL_WIDTH);
+    writeln!(out, "  {} {text}", paint(style::DIM, format!("{label:<10}")))
 }
 
 /// `value` between two texts, or nothing.
@@ -207,39 +234,4 @@ fn only_smaller_workgroups(saving: Saving, demand: &Demand) -> Option<u32> {
 /// `8 fewer VGPRs`, unless the count is 0.
 fn fewer(count: u32, noun: &str) -> Option<String> {
     (count > 0).then(|| plural(count as usize, &format!("fewer {noun}")))
-}
-
-fn write_arguments(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
-    let size = clause(", ", kernel.kernarg_size, " bytes");
-    if kernel.row.resources.descriptor_only {
-        return writeln!(out, "\n{}{size}", paint(style::HEADING, "arguments not described"));
-    }
-    let (hidden, explicit): (Vec<_>, Vec<_>) =
-        kernel.arguments.iter().partition(|argument| argument.hidden);
-    writeln!(out, "\n{}{size}", paint(style::HEADING, plural(explicit.len(), "argument")))?;
-
-    let mut table = Table::new([
-        Column::Number("OFFSET"),
-        Column::Number("SIZE"),
-        Column::Text("KIND"),
-        Column::Name(""),
-    ]);
-    for argument in explicit {
-        let notes = [&argument.type_name, &argument.name, &argument.access];
-        let notes: Vec<&str> = notes.into_iter().filter_map(Option::as_deref).collect();
-        table.row([
-            Cell::new(argument.offset),
-            Cell::new(argument.size),
-            Cell::new(&argument.kind),
-            Cell::new(notes.join(" ")),
-        ]);
-    }
-    // There can be twenty of them, and the caller passes none.
-    if let (Some(first), Some(last)) = (hidden.first(), hidden.last()) {
-        let size = last.offset.saturating_add(last.size).saturating_sub(first.offset);
-        let text = format!("{}, filled in by the runtime", plural(hidden.len(), "argument"));
-        let cells = [first.offset.to_string(), size.to_string(), "hidden".to_owned(), text];
-        table.row(cells.map(|text| Cell::new(text).styled(style::DIM)));
-    }
-    table.write(out)
 }

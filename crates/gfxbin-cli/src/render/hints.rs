@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use gfxbin::analysis::Condition;
 use gfxbin::isa::Processor;
 use gfxbin::plumbing::template_name;
 use gfxbin::{KernelFilter, Survey, TargetFilter};
@@ -23,12 +24,20 @@ pub fn no_such_target(filter: &TargetFilter, survey: &Survey) -> String {
 
 pub fn no_such_kernel(filter: &KernelFilter, survey: &Survey) -> String {
     let texts = list(filter.texts().iter().map(|text| format!("`{text}`")), "or");
-    let message = format!("no kernel's name contains {texts}; {}", holdings(survey));
+    let has_glob = filter.texts().iter().any(|text| TargetFilter::is_glob(text));
+    let verb = if has_glob { "contains or matches" } else { "contains" };
+    let message = format!("no kernel's name {verb} {texts}; {}", holdings(survey));
     let others = other_kernels(filter);
     if others.is_empty() {
         return message;
     }
     format!("{message}; its kernels are {}", list(others, "and"))
+}
+
+/// `selected` is the number of kernels that were tested.
+pub fn no_such_figures(selected: usize, conditions: &[Condition]) -> String {
+    let conditions = list(conditions.iter().map(|condition| format!("`{condition}`")), "and");
+    format!("of {}, none meets {conditions}", plural(selected, "kernel"))
 }
 
 /// Some of the kernels that `filter` turned down, the most like what was asked for first.

@@ -1,19 +1,19 @@
-//! The table of kernels.
+//! The tables of kernels and of templates.
 
-use gfxbin::analysis::{KernelRow, Limiter};
+use gfxbin::analysis::{KernelRow, Limiter, TemplateRow};
 use gfxbin::code_object::Resources;
 
 use super::names::{Names, with_variant};
-use super::style;
-use super::table::{Cell, Column, Table, screen_width};
-use super::text::or_dash;
+use super::table::{Cell, Column, Table};
+use super::text::{or_dash, size};
+use super::{screen, style};
 
 /// Below this width, names would get too little room beside the full columns.
 const WIDE_SCREEN: usize = 110;
 const FIGURE_TITLES: [&str; 8] = ["VGPR", "AGPR", "SGPR", "SPILL", "SCRATCH", "LDS", "CODE", "OCC"];
 
 pub fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
-    let is_wide = screen_width() >= WIDE_SCREEN;
+    let is_wide = screen::width() >= WIDE_SCREEN;
     let mut columns = vec![Column::Text("TARGET")];
     columns.extend(FIGURE_TITLES.map(Column::Number));
     if is_wide {
@@ -32,7 +32,7 @@ pub fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
             Cell::new(or_dash(needs.vgprs)),
             Cell::new(or_dash(needs.if_stated(needs.agprs))),
             Cell::new(or_dash(needs.sgprs)),
-            cost_cell(spills(needs)),
+            spills_cell(needs),
             cost_cell(scratch(needs)),
             Cell::new(lds(&row)),
             Cell::new(or_dash(row.code_size)),
@@ -51,6 +51,28 @@ pub fn table(rows: impl Iterator<Item = KernelRow>) -> Table {
     table
 }
 
+pub fn template_table(rows: &[TemplateRow]) -> Table {
+    let titles = ["KERNELS", "SPILLING", "VGPR", "SPILL", "SCRATCH", "LDS", "CODE", "OCC"];
+    let table = Table::new([&titles.map(Column::Number)[..], &[Column::Name("TEMPLATE")]].concat());
+    let mut table = if screen::width() >= WIDE_SCREEN { table } else { table.tight() };
+    for row in rows {
+        let needs = &row.resources;
+        let bound = if row.occupancy_is_upper_bound { "≤" } else { "" };
+        table.row([
+            Cell::new(row.kernels),
+            cost_cell(row.spilling.to_string()),
+            Cell::new(or_dash(needs.vgprs)),
+            spills_cell(needs),
+            cost_cell(scratch(needs)),
+            Cell::new(or_dash(needs.lds)),
+            Cell::new(or_dash(row.code_size.map(size))),
+            Cell::new(format_args!("{bound}{}", or_dash(row.occupancy))),
+            Cell::new(&row.template),
+        ]);
+    }
+    table
+}
+
 fn target_cell(row: &KernelRow, is_wide: bool) -> Cell {
     let mut target = or_dash(row.target.as_ref());
     if !is_wide {
@@ -65,10 +87,12 @@ fn cost_cell(text: String) -> Cell {
     Cell::new(text).styled(style)
 }
 
-fn spills(needs: &Resources) -> String {
-    match needs.sgpr_spills {
-        0 => or_dash(needs.if_stated(needs.vgpr_spills)),
-        scalar => format!("{}+{scalar}s", needs.vgpr_spills),
+/// Scalar registers are spilled to the lanes of a vector one, so they alone do not stand out.
+fn spills_cell(needs: &Resources) -> Cell {
+    match (needs.vgpr_spills, needs.sgpr_spills) {
+        (vector, 0) => cost_cell(or_dash(needs.if_stated(vector))),
+        (0, scalar) => Cell::new(format_args!("0+{scalar}s")).styled(style::DIM),
+        (vector, scalar) => cost_cell(format!("{vector}+{scalar}s")),
     }
 }
 

@@ -1,8 +1,9 @@
 //! Aligned tables that fit the terminal.
 //!
 //! A table can have 400,000 rows whose names run to kilobytes, so cells share their text, and a
-//! column that is too wide is shortened by its meaning (see [`super::names::fit`]) and not wrapped.
+//! column that is too wide is shortened by its meaning (see [`fit_apart`]) and not wrapped.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -10,12 +11,15 @@ use anstyle::Style;
 use smol_str::{SmolStr, format_smolstr};
 use unicode_width::UnicodeWidthStr;
 
-use super::names::fit;
+use super::names::fit_apart;
+use super::screen;
 use super::style::{self, paint};
 use super::text::{is_plain_ascii, printable};
 
 /// No column is shortened below this.
 const MIN_WIDTH: usize = 16;
+/// This many lines are shortened together, so that their names can be told apart.
+pub const NEIGHBOURS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Column {
@@ -56,6 +60,7 @@ impl Cell {
     }
 }
 
+#[derive(Clone)]
 enum TableLine {
     Row(Vec<Cell>),
     /// Stands across the columns, above the rows that it is about.
@@ -91,12 +96,39 @@ impl Table {
         }
     }
 
-    /// Writes the table to standard output, and returns whether it had any rows.
-    pub fn print(&self) -> io::Result<bool> {
-        let mut out = super::stdout();
-        self.write(&mut out)?;
-        out.flush()?;
-        Ok(!self.lines.is_empty())
+    /// Puts the next rows under `text`, which takes as many lines as it needs.
+    pub fn caption(&mut self, text: &str, style: Style) {
+        let lines = screen::wrap(text, screen::width()).into_iter();
+        self.lines.extend(lines.map(|line| TableLine::Group(Cell::new(line).styled(style))));
+    }
+
+    /// The lines of the screen that it takes, with the heading.
+    pub fn height(&self) -> usize {
+        self.line_heights().sum::<usize>() + usize::from(!self.lines.is_empty())
+    }
+
+    /// Drops the rows that do not fit in `height` lines, and returns how many are left.
+    pub fn cut(&mut self, height: usize) -> usize {
+        let mut used = 1;
+        let fitting = self.line_heights().take_while(|line| {
+            used += line;
+            used <= height
+        });
+        self.lines.truncate(fitting.count());
+        while self.lines.pop_if(|line| matches!(line, TableLine::Group(_))).is_some() {}
+        self.lines.iter().filter(|line| matches!(line, TableLine::Row(_))).count()
+    }
+
+    /// A row runs over several lines if it has a long text that is never shortened, such as a URI.
+    fn line_heights(&self) -> impl Iterator<Item = usize> {
+        let screen = screen::width();
+        let row = self.width_of(self.widths(screen).into_iter()).div_ceil(screen);
+        self.lines.iter().map(move |line| if let TableLine::Row(_) = line { row } else { 1 })
+    }
+
+    /// Whether a name would be shortened to less than `width`, or the table would still be too wide.
+    pub fn squeezes_names_below(&self, width: usize) -> bool {
+        self.width_of(self.capped(&self.whole_widths(), width)) > screen::width()
     }
 
     /// Writes the table, unless it is empty.
@@ -105,34 +137,48 @@ impl Table {
             return Ok(());
         }
         let titles = self.columns.iter().map(|column| Cell::new(column.title()).styled(style::DIM));
-        let heading: Vec<Cell> = titles.collect();
-        let screen = screen_width();
-        let widths = self.widths(&heading, screen);
-        self.write_row(out, &heading, &widths)?;
-        for line in &self.lines {
-            match line {
-                TableLine::Row(cells) => self.write_row(out, cells, &widths)?,
-                TableLine::Group(title) => {
-                    writeln!(out, "{}", paint(title.style, fit(&title.text, screen)))?;
+        let screen = screen::width();
+        let widths = self.widths(screen);
+        self.write_row(out, &Vec::from_iter(titles), &widths)?;
+        for lines in self.lines.chunks(NEIGHBOURS) {
+            let mut lines = Cow::Borrowed(lines);
+            shorten(&mut lines, Slot::Group, screen);
+            for (column, &width) in widths.iter().enumerate() {
+                shorten(&mut lines, Slot::Column(column), width);
+            }
+            for line in lines.iter() {
+                match line {
+                    TableLine::Row(cells) => self.write_row(out, cells, &widths)?,
+                    TableLine::Group(title) => {
+                        writeln!(out, "{}", paint(title.style, &title.text))?
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    fn widths(&self, heading: &[Cell], screen: usize) -> Vec<usize> {
-        let mut widths: Vec<usize> = heading.iter().map(|cell| cell.width).collect();
+    fn whole_widths(&self) -> Vec<usize> {
+        let mut widths = Vec::from_iter(self.columns.iter().map(|column| column.title().width()));
         for line in &self.lines {
             let TableLine::Row(cells) = line else { continue };
             for (width, cell) in widths.iter_mut().zip(cells) {
                 *width = cell.width.max(*width);
             }
         }
-        // Lower a common cap on the name columns until the table fits.
-        let gaps = self.gap * (widths.len() - 1);
+        widths
+    }
+
+    /// Lowers a common cap on the name columns until the table fits.
+    fn widths(&self, screen: usize) -> Vec<usize> {
+        let widths = self.whole_widths();
         let mut caps = (MIN_WIDTH..=screen).rev();
-        let cap = caps.find(|&cap| self.capped(&widths, cap).sum::<usize>() + gaps <= screen);
+        let cap = caps.find(|&cap| self.width_of(self.capped(&widths, cap)) <= screen);
         self.capped(&widths, cap.unwrap_or(MIN_WIDTH)).collect()
+    }
+
+    fn width_of(&self, widths: impl Iterator<Item = usize>) -> usize {
+        widths.sum::<usize>() + self.gap * (self.columns.len() - 1)
     }
 
     /// `widths`, with no name column wider than `cap`.
@@ -147,14 +193,11 @@ impl Table {
         // Padding is owed until there is text after it, so that no line ends in spaces.
         let mut owed = 0;
         for ((cell, column), &width) in cells.iter().zip(&self.columns).zip(widths) {
-            let shortened = (cell.width > width).then(|| fit(&cell.text, width));
-            let text = shortened.as_deref().unwrap_or(&cell.text);
-            let text_width = if shortened.is_some() { text.width() } else { cell.width };
-            let padding = width.saturating_sub(text_width);
+            let padding = width.saturating_sub(cell.width);
             let before = if let Column::Number(_) = column { padding } else { 0 };
             owed += before;
-            if text_width > 0 {
-                write!(out, "{}{}", " ".repeat(owed), paint(cell.style, text))?;
+            if cell.width > 0 {
+                write!(out, "{}{}", " ".repeat(owed), paint(cell.style, &cell.text))?;
                 owed = 0;
             }
             owed += padding - before + self.gap;
@@ -163,15 +206,40 @@ impl Table {
     }
 }
 
-/// `COLUMNS`, or the terminal's width. A pipe or a file gets every name whole.
-pub fn screen_width() -> usize {
-    if let Ok(columns) = std::env::var("COLUMNS")
-        && let Ok(width @ 1..) = columns.parse::<usize>()
-    {
-        return width;
+/// Where in its line a cell is.
+#[derive(Clone, Copy)]
+enum Slot {
+    Group,
+    Column(usize),
+}
+
+impl TableLine {
+    fn cell(&self, slot: Slot) -> Option<&Cell> {
+        match (self, slot) {
+            (Self::Group(title), Slot::Group) => Some(title),
+            (Self::Row(cells), Slot::Column(index)) => cells.get(index),
+            _ => None,
+        }
     }
-    match terminal_size::terminal_size_of(io::stdout()) {
-        Some((terminal_size::Width(width), _)) => width.into(),
-        None => usize::MAX,
+
+    fn cell_mut(&mut self, slot: Slot) -> Option<&mut Cell> {
+        match (self, slot) {
+            (Self::Group(title), Slot::Group) => Some(title),
+            (Self::Row(cells), Slot::Column(index)) => cells.get_mut(index),
+            _ => None,
+        }
+    }
+}
+
+/// Makes the cells in one slot of `lines` fit in `width`.
+fn shorten(lines: &mut Cow<[TableLine]>, slot: Slot, width: usize) {
+    let cells = || lines.iter().filter_map(|line| line.cell(slot));
+    if cells().all(|cell| cell.width <= width) {
+        return;
+    }
+    let texts = fit_apart(&Vec::from_iter(cells().map(|cell| &*cell.text)), width);
+    let cells = lines.to_mut().iter_mut().filter_map(|line| line.cell_mut(slot));
+    for (cell, text) in cells.zip(texts) {
+        *cell = Cell::new(text).styled(cell.style);
     }
 }

@@ -374,7 +374,7 @@ fn waves_may_be_traded_for_fewer_spills() {
             row["occupancy"] = json!(row["occupancy"].as_u64().unwrap() + 1);
             row["vgpr_spills"] = json!(row["vgpr_spills"].as_u64().unwrap() + more_spills);
         });
-        sandbox.run("diff saved libdemo.so --check --top 1")
+        sandbox.run("diff saved libdemo.so --check")
     };
     with_more_waves(0).says(1, "");
     assert_eq!(with_more_waves(7).ok().stdout.matches("waves traded for spills").count(), 12);
@@ -497,5 +497,5 @@ fn code_shows_the_instructions_that_differ() {
         Sandbox::new().with("old", code_object("gfx906", "k")).with("new", longer.build());
     let output = sandbox.run("diff old new --code --kernel k").ok();
     assert_eq!(output.stdout, "k on gfx906\n@@ -1 +1,2 @@\n \ts_endpgm\n+\ts_endpgm\n");
-    sandbox.run("diff old new --code --kernel nope").says(1, "no code of such a kernel");
+    sandbox.run("diff old new --code --kernel nope").says(1, "no code for a kernel of that name");
 }

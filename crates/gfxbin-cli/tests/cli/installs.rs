@@ -305,7 +305,7 @@ fn the_libraries_that_are_not_there_are_named() {
     let needs = ["libc.so.6", "libamdhip64.so.7", "librocrand.so.1", "libMIOpen.so.1"];
     let install = Install::default().with("app", Elf::needing(&needs).build());
     let install = install.with("lib/librocrand.so.1", fat_library(&["gfx942"]));
-    install.gives("gfx942", "yes", "not in the input: libMIOpen.so.1 and libamdhip64.so.7\n");
+    install.gives("gfx942", "yes", "needs libMIOpen.so.1 and libamdhip64.so.7 from elsewhere");
 }
 
 #[test]
@@ -328,4 +328,22 @@ fn many_libraries_take_a_few_lines() {
     assert!(lines("runs-on gfx942 d") < 10);
     assert!(lines("runs-on gfx942,gfx90a d") < 30);
     assert!(lines("runs-on gfx942 d --all") > 120);
+}
+
+#[test]
+fn a_member_that_is_named_alone_finds_its_archives_and_its_store() {
+    let install = Install::default()
+        .with("lib/libfoo.so", split_library("lib/libfoo.so", 1))
+        .with(".kpack/a_gfx942.kpack", archive("gfx942", &["lib/libfoo.so#0"]))
+        .with("lib/libother.so", fat_library(&["gfx906"]))
+        .with_tensile(ROCBLAS, "gfx942");
+    let sandbox = install.sandbox();
+    for package in ["a.whl", "a.tar.gz"] {
+        for member in ["lib/libfoo.so", ROCBLAS, "lib/rocblas/library/Kernels.so-000-gfx942.hsaco"]
+        {
+            let output = sandbox.run(&format!("runs-on gfx942 {package}!{member}")).ok();
+            assert!(!output.stdout.contains("libother"), "{output:?}");
+            sandbox.run(&format!("runs-on gfx906 {package}!{member}")).says(1, "");
+        }
+    }
 }

@@ -72,11 +72,11 @@ fn console_blocks_show_real_output() {
 fn helps() -> BTreeMap<String, String> {
     let sandbox = Sandbox::new();
     let overview = sandbox.run("--help").ok().stdout;
-    let (_, commands) = overview.split_once("Commands:\n").unwrap();
+    let (_, commands) = overview.split_once("<COMMAND>\n").unwrap();
     let mut helps = BTreeMap::new();
-    for line in commands.lines().take_while(|line| !line.starts_with("  help")) {
-        let is_continuation = line.starts_with("   ");
-        if !is_continuation && let Some(name) = line.split_whitespace().next() {
+    for line in commands.lines().take_while(|line| *line != "Options:") {
+        let starts_command = line.starts_with("  ") && !line.starts_with("   ");
+        if starts_command && let Some(name) = line.split_whitespace().next() {
             helps.insert(name.to_owned(), sandbox.run(&format!("{name} --help")).ok().stdout);
         }
     }

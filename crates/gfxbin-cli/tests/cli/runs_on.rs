@@ -196,7 +196,7 @@ fn a_misspelt_gpu_is_an_error_and_not_a_no() {
     let sandbox = Sandbox::new();
     sandbox.run("runs-on 942 libdemo.so").says(2, "did you mean gfx942");
     sandbox.run("runs-on gfx1100:xnack+ libdemo.so").says(2, "no setting xnack+");
-    sandbox.run("runs-on gfx1400 libdemo.so").says(1, "no known processor");
+    sandbox.run("runs-on gfx1400 libdemo.so").says(1, "not a known processor");
     sandbox.run("runs-on gfx942 libdemo.so --rocm new").says(2, "no ROCm release");
 }
 

@@ -42,7 +42,7 @@ fn the_summary_says_what_could_be_saved() {
     let sandbox = Sandbox::new().with("a", bundle.binary().repeat(2));
     let text = sandbox.run("size a").ok().stdout;
     for words in
-        ["earlier one: 2 images", "would remove 4.0 KiB", "--keep gfx906` would save about 1.0 KiB"]
+        ["4.9 KiB, in 2 images", "would remove 4.0 KiB", "--keep gfx906` would save about 1.0 KiB"]
     {
         assert!(text.contains(words), "{words}\n{text}");
     }

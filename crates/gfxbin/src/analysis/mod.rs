@@ -24,6 +24,7 @@ pub(crate) mod metadata;
 )]
 pub(crate) mod need;
 pub(crate) mod occupancy;
+mod order;
 pub(crate) mod size;
 pub(crate) mod spilling;
 mod templates;
@@ -36,6 +37,7 @@ pub use kernels::{KernelQuery, KernelRow, kernels};
 pub use launch::Launch;
 pub use metadata::metadata;
 pub use occupancy::{Demand, Limiter, Occupancy, Saving};
+pub use order::{SortKey, Sortable};
 pub use size::{SizeKey, SizeQuery, SizeReport, SizeRow, size};
 pub use templates::{TemplateRow, by_template};
 

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use gfxbin::TargetId;
 use gfxbin::runtime::{LibraryAnswer, Support, Verdict};
 
-use super::names::{SEPARATORS, libraries};
+use super::names::libraries;
+use crate::render::names::SEPARATORS;
 use crate::render::style::{self, paint};
 use crate::render::text::printable;
 
@@ -37,24 +38,26 @@ fn without_gaps(
     let lacks_cache =
         all.iter().any(|library| !library.required && library.verdict != Verdict::Yes);
     match verdict {
-        Verdict::Yes if allowed == all.len() => format!("every gap for {gpu} is allowed"),
+        Verdict::Yes if allowed == all.len() => {
+            format!("code for {gpu} is missing, but only where --allow accepts that")
+        }
         Verdict::Yes if allowed > 0 => {
             format!(
-                "there is code for {gpu} everywhere but in {} that may lack it",
+                "everything would load on {gpu}, apart from {} that --allow accepts",
                 libraries(allowed)
             )
         }
         Verdict::Yes if lacks_cache => {
-            format!("there is code for {gpu}, but first calls will be slow")
+            format!("it would work on {gpu}, but a cache lacks that GPU, so first calls are slow")
         }
-        Verdict::Yes => format!("there is code for {gpu} everywhere"),
+        Verdict::Yes => format!("everything would load on {gpu}"),
         Verdict::Unknown if !support.errors.is_empty() => {
             "a part of the input could not be read".to_owned()
         }
         Verdict::Unknown if all.iter().all(|library| library.runtime) => {
-            format!("the runtime knows {gpu}, and there is no other GPU code")
+            format!("the runtime knows {gpu}, but there is no application code to judge")
         }
-        Verdict::Unknown => format!("the only GPU code is in caches, which lack {gpu}"),
+        Verdict::Unknown => format!("the only GPU code is in caches, and they have none for {gpu}"),
         _ if all.is_empty() => "there is no GPU code".to_owned(),
         _ => "the filter matches nothing".to_owned(),
     }
@@ -81,7 +84,7 @@ fn with_gaps(
         Verdict::Unknown => format!("{share} may not load on {gpu}"),
         Verdict::Partly if rows.len() == 1 => format!("some of the code would not load on {gpu}"),
         Verdict::No if failing.len() == all.len() => format!("nothing would load on {gpu}"),
-        _ => format!("{share} would fail on {gpu}"),
+        _ => format!("{share} would not load on {gpu}"),
     }
 }
 

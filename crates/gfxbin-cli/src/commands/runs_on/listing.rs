@@ -5,21 +5,30 @@ use std::io::{self, Write};
 use gfxbin::TargetId;
 use gfxbin::runtime::{Answer, Caveat, Fit, Reason, Support, Verdict};
 
-use super::group_by;
-use super::names::{SEPARATORS, heading, libraries};
-use crate::render::names;
+use super::names::{heading, libraries};
+use crate::render::names::{self, SEPARATORS};
 use crate::render::style::{self, paint};
 use crate::render::text::{list, plural, printable};
+use crate::render::{group_by, screen};
 
 /// Beyond this, libraries that say the same are shown as one.
-const MOST_LIBRARIES: usize = 8;
+pub const MOST_LIBRARIES: usize = 8;
 const MOST_ANSWERS: usize = 4;
-const KERNEL_WIDTH: usize = 48;
+const KERNEL_WIDTH: usize = 32;
+/// Where the text starts after a mark.
+const INDENT: usize = 7;
 
-pub fn write(out: &mut impl Write, support: &Support, gpu: &TargetId, all: bool) -> io::Result<()> {
+/// Writes at most `most` blocks. With no limit, each block is whole too.
+pub fn write(
+    out: &mut impl Write,
+    support: &Support,
+    gpu: &TargetId,
+    most: usize,
+) -> io::Result<()> {
+    let all = most == usize::MAX;
     let answers = support.listed().filter(|answer| answer.gpu == *gpu);
     let mut blocks = group_by(answers, |answer| &answer.library);
-    if all || blocks.len() <= MOST_LIBRARIES {
+    if blocks.len() <= most {
         return blocks.iter().try_for_each(|block| write_block(out, block, all));
     }
     let alike = group_by(blocks, |block| first_gap(block).map(Kind::of));
@@ -27,13 +36,12 @@ pub fn write(out: &mut impl Write, support: &Support, gpu: &TargetId, all: bool)
     blocks.sort_by_key(|block| {
         first_gap(block).map(|gap| !gap.required || gap.allowed).unwrap_or(true)
     });
-    let hidden = blocks.split_off(blocks.len().min(MOST_LIBRARIES));
+    let hidden = blocks.split_off(blocks.len().min(most));
     blocks.iter().try_for_each(|block| write_block(out, block, false))?;
-    if !hidden.is_empty() {
-        let count = library_names(&hidden.concat()).len();
-        writeln!(out, "and {}; --all lists them", libraries(count))?;
+    match library_names(&hidden.concat()).len() {
+        0 => writeln!(out, "Libraries with the same answer are shown as one; --all lists each."),
+        count => writeln!(out, "This leaves out {}; --all lists each.", libraries(count)),
     }
-    Ok(())
 }
 
 fn first_gap<'a>(block: &[&'a Answer]) -> Option<&'a Answer> {
@@ -77,7 +85,11 @@ impl<'a> Gist<'a> {
 }
 
 fn write_block(out: &mut impl Write, block: &[&Answer], all: bool) -> io::Result<()> {
-    writeln!(out, "{}", paint(style::HEADING, printable(&heading(&library_names(block)))))?;
+    writeln!(
+        out,
+        "{}",
+        paint(style::HEADING, screen::hang(&printable(&heading(&library_names(block))), 0))
+    )?;
     // A library has hundreds of bundles, and few different answers.
     let mut groups = group_by(block.iter().copied(), |answer| Gist::of(answer));
     let mut hidden = Vec::new();
@@ -90,7 +102,7 @@ fn write_block(out: &mut impl Write, block: &[&Answer], all: bool) -> io::Result
         let loaded = hidden.iter().filter(|answer| answer.runs).count();
         writeln!(
             out,
-            "       and {} more, of which {loaded} load; --all lists them",
+            "       there are {} more, of which {loaded} would load; --all lists them",
             hidden.len()
         )?;
     }
@@ -112,9 +124,10 @@ fn write_group(out: &mut impl Write, group: &[&Answer]) -> io::Result<()> {
         Verdict::Partly => paint(style::BAD, "gap"),
         Verdict::No => paint(style::BAD, "no "),
     };
-    writeln!(out, "  {mark}  {}", printable(&format!("{}{}", subject(group), outcome(answer))))?;
+    let text = format!("{}{}", subject(group), outcome(answer));
+    writeln!(out, "  {mark}  {}", screen::hang(&printable(&text), INDENT))?;
     for detail in details(group) {
-        writeln!(out, "       {}", printable(&detail))?;
+        writeln!(out, "{:INDENT$}{}", "", screen::hang(&printable(&detail), INDENT))?;
     }
     Ok(())
 }
@@ -163,9 +176,11 @@ fn details(group: &[&Answer]) -> Vec<String> {
     }
     let kernels = group_by(group.iter().flat_map(|answer| &answer.kernels), |&name| name);
     let kernels = kernels.iter().take(MOST_KERNELS).map(|same| names::display(same[0]));
-    let kernels: Vec<_> = kernels.map(|name| names::fit(&name, KERNEL_WIDTH)).collect();
+    let kernels = Vec::from_iter(kernels);
+    let kernels =
+        names::fit_apart(&Vec::from_iter(kernels.iter().map(String::as_str)), KERNEL_WIDTH);
     if !kernels.is_empty() {
-        details.push(format!("kernels such as {}", list(kernels, "and")));
+        details.push(format!("this affects kernels such as {}", list(kernels, "and")));
     }
     details.extend(answer.caveats.iter().map(Caveat::to_string));
     if !answer.runs && !answer.required {

@@ -5,21 +5,19 @@ mod listing;
 mod matrix;
 mod names;
 
-use std::hash::Hash;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
-use foldhash::HashMap;
 use gfxbin::runtime::{self, Release, Support, SupportQuery};
 use gfxbin::{Survey, TargetId};
 
-use crate::args::{Inputs, RowFormat};
-use crate::render;
+use crate::args::{Inputs, Length, RowFormat};
 use crate::render::hints::suggest_processor;
 use crate::render::rows::Rows;
 use crate::render::text::{list, printable};
+use crate::render::{self, screen};
 use crate::run::{self, Run, Status};
 
 #[derive(clap::Args)]
@@ -44,9 +42,8 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     allow: Vec<String>,
 
-    /// List every library, however many there are
-    #[arg(long)]
-    all: bool,
+    #[command(flatten)]
+    length: Length,
 
     /// Answer for this ROCm release, such as 6.3, instead of the current one
     #[arg(long, value_name = "VERSION")]
@@ -87,13 +84,13 @@ impl Args {
                 remarks(&support, &gpus).iter().for_each(run::note);
                 rows.write_all(support.listed()).map(drop)
             }
-            None => print(&support, &gpus, self.all),
+            None => print(&support, &gpus, self.length),
         };
 
         let has_gap = support.answers.iter().any(|answer| !answer.runs);
         for gpu in gpus.iter().filter(|gpu| has_gap && gpu.processor().is_none()) {
             let hint = hint(gpu.as_str(), &support.survey);
-            run::note(format_args!("{gpu} is no known processor{hint}"));
+            run::note(format_args!("{gpu} is not a known processor{hint}"));
         }
         if has_gap && gpus.len() > 1 && !self.gpu.contains(',') {
             run::note(
@@ -118,34 +115,20 @@ fn hint(gpu: &str, survey: &Survey) -> String {
     suggest_processor(gpu, survey).map(|hint| format!(" ({hint})")).unwrap_or_default()
 }
 
-/// Groups in the order of their first items.
-fn group_by<T, K: Hash + Eq>(
-    items: impl IntoIterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let mut groups: Vec<Vec<T>> = Vec::new();
-    let mut indices = HashMap::default();
-    for item in items {
-        let index = *indices.entry(key(&item)).or_insert(groups.len());
-        match groups.get_mut(index) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
-}
-
 /// What the verdict leaves out, and the ways around a gap.
 fn remarks(support: &Support, gpus: &[TargetId]) -> Vec<String> {
     let mut remarks = Vec::new();
     if !support.needed.is_empty() {
-        remarks.push(format!("needed, and not in the input: {}", list(&support.needed, "and")));
+        let needed = list(&support.needed, "and");
+        remarks.push(format!(
+            "The input needs {needed} from elsewhere, which this answer does not cover."
+        ));
     }
     for gpu in gpus {
         remarks.extend(support.override_for(gpu).map(|other| {
             format!(
                 "HSA_OVERRIDE_GFX_VERSION={other} would find the code for {}, which has the \
-                 instruction set of {}",
+                 instruction set of {}.",
                 other.processor,
                 gpu.processor_name()
             )
@@ -154,15 +137,33 @@ fn remarks(support: &Support, gpus: &[TargetId]) -> Vec<String> {
     remarks
 }
 
-fn print(support: &Support, gpus: &[TargetId], all: bool) -> Result<()> {
-    let mut out = render::stdout();
-    match gpus {
-        [gpu] => listing::write(&mut out, support, gpu, all)?,
-        _ => matrix::write(&mut out, support, gpus, all)?,
-    }
+fn print(support: &Support, gpus: &[TargetId], length: Length) -> Result<()> {
+    let mut ending = Vec::new();
     for remark in remarks(support, gpus) {
-        writeln!(out, "{}", printable(&remark))?;
+        writeln!(ending, "{}", screen::hang(&printable(&remark), 0))?;
     }
-    gpus.iter().try_for_each(|gpu| conclusion::write(&mut out, support, gpu))?;
+    gpus.iter().try_for_each(|gpu| conclusion::write(&mut ending, support, gpu))?;
+    let room = length.on_terminal().map(|lines| lines.saturating_sub(screen::height_of(&ending)));
+
+    // Libraries that say the same are shown as one, and then fewer of them, until the rest fits.
+    let mut most = match gpus {
+        _ if length.all => usize::MAX,
+        [_] => listing::MOST_LIBRARIES,
+        _ => matrix::MOST_ROWS,
+    };
+    let details = loop {
+        let mut text = Vec::new();
+        match gpus {
+            [gpu] => listing::write(&mut text, support, gpu, most)?,
+            _ => matrix::write(&mut text, support, gpus, most)?,
+        }
+        if most == 1 || room.is_none_or(|room| screen::height_of(&text) <= room) {
+            break text;
+        }
+        most -= 1;
+    };
+    let mut out = render::stdout();
+    out.write_all(&details)?;
+    out.write_all(&ending)?;
     Ok(out.flush()?)
 }

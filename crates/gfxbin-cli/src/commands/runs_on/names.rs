@@ -1,10 +1,7 @@
 //! Short names for one library or for many.
 
-use crate::render::names::fit;
+use crate::render::names::{common_folder, fit};
 use crate::render::text::list;
-
-/// What ends a folder or a package in a library's path.
-pub const SEPARATORS: [char; 3] = ['/', '\\', '!'];
 
 const MOST_NAMES: usize = 4;
 /// Fewer are shown if they are long.
@@ -41,11 +38,4 @@ pub fn counted(names: &[&str]) -> String {
         "" => libraries(names.len()),
         folder => format!("{} in {folder}", libraries(names.len())),
     }
-}
-
-/// The longest start of all the `names` that ends a folder or a package.
-pub fn common_folder<'a>(names: &[&'a str]) -> &'a str {
-    let first = names.first().copied().unwrap_or_default();
-    let mut folders = first.rmatch_indices(SEPARATORS).map(|(at, _)| &first[..=at]);
-    folders.find(|folder| names.iter().all(|name| name.starts_with(folder))).unwrap_or_default()
 }

@@ -12,7 +12,7 @@ use clap::ArgGroup;
 use gfxbin::edit::slim::{SlimOptions, SlimReport, slim};
 use gfxbin::{ErrorKind, Input, TargetFilter};
 
-use crate::args::{Destination, RowFormat, explain_output_error};
+use crate::args::{Destination, Length, RowFormat, explain_output_error};
 use crate::render::rows::Rows;
 use crate::render::text::size;
 use crate::render::{self, progress};
@@ -70,6 +70,9 @@ pub struct Args {
     threads: Option<usize>,
 
     #[command(flatten)]
+    length: Length,
+
+    #[command(flatten)]
     format: RowFormat,
 }
 
@@ -91,7 +94,7 @@ impl Args {
         match Rows::new(self.format) {
             Some(rows) => drop(rows.write_all(&report.files)?),
             None => {
-                table::changed_files(&input.to_string(), &report.files).print()?;
+                table::print(&input.to_string(), &report.files, self.length.anywhere())?;
                 self.print_saving(&report)?;
             }
         }
@@ -118,7 +121,7 @@ impl Args {
         let after = size(report.size_after);
         let saved = report.size_before.saturating_sub(report.size_after);
         if saved == 0 {
-            writeln!(out, "Nothing to save: {after}")?;
+            writeln!(out, "Nothing to save: it stays at {after}")?;
         } else {
             let verb = if self.destination.dry_run { "Would save" } else { "Saved" };
             let percent = 100.0 * saved as f64 / report.size_before as f64;

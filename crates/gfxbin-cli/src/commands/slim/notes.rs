@@ -36,7 +36,7 @@ fn note_losses(files: &[FileReport]) {
     losses.by_ref().take(LOSSES_NAMED).for_each(note);
     let more = losses.count();
     if more > 0 {
-        note(format_args!("and {more} more like these, which --json has"));
+        note(format_args!("there are {more} more notes like these; --json has them all"));
     }
 }
 
@@ -44,7 +44,7 @@ fn note_losses(files: &[FileReport]) {
 fn losses_of(file: &FileReport) -> Vec<String> {
     let name = &file.file;
     if let Some(cause) = &file.skipped {
-        return vec![format!("left as it is: {cause}")];
+        return vec![format!("one file is left as it is: {cause}")];
     }
     if file.emptied {
         let removed = list(file.removed.iter().map(ToString::to_string), "and");

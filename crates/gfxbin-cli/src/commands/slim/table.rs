@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
 
 use gfxbin::TargetId;
 use gfxbin::edit::slim::FileReport;
 
-use crate::render::style;
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::{plural, size};
+use crate::render::{self, screen, style};
 
 /// Up to this many files are listed one by one.
 const MOST_FILES: usize = 30;
@@ -22,16 +23,24 @@ struct Row<'a> {
     files: Vec<&'a FileReport>,
 }
 
-/// `input` is what the names of the `files` start with.
-pub(super) fn changed_files(input: &str, files: &[FileReport]) -> Table {
+/// Prints the table in at most `lines`. `input` is what the names of the `files` start with.
+pub(super) fn print(input: &str, files: &[FileReport], lines: Option<usize>) -> io::Result<()> {
     let changed: Vec<_> =
         files.iter().filter(|file| file.deleted || file.size_after != file.size_before).collect();
-    let rows = if changed.len() <= MOST_FILES {
-        changed.into_iter().map(|file| Row { folder: None, files: vec![file] }).collect()
+    let count = changed.len();
+    let mut out = render::stdout();
+    // The heading and the saving take a line each.
+    if lines.is_some_and(|lines| count > MOST_FILES.min(lines - 2)) {
+        table(by_folder(input, changed)).write(&mut out)?;
+        screen::say_left_out(&mut out, &format!("--all lists each of the {count} files."))?;
     } else {
-        by_folder(input, changed)
-    };
+        let rows = changed.into_iter().map(|file| Row { folder: None, files: vec![file] });
+        table(rows.collect()).write(&mut out)?;
+    }
+    out.flush()
+}
 
+fn table(rows: Vec<Row>) -> Table {
     let mut table = Table::new([
         Column::Number("BEFORE"),
         Column::Number("AFTER"),

@@ -1,153 +1,119 @@
 //! A comparison for people: as a table, or as Markdown.
 
 mod line;
+mod markdown;
+mod targets;
 
 use std::io::{self, Write};
 
 use foldhash::HashMap;
-use gfxbin::analysis::diff::{Change, Diff, KernelChange, TargetChange};
-use gfxbin::{TargetId, Variant};
+use gfxbin::Variant;
+use gfxbin::analysis::diff::{Change, Diff, KernelChange};
 
 use self::line::{ChangeLine, FIGURE_COLUMNS, FigureColumn};
-use super::names::{self, fit};
+use self::targets::TargetLine;
+use super::names;
 use super::style::{self, paint};
 use super::table::{Cell, Column, Table};
-use super::text::{list, plural, printable};
+use super::text::{plural, printable};
+use super::{group_by, screen};
 
-const SHEET_NAME_WIDTH: usize = 120;
-
-/// The changes as plain texts, for a markup language to arrange.
-pub struct ChangeSheet {
-    pub summary: String,
-    pub gaps: Vec<String>,
-    pub targets: Vec<String>,
-    pub titles: Vec<&'static str>,
-    pub has_notes: bool,
-    pub rows: Vec<SheetRow>,
-}
-
-pub struct SheetRow {
-    pub change: String,
-    pub is_worse: bool,
-    pub target: String,
-    pub figures: Vec<String>,
-    pub note: String,
-    pub name: String,
-}
+/// With less room than this beside the figures, a name gets a line of its own above them.
+const LEAST_NAME_WIDTH: usize = 32;
+/// More changes of targets than this share their sentences.
+const MOST_TARGET_LINES: usize = 4;
 
 pub struct Changes<'a> {
     diff: &'a Diff,
+    targets: Vec<TargetLine<'a>>,
     lines: Vec<ChangeLine<'a>>,
-    left_out: usize,
-    /// The figures that some line has.
-    columns: Vec<&'static FigureColumn>,
-    has_notes: bool,
+    /// How many lines there were before any was left out, and how many of them are regressions.
+    all_lines: usize,
+    all_worse: usize,
 }
 
 impl<'a> Changes<'a> {
-    /// Every regression, and `top` more lines. A target that came or went stands for its kernels.
+    /// The `top` most telling lines, or all for 0. A target that came or went stands for its kernels.
     pub fn new(diff: &'a Diff, top: usize) -> Self {
-        let mut lines = merged_lines(diff);
-        let all = lines.len();
+        let lines = merged_lines(diff);
+        let targets = if top > 0 && diff.targets.len() > MOST_TARGET_LINES {
+            TargetLine::for_each_fate(&diff.targets)
+        } else {
+            TargetLine::for_each(&diff.targets)
+        };
+        let mut changes =
+            Self { diff, targets, all_lines: lines.len(), all_worse: count_worse(&lines), lines };
         if top > 0 {
-            keep_top(&mut lines, top);
+            keep_top(&mut changes.lines, top);
         }
-        let mut columns = Vec::new();
-        for column in &FIGURE_COLUMNS {
-            if lines.iter().any(|line| !line.figure(column).is_empty()) {
-                columns.push(column);
+        changes
+    }
+
+    /// As many lines as fit in `height` with all that is said around them.
+    pub fn within(diff: &'a Diff, height: usize) -> io::Result<Self> {
+        let mut changes = Self::new(diff, height);
+        loop {
+            let mut text = Vec::new();
+            changes.write_text(&mut text)?;
+            match changes.lines.len() {
+                count @ 2.. if screen::height_of(&text) > height => {
+                    keep_top(&mut changes.lines, count - 1)
+                }
+                _ => return Ok(changes),
             }
         }
-        let has_notes = lines.iter().any(|line| !line.note().is_empty());
-        Self { diff, left_out: all - lines.len(), lines, columns, has_notes }
     }
 
     pub fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
-        for target in &self.diff.targets {
-            let style = if target.is_lost { style::BAD } else { style::PLAIN };
-            writeln!(out, "{}", paint(style, describe(target, plain)))?;
+        for line in &self.targets {
+            let style = if line.is_loss() { style::BAD } else { style::PLAIN };
+            writeln!(out, "{}", paint(style, screen::hang(&line.describe(plain), 0)))?;
         }
-        if !self.lines.is_empty() && !self.diff.targets.is_empty() {
+        if !self.lines.is_empty() && !self.targets.is_empty() {
             writeln!(out)?;
         }
         self.table().write(out)?;
-        if !self.lines.is_empty() || !self.diff.targets.is_empty() {
+        if !self.lines.is_empty() || !self.targets.is_empty() {
             writeln!(out)?;
         }
-        writeln!(out, "{}", self.summary())
+        self.summary().lines().try_for_each(|line| writeln!(out, "{}", screen::hang(line, 0)))
+    }
+
+    /// The figures that some line has.
+    fn columns(&self) -> Vec<&'static FigureColumn> {
+        let is_used =
+            |column: &&FigureColumn| self.lines.iter().any(|it| !it.figure(column).is_empty());
+        FIGURE_COLUMNS.iter().filter(is_used).collect()
+    }
+
+    fn has_notes(&self) -> bool {
+        self.lines.iter().any(|line| !line.note().is_empty())
     }
 
     fn table(&self) -> Table {
+        let figures = self.columns();
+        let has_notes = self.has_notes();
         let mut columns = vec![Column::Text(""), Column::Text("TARGET")];
-        columns.extend(self.columns.iter().map(|column| Column::Number(column.title)));
-        if self.has_notes {
-            columns.push(Column::Text("NOTE"));
-        }
-        columns.push(Column::Name("KERNEL"));
+        columns.extend(figures.iter().map(|column| Column::Number(column.title)));
+        columns.extend(has_notes.then_some(Column::Text("NOTE")));
 
-        let mut table = Table::new(columns);
+        let mut table = Table::new([&columns[..], &[Column::Name("KERNEL")]].concat());
         for line in &self.lines {
-            let style = if line.is_worse() { style::BAD } else { style::PLAIN };
-            let mut cells = vec![
-                Cell::new(line.mark()).styled(style),
-                Cell::new(line.target()).styled(style::TARGET),
-            ];
-            cells.extend(self.columns.iter().map(|column| Cell::new(line.figure(column))));
-            if self.has_notes {
-                cells.push(Cell::new(line.note()));
-            }
-            cells.push(Cell::new(name_of(line.kernel)).styled(style));
+            let mut cells = cells(line, &figures, has_notes);
+            cells.push(Cell::new(name_of(line.kernel)).styled(style_of(line)));
             table.row(cells);
         }
+        if !table.squeezes_names_below(LEAST_NAME_WIDTH) {
+            return table;
+        }
+
+        let mut table = Table::new(columns).tight();
+        let named = self.lines.iter().map(|line| (name_of(line.kernel), line));
+        for kernel in group_by(named, |(name, _)| name.clone()) {
+            table.group(&kernel[0].0);
+            kernel.iter().for_each(|(_, line)| table.row(cells(line, &figures, has_notes)));
+        }
         table
-    }
-
-    pub fn write_markdown(&self, out: &mut impl Write) -> io::Result<()> {
-        let ChangeSheet { summary, gaps, titles, has_notes, rows, .. } = self.sheet();
-        writeln!(out, "### GPU kernels\n\n{summary}\n")?;
-        for gap in gaps {
-            writeln!(out, "- {}", code_span(&gap))?;
-        }
-        for target in &self.diff.targets {
-            writeln!(out, "- {}", describe(target, code_span))?;
-        }
-        if !rows.is_empty() {
-            let cells: String = titles.iter().map(|title| format!(" {title} |")).collect();
-            let note = if has_notes { " note |" } else { "" };
-            let note_rule = if has_notes { "---|" } else { "" };
-            let rules = "--:|".repeat(titles.len());
-            writeln!(out, "\n| | GPU |{cells}{note} kernel |\n|---|---|{rules}{note_rule}---|")?;
-        }
-        for SheetRow { change, is_worse, target, figures, note, name } in rows {
-            let bold = if is_worse { "**" } else { "" };
-            let cells = figures.into_iter().chain(has_notes.then_some(note));
-            let cells: String = cells.map(|cell| format!(" {cell} |")).collect();
-            let target = code_span(&target);
-            writeln!(out, "| {bold}{change}{bold} | {target} |{cells} {} |", code_span(&name))?;
-        }
-        Ok(())
-    }
-
-    pub fn sheet(&self) -> ChangeSheet {
-        ChangeSheet {
-            summary: self.summary(),
-            gaps: self.diff.gaps.iter().map(|gap| plain(&format!("Not known: {gap}."))).collect(),
-            targets: self.diff.targets.iter().map(|target| describe(target, plain)).collect(),
-            titles: self.columns.iter().map(|column| column.title).collect(),
-            has_notes: self.has_notes,
-            rows: self.lines.iter().map(|line| self.sheet_row(line)).collect(),
-        }
-    }
-
-    fn sheet_row(&self, line: &ChangeLine) -> SheetRow {
-        SheetRow {
-            change: line.change(),
-            is_worse: line.is_worse(),
-            target: plain(&line.target()),
-            figures: self.columns.iter().map(|column| line.figure(column)).collect(),
-            note: line.note(),
-            name: fit(&printable(&name_of(line.kernel)), SHEET_NAME_WIDTH),
-        }
     }
 
     fn summary(&self) -> String {
@@ -161,12 +127,21 @@ impl<'a> Changes<'a> {
              {unchanged} the same{how_far}; {}.",
             self.verdict()
         );
-        match self.left_out {
-            0 => counts,
-            more => {
-                let rows = plural(more, "row");
-                format!("{counts}\nLeft out: {rows}, which `gfxbin diff --top 0` shows.")
+        match self.left_out() {
+            Some(what) => {
+                format!("{counts}\nThis leaves out {what}; `gfxbin diff --all` shows everything.")
             }
+            None => counts,
+        }
+    }
+
+    fn left_out(&self) -> Option<String> {
+        let rows = plural(self.all_lines - self.lines.len(), "row");
+        match self.all_worse - count_worse(&self.lines) {
+            worse @ 1.. => Some(format!("{rows}, with {}", plural(worse, "regression"))),
+            0 if self.lines.len() < self.all_lines => Some(rows),
+            0 => (self.targets.len() < self.diff.targets.len())
+                .then(|| "each GPU's own line".to_owned()),
         }
     }
 
@@ -175,9 +150,8 @@ impl<'a> Changes<'a> {
     }
 
     fn verdict(&self) -> String {
-        let worse = self.lines.iter().filter(|line| line.is_worse()).count();
         let lost = self.diff.targets.iter().filter(|target| target.is_lost).count();
-        match worse + lost {
+        match self.all_worse + lost {
             0 if !self.diff.passed() => "cannot tell whether any is worse".to_owned(),
             count => plural(count, "regression"),
         }
@@ -208,17 +182,39 @@ fn merged_lines(diff: &Diff) -> Vec<ChangeLine<'_>> {
     lines
 }
 
-/// Kernels that came or went are fewer and say more than small changes, so each kind has a quota.
-fn keep_top(lines: &mut Vec<ChangeLine>, quota: usize) {
+fn count_worse(lines: &[ChangeLine]) -> usize {
+    lines.iter().filter(|line| line.is_worse()).count()
+}
+
+/// Keeps the regressions, then the trades of waves for spills, and then of each kind of change in
+/// turn: kernels that came or went are fewer, and say more, than small changes.
+fn keep_top(lines: &mut Vec<ChangeLine>, top: usize) {
     let mut counts = HashMap::default();
-    lines.retain(|line| {
+    let mut ranked = Vec::from_iter(lines.drain(..).enumerate());
+    ranked.sort_by_cached_key(|(_, line)| {
         if line.is_worse() || line.kernel.trades_waves_for_spills() {
-            return true;
+            return 0;
         }
-        let count = counts.entry(line.kernel.change).or_insert(0);
-        *count += 1;
-        *count <= quota
+        *counts.entry(line.kernel.change).and_modify(|count| *count += 1).or_insert(1_usize)
     });
+    ranked.truncate(top);
+    ranked.sort_by_key(|(index, _)| *index);
+    lines.extend(ranked.into_iter().map(|(_, line)| line));
+}
+
+fn style_of(line: &ChangeLine) -> anstyle::Style {
+    if line.is_worse() { style::BAD } else { style::PLAIN }
+}
+
+/// All of a line but its name.
+fn cells(line: &ChangeLine, figures: &[&FigureColumn], has_notes: bool) -> Vec<Cell> {
+    let mut cells = vec![
+        Cell::new(line.mark()).styled(style_of(line)),
+        Cell::new(line.target()).styled(style::TARGET),
+    ];
+    cells.extend(figures.iter().map(|column| Cell::new(line.figure(column))));
+    cells.extend(has_notes.then(|| Cell::new(line.note())));
+    cells
 }
 
 /// A kernel that came or went with its target is told of with it, unless it breaks a limit.
@@ -226,30 +222,6 @@ fn has_own_line(kernel: &KernelChange) -> bool {
     !kernel.whole_target || (kernel.change == Change::Added && !kernel.regressions.is_empty())
 }
 
-/// A sentence, in which `quote` has made each text from a binary safe.
-fn describe(change: &TargetChange, quote: fn(&str) -> String) -> String {
-    let quoted = |target: &TargetId| quote(target.as_str());
-    let place = change.file.as_ref().map(|file| format!(" in {}", quote(file))).unwrap_or_default();
-    let subject = format!("{}{place}", quoted(&change.target));
-    let kernels = plural(change.kernels, "kernel");
-    let heirs = list(change.replaced_by.iter().map(quoted), "and");
-    match change.change {
-        Change::Added => format!("Added {subject}, with {kernels}."),
-        _ if change.is_lost && heirs.is_empty() => format!("Lost {subject}, with {kernels}."),
-        _ if change.is_lost => {
-            let unserved = list(change.unserved.iter().map(quoted), "or");
-            format!("Lost part of {subject}: {heirs} cannot serve {unserved}.")
-        }
-        _ if heirs.is_empty() => format!("Removed {subject}, with {kernels}."),
-        _ => format!("Replaced {subject} with {heirs}."),
-    }
-}
-
 fn plain(text: &str) -> String {
     printable(text).into_owned()
-}
-
-/// Inside a code span only a backtick, and in a table a bar, can end the text.
-fn code_span(text: &str) -> String {
-    format!("`{}`", printable(text).replace('`', "'").replace('\\', "∖").replace('|', "\\|"))
 }

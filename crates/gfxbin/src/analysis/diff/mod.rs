@@ -177,15 +177,23 @@ impl KernelChange {
         still_fits && self.growth(Figure::Occupancy) < 0 && self.growth(Figure::Spills) < 0
     }
 
+    /// Like [`KernelChange::growth`], but a new kernel starts from nothing.
+    fn burden(&self, figure: Figure) -> i64 {
+        match (&self.old, &self.new) {
+            (None, Some(new)) => new.get(figure).map_or(0, i64::from),
+            _ => self.growth(figure),
+        }
+    }
+
     fn rank(&self) -> Rank {
         Rank {
             is_acceptable: self.regressions.is_empty(),
             whole_target: self.whole_target,
-            change: self.change,
+            harmless_change: self.regressions.is_empty().then_some(self.change),
             has_equal_figures: self.old == self.new,
             harm: Reverse([
-                self.growth(Figure::Spills),
-                self.growth(Figure::Scratch),
+                self.burden(Figure::Spills),
+                self.burden(Figure::Scratch),
                 -self.growth(Figure::Occupancy),
                 self.growth(Figure::Vgprs),
                 self.growth(Figure::Lds),
@@ -200,7 +208,8 @@ impl KernelChange {
 struct Rank {
     is_acceptable: bool,
     whole_target: bool,
-    change: Change,
+    /// Regressions of every kind are weighed against each other.
+    harmless_change: Option<Change>,
     has_equal_figures: bool,
     harm: Reverse<[i64; 6]>,
 }

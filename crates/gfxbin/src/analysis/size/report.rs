@@ -57,6 +57,23 @@ pub struct SizeReport {
     pub survey: Survey,
 }
 
+impl SizeReport {
+    /// Adds up all but the first `top` rows in one, so that the total stays. 0 keeps all.
+    pub fn fold_after(&mut self, top: usize) {
+        if top == 0 || self.rows.len() <= top.saturating_add(1) {
+            return;
+        }
+        let label = format!("[{} others]", self.rows.len() - top);
+        let mut others = SizeRow { label, ..SizeRow::default() };
+        for row in self.rows.drain(top..) {
+            others.bytes += row.bytes;
+            others.stored += row.stored;
+            others.count += row.count;
+        }
+        self.rows.push(others);
+    }
+}
+
 /// A report in the making.
 #[derive(Default)]
 pub(super) struct Totals {

@@ -1,9 +1,15 @@
 //! Kernel names for people: demangled once each, and shortened to what tells them apart.
 
+mod apart;
+
 use foldhash::HashMap;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+pub use self::apart::fit_apart;
 use super::table::Cell;
+
+/// What ends a folder or a package in a path.
+pub const SEPARATORS: [char; 3] = ['/', '\\', '!'];
 
 /// Demangled names as table cells. A library has each name once for every GPU.
 #[derive(Default)]
@@ -55,6 +61,13 @@ pub fn fit(name: &str, width: usize) -> String {
     }
     let tail: Vec<char> = take_columns(shortest.chars().rev(), width.saturating_sub(1)).collect();
     ['…'].into_iter().chain(tail.into_iter().rev()).collect()
+}
+
+/// The longest start of all the `paths` that ends a folder or a package.
+pub fn common_folder<'a>(paths: &[&'a str]) -> &'a str {
+    let first = paths.first().copied().unwrap_or_default();
+    let mut folders = first.rmatch_indices(SEPARATORS).map(|(at, _)| &first[..=at]);
+    folders.find(|folder| paths.iter().all(|path| path.starts_with(folder))).unwrap_or_default()
 }
 
 fn take_columns(text: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {

@@ -1,0 +1,230 @@
+//! Shortening names that stand together, so that each keeps what tells it from the others.
+//!
+//! A name is cut into pieces, each a word with the punctuation before it. Sorted, the names form a
+//! tree, and the pieces at which it forks are kept first.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use unicode_width::UnicodeWidthStr;
+
+use super::fit;
+
+/// A longer word, such as a hash, is cut into several pieces.
+const LONGEST_PIECE: usize = 14;
+/// This much of a function's or a file's own name is kept before most of the forks.
+const SHORTEST_STEM: usize = 5;
+
+/// Each of `names` in `width` columns. They are given in the order in which they are shown.
+pub fn fit_apart(names: &[&str], width: usize) -> Vec<String> {
+    let mut distinct = names.to_vec();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let alone = Vec::from_iter(distinct.iter().map(|name| fit(name, width)));
+    let spellings = Vec::from_iter(distinct.iter().map(|name| compact(name)));
+    let pieces = Vec::from_iter(spellings.iter().map(|name| pieces(name)));
+
+    let mut shown = Vec::from_iter(names.iter().filter_map(|it| distinct.binary_search(it).ok()));
+    let order = shown.clone();
+    shown.dedup();
+    let mut neighbours: HashMap<usize, Vec<usize>> = HashMap::default();
+    for pair in shown.windows(2) {
+        neighbours.entry(pair[0]).or_default().push(pair[1]);
+        neighbours.entry(pair[1]).or_default().push(pair[0]);
+    }
+
+    let mut short = Vec::with_capacity(distinct.len());
+    for (index, own) in alone.iter().enumerate() {
+        let is_unique = alone.iter().filter(|other| *other == own).count() == 1;
+        short.push(if own == distinct[index] || (is_unique && !own.contains('…')) {
+            own.clone()
+        } else {
+            let neighbours = neighbours.get(&index).map_or(&[][..], Vec::as_slice);
+            shorten(&pieces, index, neighbours, width)
+        });
+    }
+    order.into_iter().map(|index| short[index].clone()).collect()
+}
+
+fn shorten(names: &[Vec<&str>], index: usize, neighbours: &[usize], width: usize) -> String {
+    let own = &names[index];
+    let fork = |other: &Vec<&str>| own.iter().zip(other).take_while(|(a, b)| a == b).count();
+    let outline = Outline::of(own);
+    let mut choice = Choice::new(own, outline.end, width);
+
+    let mut forks = Vec::from_iter(names.iter().map(fork));
+    forks.sort_unstable();
+    forks.dedup();
+    forks.retain(|&fork| fork < own.len());
+    // In namespaces and folders, a fork says little if the stem differs too.
+    let stem = &own[outline.stem.clone()];
+    let has_namesake = |at: &usize| {
+        names.iter().any(|other| fork(other) == *at && other[Outline::of(other).stem] == *stem)
+    };
+    forks.retain(|at| *at >= outline.stem.start || has_namesake(at));
+
+    let nearest = neighbours.iter().map(|&other| fork(&names[other]));
+    choice.keep_each(forks.last().copied());
+    choice.keep_each(nearest.filter(|at| forks.contains(at)));
+    choice.keep_run(outline.stem.clone().take(pieces_for(stem, SHORTEST_STEM)));
+    choice.keep_each(forks.iter().copied());
+    choice.keep_run(outline.stem.clone());
+    choice.keep_run(outline.stem.end..outline.end);
+    if outline.is_path {
+        choice.keep_run((0..outline.stem.start).rev());
+    }
+    choice.text()
+}
+
+/// How many of the first `pieces` it takes to fill `width` columns.
+fn pieces_for(pieces: &[&str], width: usize) -> usize {
+    (1..pieces.len())
+        .find(|&count| pieces[..count].concat().width() >= width)
+        .unwrap_or(pieces.len())
+}
+
+/// `name` without what takes room and tells nothing.
+fn compact(name: &str) -> String {
+    name.replace("(anonymous namespace)::", "").replace(", ", ",")
+}
+
+fn pieces(name: &str) -> Vec<&str> {
+    let is_word = |c: char| c.is_alphanumeric() || c == '=';
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut last = ' ';
+    for (at, c) in name.char_indices() {
+        let ends_word = is_word(last) && (!is_word(c) || (last.is_lowercase() && c.is_uppercase()));
+        if at > start && (ends_word || matches!(c, '(' | '/') || at - start >= LONGEST_PIECE) {
+            pieces.push(&name[start..at]);
+            start = at;
+        }
+        last = c;
+    }
+    pieces.push(&name[start..]);
+    pieces
+}
+
+/// The parts of a name, in pieces.
+struct Outline {
+    /// The function's own name, or the file's.
+    stem: Range<usize>,
+    /// Where the parameters start. They are left out with no mark.
+    end: usize,
+    is_path: bool,
+}
+
+impl Outline {
+    fn of(pieces: &[&str]) -> Self {
+        if let Some(last) = pieces.iter().rposition(|piece| is_in_path(piece)) {
+            return Self { stem: last..pieces.len(), end: pieces.len(), is_path: true };
+        }
+        let stem_end = pieces.iter().position(|piece| piece.contains(['<', '(']));
+        let stem_end = stem_end.unwrap_or(pieces.len());
+        let stem_start = pieces[..stem_end].iter().rposition(|piece| piece.starts_with("::"));
+        let mut depth = 0;
+        let parameters = pieces.iter().position(|piece| {
+            let is_outside = depth == 0;
+            depth += piece.matches('<').count();
+            depth = depth.saturating_sub(piece.matches('>').count());
+            is_outside && piece.starts_with('(')
+        });
+        let end = parameters.unwrap_or(pieces.len());
+        Self { stem: stem_start.unwrap_or(0)..stem_end, end, is_path: false }
+    }
+}
+
+/// Whether `piece` starts a name in a folder or a package. A folder's last `/` starts none.
+fn is_in_path(piece: &str) -> bool {
+    piece.len() > 1 && piece.starts_with(['/', '\\', '!'])
+}
+
+/// The pieces that are kept of one name.
+struct Choice<'a> {
+    pieces: &'a [&'a str],
+    /// Sorted indices.
+    kept: Vec<usize>,
+    end: usize,
+    width: usize,
+}
+
+impl<'a> Choice<'a> {
+    fn new(pieces: &'a [&'a str], end: usize, width: usize) -> Self {
+        Self { pieces, kept: Vec::new(), end, width }
+    }
+
+    /// Keeps each piece that there is room for.
+    fn keep_each(&mut self, indices: impl IntoIterator<Item = usize>) {
+        for index in indices {
+            self.keep(index);
+        }
+    }
+
+    /// Keeps pieces until there is no room for one.
+    fn keep_run(&mut self, mut indices: impl Iterator<Item = usize>) {
+        indices.find(|&index| !self.keep(index));
+    }
+
+    fn keep(&mut self, index: usize) -> bool {
+        let Err(place) = self.kept.binary_search(&index) else { return true };
+        self.kept.insert(place, index);
+        let fits = self.text().width() <= self.width;
+        if !fits {
+            self.kept.remove(place);
+        }
+        fits
+    }
+
+    /// What is kept, with `…` for each run of pieces that is not. Namespaces go with no mark.
+    fn text(&self) -> String {
+        let mut text = String::new();
+        let mut next = 0;
+        for &index in &self.kept {
+            let piece = self.pieces[index];
+            match piece.strip_prefix("::") {
+                Some(name) if next == 0 => text += name,
+                _ if index > next => text.extend(["…", piece.trim_start_matches('_')]),
+                _ => text += piece,
+            }
+            next = index + 1;
+        }
+        if next < self.end { text + "…" } else { text }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fit_apart;
+
+    #[test]
+    fn instances_keep_the_arguments_that_differ() {
+        let names = [
+            "ggml::flash_attn_ext_f16<256, 256, 8, 4, false, false>(char const*)",
+            "ggml::flash_attn_ext_f16<256, 256, 16, 4, false, false>(char const*)",
+            "ggml::flash_attn_ext_f16<256, 256, 16, 4, false, true>(char const*)",
+            "scale(float*)",
+        ];
+        assert_eq!(
+            fit_apart(&names, 28),
+            [
+                "flash_attn_ext_f16<256…,8…",
+                "flash_attn_ext…,16…,false…",
+                "flash_attn_ext…,16…,true…",
+                "scale(float*)"
+            ]
+        );
+    }
+
+    #[test]
+    fn overloads_keep_a_parameter() {
+        let names = ["fill(int, int, int, float*, long)", "fill(int, int, int, double*, long)"];
+        assert_eq!(fit_apart(&names, 16), ["fill…,float", "fill…,double"]);
+    }
+
+    #[test]
+    fn paths_keep_the_folder_that_differs() {
+        let names =
+            ["a.whl!hsa/gfx942/fmoe/silu/kernel.co", "a.whl!hsa/gfx950/fmoe/silu/kernel.co"];
+        assert_eq!(fit_apart(&names, 24), ["…/gfx942…/silu/kernel.co", "…/gfx950…/silu/kernel.co"]);
+    }
+}

@@ -9,7 +9,7 @@ mod run;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::commands::Command;
 use crate::run::Status;
@@ -35,9 +35,13 @@ Exit status: 0 done; 1 the answer is no; 2 an error.";
 /// Runs the command with the arguments of this process.
 pub fn main() -> ExitCode {
     platform::handle_signals();
+    platform::with_full_stack(run_command)
+}
+
+fn run_command() -> ExitCode {
     let outcome = match compat::run_by_name() {
         Some(status) => Ok(status),
-        None => Cli::parse().command.run(),
+        None => Cli::parse_from(platform::arguments(Cli::command)).command.run(),
     };
     let status = match outcome {
         Ok(status) => status,

@@ -18,6 +18,7 @@ use std::path::Path;
 use gfxbin::bundle::Form;
 use gfxbin::{Bundle, ImageSet, Input, Walk};
 
+use crate::platform;
 use crate::render::text::printable;
 use crate::run::Status;
 
@@ -45,7 +46,7 @@ pub struct RawArgs {
 /// Runs the stand-in whose name gfxbin was started under, if there is one.
 pub fn run_by_name() -> Option<Status> {
     let program = started_as()?;
-    Some((program.main)(env::args_os().skip(1).collect()))
+    Some((program.main)(platform::stand_in_arguments()))
 }
 
 /// Distributions add a release to a tool's name, as in `clang-offload-bundler-22`.

@@ -15,8 +15,10 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Whether standard output gets colours.
 pub fn stdout_has_colour() -> bool {
-    static CHOICE: LazyLock<ColorChoice> = LazyLock::new(|| AutoStream::choice(&io::stdout()));
-    *CHOICE != ColorChoice::Never
+    // Making the stream has a Windows console take escape sequences, if it can.
+    static CHOICE: LazyLock<ColorChoice> =
+        LazyLock::new(|| AutoStream::auto(io::stdout()).current_choice());
+    *CHOICE == ColorChoice::AlwaysAnsi
 }
 
 /// `text` in `style`, if standard output gets colours.

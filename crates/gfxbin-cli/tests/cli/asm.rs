@@ -36,8 +36,8 @@ fn flags_reach_macros_in_included_files() {
     let sandbox = Sandbox::new().with("k.s", source).with("include/macros.inc", macros);
     let command =
         "asm k.s -t gfx1100 -I include --wavefront-size 64 --code-object-version 5 -o k.o";
-    let output =
-        sandbox.run(&format!("{command} --defsym last=256")).says(2, "include/macros.inc:2:");
+    let place = format!("include{}macros.inc:2:", std::path::MAIN_SEPARATOR);
+    let output = sandbox.run(&format!("{command} --defsym last=256")).says(2, &place);
     assert!(output.stderr.contains("in the macro `compare`") && output.stderr.contains("k.s:2:1"));
     sandbox.run(&format!("{command} --defsym last")).says(2, "is not NAME=VALUE");
     sandbox.run(&format!("{command} --defsym last=0x10")).says(0, "warning: careful");

@@ -36,7 +36,9 @@ fn refuses(sandbox: &Sandbox, args: &str, words: &str) {
 
 #[test]
 fn every_spelling_of_the_flags_means_the_same() {
-    let words = format!("-type 'bc'\r\n\"-targets={HOST},{GFX906}\" @inner -output=o\\ut");
+    // A backslash escapes a letter, but on Windows it is part of a path.
+    let out = if cfg!(windows) { r".\out" } else { r"o\ut" };
+    let words = format!("-type 'bc'\r\n\"-targets={HOST},{GFX906}\" @inner -output={out}");
     let wide = "\u{feff}".chars().chain(words.chars()).flat_map(|c| (c as u16).to_le_bytes());
     let sandbox = sandbox()
         .with("inner", "\u{feff}-input=host\n\n-input device")

@@ -2,7 +2,9 @@
 
 use gfxbin_testkit::code_object;
 
-use crate::harness::{Output, Sandbox};
+#[cfg(unix)]
+use crate::harness::Output;
+use crate::harness::Sandbox;
 
 const SAXPY: &str = "-k saxpy -t gfx942";
 
@@ -10,14 +12,17 @@ fn saxpy_code(sandbox: &Sandbox, file: &str) -> Vec<u8> {
     sandbox.run(&format!("extract {file} {SAXPY} -o -")).ok().bytes
 }
 
+#[cfg(unix)]
 fn saxpy_figure(sandbox: &Sandbox, file: &str, key: &str) -> String {
     sandbox.run(&format!("kernels {file} {SAXPY} --json")).ok().column(key).join(" ")
 }
 
+#[cfg(unix)]
 fn edit(sandbox: &Sandbox, editor: &str, args: &str) -> Output {
     edit_file(sandbox, editor, &format!("libdemo.so {args}"))
 }
 
+#[cfg(unix)]
 fn edit_file(sandbox: &Sandbox, editor: &str, args: &str) -> Output {
     let mut command = sandbox.command(&format!("edit {args}"));
     command.env_remove("VISUAL").env("EDITOR", editor).env("TMPDIR", sandbox.path("tmp"));
@@ -26,6 +31,7 @@ fn edit_file(sandbox: &Sandbox, editor: &str, args: &str) -> Output {
 }
 
 /// An editor that puts `line` before the end of the program.
+#[cfg(unix)]
 fn inserting(line: &str) -> String {
     format!("perl -pi -e 's/s_endpgm/{line}\\n s_endpgm/'")
 }

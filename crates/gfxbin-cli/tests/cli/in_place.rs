@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use gfxbin_testkit::{Bundle, zip};
+use gfxbin_testkit::{Bundle, code_object, zip};
 
 use crate::harness::Sandbox;
 
@@ -58,7 +58,37 @@ fn a_copy_gets_a_true_record_and_the_original_keeps_its_own() {
     assert_eq!(sandbox.read(RECORD), record("old,1", "old,2").as_bytes());
 }
 
-#[cfg(unix)]
+/// Windows replaces no file that is mapped, as a large input is, nor one that is read-only.
+#[test]
+fn a_large_or_read_only_file_is_replaced_and_nothing_stays_behind() {
+    let wheel = zip(false, &[("lib.so", &bundle()), ("filler", &[7; 200_000])]);
+    for is_read_only in [false, true] {
+        let sandbox = Sandbox::new().with("d/in.whl", &wheel).with("d/out.whl", &wheel);
+        for name in ["d/in.whl", "d/out.whl"].into_iter().filter(|_| is_read_only) {
+            let mut permissions = sandbox.path(name).metadata().unwrap().permissions();
+            permissions.set_readonly(true);
+            fs::set_permissions(sandbox.path(name), permissions).unwrap();
+        }
+        sandbox.run("slim d/in.whl --keep gfx942 -o d/out.whl").ok();
+        sandbox.run("slim d/in.whl --keep gfx942 --in-place").ok();
+        assert_eq!(sandbox.run("ls d --json").ok().column("target"), ["gfx942", "gfx942"]);
+        assert_eq!(sandbox.names("d"), ["in.whl", "out.whl"]);
+        let permissions = sandbox.path("d/in.whl").metadata().unwrap().permissions();
+        assert_eq!(permissions.readonly(), is_read_only);
+    }
+}
+
+#[test]
+fn a_large_file_has_its_code_replaced_in_place() {
+    let old = code_object("gfx942", "k");
+    let new = [&old[..], &[0; 100]].concat();
+    let wheel = zip(false, &[("k.co", &old), ("filler", &[7; 200_000])]);
+    let sandbox = Sandbox::new().with("d/a.whl", wheel).with("new.co", &new);
+    sandbox.run("replace d/a.whl new.co --in-place").ok();
+    assert_eq!(sandbox.run("extract d/a.whl -o -").ok().bytes, new);
+    assert_eq!(sandbox.names("d"), ["a.whl"]);
+}
+
 #[test]
 fn another_hard_link_keeps_its_bytes_and_its_row() {
     let sandbox = installed();

@@ -68,8 +68,7 @@ fn a_library_whose_code_was_moved_names_the_archives() {
 
 #[test]
 fn an_error_does_not_end_the_run() {
-    let output =
-        Sandbox::new().run("ls --json missing libdemo.so").says(2, "missing: No such file");
+    let output = Sandbox::new().run("ls --json missing libdemo.so").says(2, "error: missing: ");
     assert_eq!(output.rows().len(), 3);
 }
 

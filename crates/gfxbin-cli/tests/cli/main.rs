@@ -31,3 +31,5 @@ mod stand_ins;
 mod stores;
 mod surroundings;
 mod verify;
+#[cfg(windows)]
+mod windows;

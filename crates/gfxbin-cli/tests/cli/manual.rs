@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::harness::{Output, Sandbox};
+use crate::harness::Sandbox;
 
 fn root() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
@@ -21,6 +20,7 @@ fn pages() -> Vec<PathBuf> {
 }
 
 /// `page` with the real output after each `$ ` line of its `console` blocks.
+#[cfg(unix)]
 fn with_real_output(page: &str) -> String {
     let mut sandbox = Sandbox::new();
     for entry in fs::read_dir(root().join("examples")).unwrap().map(Result::unwrap) {
@@ -42,10 +42,10 @@ fn with_real_output(page: &str) -> String {
         }
         real.push_str(line);
         if let Some(script) = script {
-            let mut shell = Command::new("sh");
+            let mut shell = std::process::Command::new("sh");
             shell.args(["-c", &format!("exec 2>&1; {script}")]).current_dir(&folder);
             shell.env("PATH", &path).env("COLUMNS", "100").env("NO_COLOR", "1");
-            let output = Output::of(&mut shell, b"");
+            let output = crate::harness::Output::of(&mut shell, b"");
             assert!(output.status < 2, "{script}{}", output.stdout);
             real.push_str(&output.stdout.replace(folder.to_str().unwrap(), "/src/gfxbin"));
         }

@@ -1,7 +1,5 @@
 //! No command replaces what it reads, or GPU code with another kind of file.
 
-use std::fs;
-
 use gfxbin_testkit::{Bundle, code_object, hip_id, kpack};
 
 use crate::harness::{Output, Sandbox};
@@ -32,12 +30,12 @@ fn asm_spares_a_file_that_the_source_includes() {
 #[test]
 fn an_input_is_known_by_any_name() {
     let sandbox = Sandbox::new().with("k.s", ".long 0");
-    fs::hard_link(sandbox.path("k.s"), sandbox.path("hard")).unwrap();
+    std::fs::hard_link(sandbox.path("k.s"), sandbox.path("hard")).unwrap();
     std::os::unix::fs::symlink("k.s", sandbox.path("soft")).unwrap();
     for name in ["hard", "soft", "./k.s", "new/../k.s"] {
         sandbox.run(&format!("asm k.s -t gfx906 -o {name}")).says(2, REPLACES_INPUT);
     }
-    let source = fs::File::open(sandbox.path("k.s")).unwrap();
+    let source = std::fs::File::open(sandbox.path("k.s")).unwrap();
     let redirected = sandbox.command("asm - -t gfx906 -o k.s").stdin(source).output().unwrap();
     assert_eq!(redirected.status.code(), Some(2));
     assert_eq!(sandbox.read("k.s"), b".long 0");

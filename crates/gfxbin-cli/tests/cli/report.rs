@@ -30,6 +30,7 @@ fn the_page_holds_every_kernel_and_refers_to_nothing() {
     assert!(["http:", "https:", "src=", "href=", "url("].iter().all(|link| !page.contains(link)));
 }
 
+#[cfg(unix)]
 #[test]
 fn names_from_a_binary_stay_text() {
     let sandbox = Sandbox::new().with("<u>", code_object("gfx942", "</script><img>"));

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Error, Result, Uri};
+use super::{Error, Result, Uri, platform};
 
 /// A range of bytes, as binary formats state it. It need not lie inside anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -221,7 +221,7 @@ impl Location {
 
     /// The name of the innermost file: the path, then `!` and each member's name.
     pub fn file(&self) -> String {
-        let path = self.path.to_string_lossy().into_owned();
+        let path = platform::path_text(&self.path).into_owned();
         self.members().fold(path, |name, member| name + "!" + member)
     }
 

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::HashMap;
 
 use crate::base::Location;
+use crate::base::platform::{path_text, plain_path};
 
 /// A file or a folder, on the disk or in an archive. Every spelling of its path gives the same.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +74,7 @@ impl fmt::Display for Place {
         if let Some(archive) = &self.archive {
             write!(f, "{archive}!")?;
         }
-        self.path.display().fmt(f)
+        path_text(&self.path).fmt(f)
     }
 }
 
@@ -103,8 +104,10 @@ impl Places {
 /// What is not there has no links.
 fn real_path(path: &Path) -> PathBuf {
     let path = Path::new(".").join(path);
-    path.canonicalize()
-        .unwrap_or_else(|_| resolve(PathBuf::new(), &std::path::absolute(&path).unwrap_or(path)))
+    match path.canonicalize() {
+        Ok(real) => plain_path(&real).into_owned(),
+        Err(_) => resolve(PathBuf::new(), &std::path::absolute(&path).unwrap_or(path)),
+    }
 }
 
 /// `start`, then `path`, with each `.` and `..` carried out.

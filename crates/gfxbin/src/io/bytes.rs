@@ -71,7 +71,10 @@ impl Bytes {
     }
 
     fn load(path: &Path) -> Result<(Self, Option<FileState>)> {
-        let file = File::open(path)?;
+        let file = platform::open(path)?;
+        if platform::is_device_name(path) {
+            return Ok((Self::read(file)?, None));
+        }
         let metadata = file.metadata()?;
         let size = metadata.len();
         let is_file = metadata.is_file();

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs, io};
 
 use super::Rope;
-use super::output::Closed;
+use super::output::{Closed, is_stream};
 use crate::base::{Error, ErrorKind, Result, parallel};
 
 /// How many outputs may be open at once. Some systems allow a process only 256 files.
@@ -22,12 +22,9 @@ pub enum Destination {
 
 impl Destination {
     /// The path, unless what is written there is seen at once and cannot be taken back.
-    pub(crate) fn replaceable_file(&self) -> Option<&Path> {
+    pub fn replaceable_file(&self) -> Option<&Path> {
         let Self::Path(path) = self else { return None };
-        match fs::metadata(path) {
-            Ok(metadata) if !metadata.is_file() => None,
-            _ => Some(path),
-        }
+        (!is_stream(path, fs::metadata(path).ok().as_ref())).then_some(path)
     }
 
     /// Refuses two names for one file, since one output would be lost. Devices can be shared.

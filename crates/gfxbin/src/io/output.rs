@@ -40,7 +40,7 @@ impl Output {
 
     fn open(path: &Path) -> io::Result<Self> {
         let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        if is_stream(path, existing.as_ref()) {
             let file = File::options().write(true).open(path)?;
             return Ok(Self { file, staged: None, destination: path.to_owned() });
         }
@@ -83,6 +83,11 @@ impl Output {
     pub(crate) fn close(self) -> Closed {
         Closed { staged: self.staged, destination: self.destination }
     }
+}
+
+/// Whether something is at `path` that is no regular file, such as a device or a pipe.
+pub(crate) fn is_stream(path: &Path, metadata: Option<&fs::Metadata>) -> bool {
+    platform::is_device_name(path) || metadata.is_some_and(|metadata| !metadata.is_file())
 }
 
 impl Write for Output {

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 
 use super::Bytes;
-use crate::base::{Result, Span, limits};
+use crate::base::{Result, Span, limits, platform};
 
 /// A stream longer than this goes to a temporary file.
 pub(crate) const SPOOL_IN_MEMORY: u64 = 32 << 20;
@@ -123,7 +123,7 @@ impl Spool {
     fn disk_error(&self, error: io::Error) -> io::Error {
         let place = match &self.directory {
             Some(directory) => directory.display().to_string(),
-            None => format!("{} (TMPDIR)", std::env::temp_dir().display()),
+            None => format!("{} ({})", std::env::temp_dir().display(), platform::TEMP_VARIABLE),
         };
         io::Error::new(error.kind(), format!("cannot keep a temporary file in {place}: {error}"))
     }

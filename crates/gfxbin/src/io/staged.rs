@@ -35,11 +35,10 @@ pub(crate) struct Staged(TempPath);
 
 impl Staged {
     pub fn create(directory: &Path) -> io::Result<(File, Self)> {
-        let mut builder = hidden_name();
-        platform::use_ordinary_mode(&mut builder);
         let mut paths = unfinished();
-        let file = builder.tempfile_in(directory).map_err(without_temporary_name)?;
-        let (file, path) = file.into_parts();
+        // `tempfile`'s own files are private, and Windows would go on taking them for temporary.
+        let file = hidden_name().make_in(directory, |path| File::create_new(path));
+        let (file, path) = file.map_err(without_temporary_name)?.into_parts();
         paths.insert(path.to_path_buf());
         Ok((file, Self(path)))
     }
@@ -49,7 +48,11 @@ impl Staged {
     }
 
     pub fn rename(mut self, destination: &Path) -> Result<()> {
-        fs::rename(self.path(), destination).map_err(|error| Error::io(destination, error))?;
+        // On Windows it may take two steps, and Ctrl-C must not come between them.
+        let uninterrupted = cfg!(windows).then(unfinished);
+        let renamed = platform::rename_over(self.path(), destination);
+        drop(uninterrupted);
+        renamed.map_err(|error| Error::io(destination, error))?;
         self.0.disable_cleanup(true);
         Ok(())
     }

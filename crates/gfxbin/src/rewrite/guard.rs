@@ -152,7 +152,7 @@ impl InputFiles {
 /// Adds the file at `path`, if there is one.
 fn add_file(files: &mut HashMap<FileId, String>, path: &Path) {
     if let Ok(id) = file_id(path) {
-        files.insert(id, path.display().to_string());
+        files.insert(id, platform::path_text(path).into());
     }
 }
 

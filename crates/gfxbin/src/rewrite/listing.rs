@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::engine::Engine;
 use super::plan::{Fate, Plan};
 use super::{FileOutcome, Policy, Proposal, Standing};
+use crate::base::platform::path_text;
 use crate::base::{Location, Step};
 
 /// As on Linux, a path that takes more symbolic links than this leads nowhere.
@@ -259,5 +260,5 @@ pub(super) fn location_in(container: &Location, path: &Path) -> Location {
     if container.is_real_file() && container.path().is_dir() {
         return Location::of_file(&container.path().join(path), 0);
     }
-    container.part(Default::default()).then(Step::Member(path.to_string_lossy().into()))
+    container.part(Default::default()).then(Step::Member(path_text(path).into()))
 }

@@ -1,4 +1,4 @@
-//! Which GPU is meant: by a target ID, by a product's name, or by asking the kernel driver.
+//! Which GPU is meant: by a target ID, by a product's name, or by asking the driver.
 
 use std::path::Path;
 use std::{fs, io};
@@ -8,7 +8,8 @@ use gfxbin_isa::{Processor, products};
 use crate::base::{Error, Result};
 use crate::target::{TargetId, parse_name};
 
-/// Where Linux's `amdgpu` driver describes the machine.
+/// Where Linux's `amdgpu` driver describes the machine. On Windows it stands for the HIP runtime
+/// that comes with AMD's driver.
 pub const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology";
 
 /// The bit of a node's `capability` that says that SRAMECC is on.
@@ -75,19 +76,20 @@ fn gpus_of(text: &str, topology: &Path) -> Result<Vec<TargetId>> {
     if !text.eq_ignore_ascii_case("auto") {
         return Ok(vec![parse_gpu(text)?]);
     }
-    let cause = match installed_gpus(topology) {
-        Ok(gpus) if !gpus.is_empty() => return Ok(gpus),
-        Ok(_) => format!("{} lists none", topology.display()),
-        Err(error) => error.to_string(),
-    };
-    Err(Error::invalid(format_args!(
-        "`auto` found no AMD GPU; name one, such as gfx942 or MI300X: {cause}"
-    )))
+    installed_gpus(topology).map_err(|cause| {
+        Error::invalid(format_args!(
+            "`auto` found no AMD GPU; name one, such as gfx942 or MI300X: {cause}"
+        ))
+    })
 }
 
-/// The distinct GPUs in the kernel driver's topology folder, usually [`TOPOLOGY`], in its order.
-/// The XNACK mode is left open, since each process chooses its own.
+/// The GPUs in the kernel driver's topology folder, usually [`TOPOLOGY`], in its order. There is at
+/// least one. The XNACK mode is left open, since each process chooses its own.
 fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {
+    #[cfg(windows)]
+    if topology == Path::new(TOPOLOGY) {
+        return super::hip_devices::gpus();
+    }
     let nodes = topology.join("nodes");
     let mut gpus = Vec::new();
     for number in node_numbers(&nodes).map_err(|error| Error::io(&nodes, error))? {
@@ -97,7 +99,10 @@ fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => continue,
             read => read.map_err(|error| Error::io(&path, error))?,
         };
-        gpus.extend(gpu_of_node(&properties).filter(|gpu| !gpus.contains(gpu)));
+        gpus.extend(gpu_of_node(&properties));
+    }
+    if gpus.is_empty() {
+        return Err(Error::invalid(format_args!("{} lists none", topology.display())));
     }
     Ok(gpus)
 }

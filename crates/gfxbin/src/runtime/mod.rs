@@ -8,6 +8,8 @@ mod attempt;
 mod choice;
 mod devices;
 mod flaw;
+#[cfg(windows)]
+mod hip_devices;
 mod inventory;
 mod libraries;
 pub(crate) mod matcher;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::member_path::MemberPath;
 use super::one_file;
-use crate::base::platform::FileId;
+use crate::base::platform::{FileId, path_text};
 use crate::base::{Error, Result, Uri};
 use crate::io::{Bytes, directory};
 
@@ -109,7 +109,7 @@ impl<P: AsRef<Path>> From<P> for Input {
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Path(path) => path.display().fmt(f),
+            Self::Path(path) => path_text(path).fmt(f),
             Self::Stdin => f.write_str("standard input"),
             Self::Uri(uri) => uri.fmt(f),
             Self::Memory(name, _) | Self::WithSidecar { name, .. } => name.fmt(f),

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Input, Node};
+use crate::base::platform::path_text;
 use crate::base::{Error, ErrorKind, Location};
 
 /// A member of a package, or a folder of members.
@@ -30,7 +31,7 @@ impl MemberPath {
                 path if Path::new(path).exists() => Input::from(path),
                 _ => return None,
             };
-            Some(Self { package, member: text[at + 1..].to_owned() })
+            Some(Self { package, member: path_text(text[at + 1..].as_ref()).into_owned() })
         })
     }
 }

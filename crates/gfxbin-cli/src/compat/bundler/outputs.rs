@@ -4,7 +4,7 @@
 //! wherever the outputs hold all that the input did.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use gfxbin::bundle::{BundleId, Unbundler};
@@ -15,7 +15,7 @@ use gfxbin::{Bytes, Input};
 /// No output may replace a response file, a linked library or a package.
 pub fn check_kinds(outputs: &[Destination], response_files: &[PathBuf]) -> Result<()> {
     let guard = Guard::new().reading(response_files);
-    for path in outputs.iter().filter_map(file_path) {
+    for path in outputs.iter().filter_map(Destination::replaceable_file) {
         guard.check(path, Content::Intermediate)?;
     }
     Ok(())
@@ -25,7 +25,7 @@ pub fn check_kinds(outputs: &[Destination], response_files: &[PathBuf]) -> Resul
 pub fn check_spared(outputs: &[Destination], input: &OsStr) -> Result<()> {
     let input = if input == "-" { Input::Stdin } else { Input::Path(input.into()) };
     let guard = Guard::new().reading([input]);
-    for path in outputs.iter().filter_map(file_path) {
+    for path in outputs.iter().filter_map(Destination::replaceable_file) {
         guard.check_not_read(path)?;
     }
     Ok(())
@@ -60,15 +60,9 @@ pub fn check_unbundling(
     let Err(refusal) = check_spared(outputs, name) else { return Ok(()) };
     let mut kept = Vec::new();
     for (id, output) in ids.iter().zip(outputs) {
-        if file_path(output).is_some() {
+        if output.replaceable_file().is_some() {
             kept.push(id.clone());
         }
     }
     if bundle.is_exhausted_by(&kept) { Ok(()) } else { Err(refusal) }
-}
-
-/// The path, unless it leads to a device or a pipe.
-fn file_path(output: &Destination) -> Option<&Path> {
-    let Destination::Path(path) = output else { return None };
-    (path.is_file() || !path.exists()).then_some(path)
 }

@@ -10,6 +10,7 @@ use super::names::without_unit_hash;
 use super::{Figures, first_format, gpus, quiet};
 use crate::analysis::kernels::RowMaker;
 use crate::analysis::{Launch, Limiter};
+use crate::base::platform::path_text;
 use crate::base::{Error, Result};
 use crate::format::archive::zip;
 use crate::image::{Image, Variant};
@@ -179,7 +180,7 @@ impl Inventory {
     ) -> Result<Option<Input>> {
         let Some((data, again)) = input.peek()? else {
             let files = walk.over(vec![input.clone()]).files();
-            self.files.extend(files.iter().map(|path| path.to_string_lossy().into()));
+            self.files.extend(files.iter().map(|path| path_text(path).into()));
             return Ok(Some(input.clone()));
         };
         if let Some(format) = BaselineFormat::of(&data) {

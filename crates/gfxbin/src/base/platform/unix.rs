@@ -4,11 +4,16 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::fs::MetadataExt;
+#[cfg(feature = "edit")]
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use memmap2::{Mmap, MmapMut, UncheckedAdvice};
+
+/// The environment variable that says where temporary files go.
+pub(crate) const TEMP_VARIABLE: &str = "TMPDIR";
 
 /// The same for every name that leads to one file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,10 +49,29 @@ pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-/// Gives a temporary file the mode of any new file, instead of a private one.
+/// A path as answers and errors name it, with `/` between its parts.
+pub(crate) fn path_text(path: &Path) -> Cow<'_, str> {
+    path.to_string_lossy()
+}
+
+/// The usual spelling of a canonical path.
+pub(crate) fn plain_path(path: &Path) -> Cow<'_, Path> {
+    path.into()
+}
+
+pub(crate) fn open(path: &Path) -> io::Result<fs::File> {
+    fs::File::open(path)
+}
+
+/// Whether `path` is a device although it has no metadata that says so.
+pub(crate) fn is_device_name(_: &Path) -> bool {
+    false
+}
+
+/// Gives `new` the name `destination`. Whoever reads the file that had it can go on reading.
 #[cfg(feature = "files")]
-pub(crate) fn use_ordinary_mode(builder: &mut tempfile::Builder<'_, '_>) {
-    builder.permissions(fs::Permissions::from_mode(0o666));
+pub(crate) fn rename_over(new: &Path, destination: &Path) -> io::Result<()> {
+    fs::rename(new, destination)
 }
 
 /// Gives a copy the mode of its original and, as far as we may, its owner, group and extended

@@ -10,6 +10,7 @@ use super::io_error_at;
 use super::removal::Removal;
 use super::stage::Pending;
 use super::tree::DirectoryTree;
+use crate::base::platform::path_text;
 use crate::base::{Location, Result};
 use crate::io::Bytes;
 use crate::rewrite::engine::Engine;
@@ -36,7 +37,7 @@ impl<P: Policy> Engine<'_, P> {
         }
         outcome.reports.append(&mut link_reports);
         for link in tree.outward_links() {
-            outcome.caveats.push(Caveat::LinkNotFollowed { file: link.display().to_string() });
+            outcome.caveats.push(Caveat::LinkNotFollowed { file: path_text(&link).into() });
         }
 
         let location = Location::of_file(root, 0);
@@ -117,7 +118,7 @@ impl<P: Policy> Engine<'_, P> {
             let original = tree.root.join(record);
             if let Some(contents) = changed.updated_record(&original)? {
                 records.push(self.stage_record(&original, &contents, &copy.path().join(record))?);
-                outcome.records.push(original.display().to_string());
+                outcome.records.push(path_text(&original).into());
             }
         }
         for file in pending_under(copy.path(), files) {

@@ -1,7 +1,7 @@
 //! Rewriting a container image that is a folder: into a copy, or in place.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::copy::TreeCopy;
 use super::in_place::commit_durably;
@@ -9,6 +9,7 @@ use super::removal::Removal;
 use super::stage::Pending;
 use super::tree::DirectoryTree;
 use crate::base::Result;
+use crate::base::platform::path_text;
 use crate::format::archive::tar::write::{END_SIZE, file_headers, padding};
 use crate::format::container::{BlobChange, Blobs, TOP_FILES};
 use crate::io::{Bytes, Rope};
@@ -111,11 +112,11 @@ fn new_files(
     changes: &BTreeMap<String, BlobChange>,
 ) -> Result<BTreeMap<String, NewFile>> {
     let mut files = BTreeMap::new();
-    for path in tree.files.iter().filter(|path| !changes.contains_key(&slashed(path))) {
+    for path in tree.files.iter().filter(|path| !changes.contains_key(&*path_text(path))) {
         let original = tree.root.join(path);
         let contents = Bytes::open(&original)?;
         files.insert(
-            slashed(path),
+            path_text(path).into(),
             NewFile { original, contents, has_changed: false, links: Vec::new() },
         );
     }
@@ -131,7 +132,7 @@ fn new_files(
             files.insert(path.clone(), file);
         }
     }
-    for link in tree.symbolic_links.iter().map(|link| slashed(&link.path)) {
+    for link in tree.symbolic_links.iter().map(|link| path_text(&link.path).into_owned()) {
         if let Some(blob) = image.files.find(&link)?
             && let Some(BlobChange::Replace { path, .. }) = changes.get(&blob.path)
             && *path != blob.path
@@ -155,7 +156,7 @@ fn as_tar(
     for link in tree
         .symbolic_links
         .iter()
-        .map(|link| slashed(&link.path))
+        .map(|link| path_text(&link.path).into_owned())
         .filter(|link| !moved.contains(link))
     {
         if let Some(blob) = image.files.find(&link)? {
@@ -174,8 +175,4 @@ fn as_tar(
     }
     tar.push(vec![0; END_SIZE as usize]);
     Ok(tar)
-}
-
-fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

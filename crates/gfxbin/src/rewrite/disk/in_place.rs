@@ -7,6 +7,7 @@ use super::installed::ChangedFiles;
 use super::io_error_at;
 use super::removal::Removal;
 use super::stage::Pending;
+use crate::base::platform::path_text;
 use crate::base::{Result, platform};
 use crate::rewrite::engine::Engine;
 use crate::rewrite::{Caveat, Outcome, Policy};
@@ -32,7 +33,7 @@ impl<P: Policy> Engine<'_, P> {
         known_records.extend(changed.records_around());
         for record in known_records {
             let Some(contents) = changed.updated_record(&record)? else { continue };
-            let name = record.display().to_string();
+            let name = path_text(&record).into_owned();
             // What it leads to is shared with installations whose files have not changed.
             if record.is_symlink() {
                 outcome.caveats.push(Caveat::StaleRecord { file: name });
@@ -56,7 +57,7 @@ impl<P: Policy> Engine<'_, P> {
 /// The caveat for a file that has more than these `names`.
 fn other_hard_links(names: &[PathBuf]) -> Option<Caveat> {
     let others = platform::link_count(&names[0]).saturating_sub(names.len() as u64);
-    (others > 0).then(|| Caveat::HardLinks { file: names[0].display().to_string(), others })
+    (others > 0).then(|| Caveat::HardLinks { file: path_text(&names[0]).into(), others })
 }
 
 /// Renames each file into its place, and then flushes the directories that have new names.
@@ -65,7 +66,7 @@ pub(super) fn commit_durably(files: Vec<Pending>, caveats: &mut Vec<Caveat>) -> 
     for file in files {
         if !file.written.lost_attributes.is_empty() {
             caveats.push(Caveat::LostAttributes {
-                file: file.path().display().to_string(),
+                file: path_text(file.path()).into(),
                 names: file.written.lost_attributes.clone(),
             });
         }

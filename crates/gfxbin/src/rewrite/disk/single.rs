@@ -9,6 +9,7 @@ use super::stage::{Pending, Written};
 use super::{earlier, invalid_output, io_error_at};
 use crate::base::{Error, Result, Uri};
 use crate::io::Bytes;
+use crate::io::output::is_stream;
 use crate::rewrite::engine::Engine;
 use crate::rewrite::package::part_of_image;
 use crate::rewrite::plan::{Change, Fate};
@@ -120,7 +121,7 @@ fn output_file(input: &Input, output: &Path) -> PathBuf {
 }
 
 fn check_regular(output: &Path) -> Result<()> {
-    if names_directory(output) || (output.exists() && !output.is_file()) {
+    if names_directory(output) || is_stream(output, output.metadata().ok().as_ref()) {
         let cause = "the output must be a regular file, since it is read back and checked";
         return Err(invalid_output(output, cause));
     }

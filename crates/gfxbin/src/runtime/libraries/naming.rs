@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::{Identity, Library};
 use crate::base::Location;
+use crate::base::platform::path_text;
 use crate::install::{Place, Store};
 
 impl Library<'_> {
@@ -48,7 +49,7 @@ fn telling_names(store: &Store) -> usize {
 fn folder_of(location: &Location, file: &Place, folder: &Place, telling: usize) -> String {
     if let Some(archive) = folder.archive() {
         let archive = file_at(location, depth(archive));
-        let path = folder.path().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let path = path_text(folder.path());
         return if path.is_empty() { archive } else { format!("{archive}!{path}") };
     }
     let on_disk = archives_around(file).last().unwrap_or(file);
@@ -56,7 +57,7 @@ fn folder_of(location: &Location, file: &Place, folder: &Place, telling: usize) 
     let spelled = location.path().ancestors().nth(steps_up);
     let spelled =
         spelled.filter(|path| last_names(path, telling) == last_names(folder.path(), telling));
-    spelled.unwrap_or(folder.path()).display().to_string()
+    path_text(spelled.unwrap_or(folder.path())).into_owned()
 }
 
 fn last_names(path: &Path, count: usize) -> PathBuf {
@@ -65,7 +66,7 @@ fn last_names(path: &Path, count: usize) -> PathBuf {
 
 /// The file that is `depth` archives deep on the way to `location`.
 fn file_at(location: &Location, depth: usize) -> String {
-    let path = location.path().to_string_lossy().into_owned();
+    let path = path_text(location.path()).into_owned();
     location.members().take(depth).fold(path, |name, member| name + "!" + member)
 }
 

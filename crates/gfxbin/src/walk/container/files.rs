@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
+use crate::base::platform::path_text;
 use crate::base::{Result, Step};
 use crate::format::archive::{Entry, EntryKind};
 use crate::format::container::{Blob, Blobs, MARKERS};
@@ -100,7 +101,7 @@ impl Blobs for ImageFiles {
 fn real_path_under(folder: &Path, path: &str) -> Option<String> {
     let real = folder.join(path).canonicalize().ok()?;
     let relative = real.strip_prefix(canonical_or_given(folder)).ok()?;
-    Some(relative.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+    Some(path_text(relative).into_owned())
 }
 
 /// The folder that the file at `path` would make an image of.

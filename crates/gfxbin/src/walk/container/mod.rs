@@ -14,6 +14,7 @@ pub(crate) use stream::take_image_folders;
 use super::solid::{Overlay, Solid};
 use super::{FileFormat, Node};
 use crate::base::parallel::Meter;
+use crate::base::platform::path_text;
 use crate::base::{Error, ErrorKind, Location, Result, Step};
 use crate::format::archive::{Entry, tar};
 use crate::format::container::{self, Blob, Layout, Placement, Stack};
@@ -78,7 +79,7 @@ impl Container {
     #[cfg(feature = "edit")]
     pub fn folder_around(file: &Path) -> Result<Option<std::path::PathBuf>> {
         let file = crate::io::directory::canonical_or_given(file);
-        if !container::is_blob_path(&file.to_string_lossy().replace('\\', "/")) {
+        if !container::is_blob_path(&path_text(&file)) {
             return Ok(None);
         }
         // No layout has a deeper path than `blobs/ALGORITHM/HASH`.

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::{Container, ImageFiles};
 use crate::base::Result;
 use crate::base::parallel::Meter;
+use crate::base::platform::path_text;
 use crate::format::archive::{Entry, EntryKind};
 use crate::format::container::{self, Blob, Blobs, MARKERS, Stack};
 use crate::io::spool::SPOOL_IN_MEMORY;
@@ -149,7 +150,6 @@ fn is_marker(path: &Path) -> bool {
 
 fn is_in_image(path: &Path, folders: &HashSet<&Path>) -> bool {
     let folder = path.ancestors().skip(1).find(|folder| folders.contains(folder));
-    let relative = folder.and_then(|folder| path.strip_prefix(folder).ok()?.to_str());
-    relative
-        .is_some_and(|relative| is_part_of_image(&relative.replace(std::path::MAIN_SEPARATOR, "/")))
+    let relative = folder.and_then(|folder| path.strip_prefix(folder).ok());
+    relative.is_some_and(|relative| is_part_of_image(&path_text(relative)))
 }

@@ -1,12 +1,27 @@
-//! What the command does differently on each operating system.
+//! Linux, macOS and their kin.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitCode};
+
+/// Runs `main` with as much stack as the [limits](gfxbin::limits) on nesting need.
+pub fn with_full_stack(main: fn() -> ExitCode) -> ExitCode {
+    main()
+}
+
+/// The command line, with the patterns among the operands of `grammar`'s commands expanded. Here the
+/// shell has done that.
+pub fn arguments(_grammar: fn() -> clap::Command) -> Vec<OsString> {
+    std::env::args_os().collect()
+}
+
+/// The same for a stand-in, without the program's name. Any word may be a pattern.
+pub fn stand_in_arguments() -> Vec<OsString> {
+    std::env::args_os().skip(1).collect()
+}
 
 /// Ends cleanly on a signal, so that no temporary file stays behind.
-#[cfg(unix)]
 pub fn handle_signals() {
     use signal_hook::consts::{SIGBUS, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
     use signal_hook::iterator::Signals;
@@ -35,14 +50,12 @@ pub fn handle_signals() {
     }
 }
 
-#[cfg(unix)]
 enum Disposition {
     Default,
     Ignore,
 }
 
 /// Returns the action that the signal had before.
-#[cfg(unix)]
 #[allow(unsafe_code)]
 fn set_disposition(signal: i32, disposition: Disposition) -> libc::sighandler_t {
     let action = match disposition {
@@ -53,7 +66,6 @@ fn set_disposition(signal: i32, disposition: Disposition) -> libc::sighandler_t 
     unsafe { libc::signal(signal, action) }
 }
 
-#[cfg(unix)]
 fn end_on(signal: i32) {
     use signal_hook::low_level;
 
@@ -66,23 +78,11 @@ fn end_on(signal: i32) {
     let _ = low_level::emulate_default_handler(signal);
 }
 
-/// Elsewhere, an interrupted run can leave a `.gfxbin-*.tmp` file, but never a partial output.
-#[cfg(not(unix))]
-pub fn handle_signals() {}
-
-#[cfg(unix)]
 pub fn make_link(program: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(program, link)
 }
 
-/// A symbolic link needs a privilege on Windows.
-#[cfg(not(unix))]
-pub fn make_link(program: &Path, link: &Path) -> io::Result<()> {
-    std::fs::copy(program, link).map(drop)
-}
-
 /// Lets another program end this run, with its status. Returns only if that cannot be started.
-#[cfg(unix)]
 pub fn hand_over_to(program: &mut Command) -> io::Error {
     use std::os::unix::process::CommandExt;
 
@@ -91,31 +91,13 @@ pub fn hand_over_to(program: &mut Command) -> io::Error {
     program.exec()
 }
 
-#[cfg(not(unix))]
-pub fn hand_over_to(program: &mut Command) -> io::Error {
-    match program.status() {
-        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
-        Err(error) => error,
-    }
-}
-
-pub const DEFAULT_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
+pub const DEFAULT_EDITOR: &str = "vi";
 
 /// Has the shell run `line`, which may have arguments of its own, with `file` as its last.
-#[cfg(not(windows))]
 pub fn shell_command(line: &OsStr, file: &Path) -> Command {
     let mut script = line.to_owned();
     script.push(r#" "$@""#);
     let mut command = Command::new("/bin/sh");
     command.arg("-c").arg(script).arg(line).arg(file);
-    command
-}
-
-#[cfg(windows)]
-pub fn shell_command(line: &OsStr, file: &Path) -> Command {
-    use std::os::windows::process::CommandExt;
-
-    let mut command = Command::new("cmd");
-    command.raw_arg(format!(r#"/s /c "{} "{}"""#, line.display(), file.display()));
     command
 }

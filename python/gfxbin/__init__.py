@@ -3,43 +3,44 @@
     >>> import gfxbin, pandas
     >>> table = pandas.DataFrame(gfxbin.kernels("libggml-hip.so", target="gfx1100"))
 
-A `source` is a path, a directory, a code object URI, bytes, an open binary file, or a list of
-those. Rows are dicts with the keys of the command's `--json`. The functions that read a source take
-these options:
+read   images, kernels, templates, show, metadata, descriptors, size, report
+code   disassemble, decode, source, explain, loops, blocks, instructions, dot
+gate   runs_on, verify, diff, diff_code, baseline
+write  extract, slim, replace, edit_kernel, assemble, build_code_object, bundle, unbundle
 
-target    keep some GPUs: a processor, a target ID, a glob, or a list of them
-kernel    keep kernels whose mangled or demangled name contains this text, or one of these
-threads   use at most this many
-on_error  call this with each `Error` and go on, instead of raising the first
+Rows are dicts with the keys of the command's `--json`, and `gfxbin.rows` has their types. A
+function whose name ends in `_text` gives what the command prints for people.
 """
 
-from gfxbin._native import (
-    Rows,
-    __version__,
-    assemble,
+from gfxbin._code import (
     blocks,
-    build_code_object,
-    bundle,
-    demangle,
-    descriptors,
-    diff,
+    decode,
     disassemble,
-    edit_kernel,
+    dot,
     explain,
-    images,
+    explain_text,
     instructions,
-    kernel_text,
-    kernels,
     loops,
-    metadata,
-    replace,
-    runs_on,
-    size,
-    slim,
     source,
-    unbundle,
-    verify,
 )
+from gfxbin._editing import edit_kernel, kernel_text, replace
+from gfxbin._gates import baseline, diff, diff_code, runs_on, verify
+from gfxbin._native import Findings, Rows, __version__
+from gfxbin._reading import (
+    demangle,
+    descriptor_text,
+    descriptors,
+    images,
+    kernels,
+    metadata,
+    metadata_text,
+    report,
+    show,
+    show_text,
+    size,
+    templates,
+)
+from gfxbin._writing import assemble, build_code_object, bundle, extract, slim, unbundle
 from gfxbin.errors import (
     ArgumentError,
     ChecksumError,
@@ -52,44 +53,110 @@ from gfxbin.errors import (
     UnreadCodeWarning,
     UnsupportedError,
 )
-from gfxbin.results import Changes, Support
+from gfxbin.results import Changes, Replaced, Report, Sizes, Slimmed, Support, Table
+from gfxbin.rows import (
+    BlockRow,
+    BundleRow,
+    ChangeRow,
+    CodeChangeRow,
+    DecodedRow,
+    DescriptorRow,
+    DetailsRow,
+    ExtractedRow,
+    FindingRow,
+    FunctionRow,
+    ImageRow,
+    InstructionRow,
+    KernelRow,
+    LibraryRow,
+    ListingRow,
+    LoopRow,
+    MetadataRow,
+    NewKernel,
+    ReplacedRow,
+    SizeRow,
+    SlimmedRow,
+    TargetChangeRow,
+    TemplateRow,
+)
 
 __all__ = [
     "ArgumentError",
+    "BlockRow",
+    "BundleRow",
+    "ChangeRow",
     "Changes",
     "ChecksumError",
+    "CodeChangeRow",
+    "DecodedRow",
+    "DescriptorRow",
+    "DetailsRow",
     "Error",
+    "ExtractedRow",
     "FileError",
+    "FindingRow",
+    "Findings",
     "FormatError",
+    "FunctionRow",
+    "ImageRow",
+    "InstructionRow",
+    "KernelRow",
+    "LibraryRow",
     "LimitError",
+    "ListingRow",
+    "LoopRow",
+    "MetadataRow",
+    "NewKernel",
     "NoMatchError",
     "NotFoundError",
+    "Replaced",
+    "ReplacedRow",
+    "Report",
     "Rows",
+    "SizeRow",
+    "Sizes",
+    "Slimmed",
+    "SlimmedRow",
     "Support",
+    "Table",
+    "TargetChangeRow",
+    "TemplateRow",
     "UnreadCodeWarning",
     "UnsupportedError",
     "__version__",
     "assemble",
+    "baseline",
     "blocks",
     "build_code_object",
     "bundle",
+    "decode",
     "demangle",
+    "descriptor_text",
     "descriptors",
     "diff",
+    "diff_code",
     "disassemble",
+    "dot",
     "edit_kernel",
     "explain",
+    "explain_text",
+    "extract",
     "images",
     "instructions",
     "kernel_text",
     "kernels",
     "loops",
     "metadata",
+    "metadata_text",
     "replace",
+    "report",
     "runs_on",
+    "show",
+    "show_text",
     "size",
     "slim",
     "source",
+    "templates",
     "unbundle",
     "verify",
 ]

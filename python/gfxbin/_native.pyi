@@ -1,193 +1,139 @@
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import IO, Any, Generic, Literal, TypeAlias, TypedDict, TypeVar, final
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Generic, NoReturn, TypeAlias, TypeVar, final
 
-from typing_extensions import Buffer, NotRequired, Self, Unpack
+from typing_extensions import Self
 
-from gfxbin.errors import Error
-from gfxbin.results import Changes, Support
+from gfxbin import rows
+from gfxbin.arguments import Buffer, Input, OnError, Path, Source, Texts
 
 __version__: str
 
-_One: TypeAlias = str | os.PathLike[str] | Buffer | IO[bytes]
-_Source: TypeAlias = _One | Iterable[_One]
-_Texts: TypeAlias = str | Iterable[str] | None
-_Row: TypeAlias = dict[str, Any]
-_T_co = TypeVar("_T_co", covariant=True)
+_Row_co = TypeVar("_Row_co", covariant=True)
+_Paths: TypeAlias = Path | Iterable[Path] | None
+_Facts: TypeAlias = dict[str, Any]
 
-class _Options(TypedDict, total=False):
-    target: _Texts
-    kernel: _Texts
-    threads: int | None
-    on_error: Callable[[Error], object] | None
-
-class _Image(TypedDict):
-    file: str
-    bundle: int | None
-    id: str | None
-    target: str | None
-    format: Literal["elf", "bitcode", "spirv", "unknown"] | None
-    size: int
-    uri: str | None
-    variant: str | None
-    data: NotRequired[bytes]
-
-class _Listing(_Image):
-    text: str
-
-class _Kernel(TypedDict):
-    file: str
-    target: str | None
-    name: str
-    vgprs: int | None
-    agprs: int | None
-    sgprs: int | None
-    vgpr_spills: int | None
-    sgpr_spills: int | None
-    scratch: int | None
-    lds: int | None
-    wavefront_size: int | None
-    max_workgroup_size: int | None
-    dynamic_stack: bool
-    descriptor_only: bool
-    code_size: int | None
-    occupancy: int | None
-    limited_by: str | None
-    uri: str | None
-    launch_lds: int | None
-    launch_workgroup_size: int | None
-    occupancy_is_upper_bound: bool
-    variant: str | None
-
-class _Size(TypedDict):
-    label: str
-    bytes: int
-    stored: int
-    count: int
-
-class _Argument(TypedDict):
-    kind: str
-    size: int
-    align: NotRequired[int]
-    name: NotRequired[str]
-
-class _NewKernel(TypedDict):
-    name: str
-    code: str | Buffer
-    vgprs: NotRequired[int]
-    sgprs: NotRequired[int]
-    arguments: NotRequired[Sequence[_Argument]]
-    descriptor: NotRequired[Mapping[str, int]]
-    metadata: NotRequired[Mapping[str, Any]]
+class Rows(Generic[_Row_co]):
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> _Row_co: ...
+    def __bool__(self) -> bool: ...
 
 @final
-class Rows(Generic[_T_co]):
-    def __iter__(self) -> Self: ...
-    def __next__(self) -> _T_co: ...
+class Findings(Rows[rows.FindingRow]):
+    @property
+    def passed(self) -> bool: ...
+    def __bool__(self) -> NoReturn: ...
 
-def images(source: _Source, *, data: bool = False, **options: Unpack[_Options]) -> Rows[_Image]: ...
+@final
+class Query:
+    def __new__(
+        cls, target: Texts, kernel: Texts, threads: int | None, on_error: OnError
+    ) -> Self: ...
+
+@final
+class Choice:
+    def __new__(
+        cls, conditions: Texts, spills: bool, launch_lds: int | None, workgroup_size: int | None
+    ) -> Self: ...
+
+@final
+class Destination:
+    def __new__(cls, output: Path | None, in_place: bool, dry_run: bool) -> Self: ...
+
+@final
+class Comparison:
+    def facts(self) -> _Facts: ...
+    def markdown(self, top: int) -> str: ...
+    def rows(self) -> list[rows.ChangeRow]: ...
+
+def images(source: Source, query: Query, data: bool) -> Rows[rows.ImageRow]: ...
 def kernels(
-    source: _Source,
-    *,
-    launch_lds: int | None = None,
-    workgroup_size: int | None = None,
-    **options: Unpack[_Options],
-) -> Rows[_Kernel]: ...
-def metadata(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def descriptors(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def disassemble(
-    source: _Source,
-    *,
-    labels: bool = False,
-    lines: bool = False,
-    live: bool = False,
-    **options: Unpack[_Options],
-) -> Rows[_Listing]: ...
-def source(source: _Source, **options: Unpack[_Options]) -> str: ...
-def verify(source: _Source, *, code: bool = False, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def explain(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def loops(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def blocks(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def instructions(source: _Source, **options: Unpack[_Options]) -> Rows[_Row]: ...
-def runs_on(
-    gpu: str | Iterable[str],
-    source: _Source,
-    *,
-    rocm: str | None = None,
-    allow: _Texts = None,
-    **options: Unpack[_Options],
-) -> Support: ...
+    source: Source, query: Query, choice: Choice, sort: str | None, top: int | None
+) -> Rows[rows.KernelRow]: ...
+def templates(
+    source: Source, query: Query, choice: Choice, sort: str | None, top: int | None
+) -> Rows[rows.TemplateRow]: ...
+def show(source: Source, query: Query, choice: Choice) -> Rows[rows.DetailsRow]: ...
+def show_text(source: Source, query: Query, choice: Choice) -> str: ...
+def metadata(source: Source, query: Query) -> Rows[rows.MetadataRow]: ...
+def metadata_text(source: Source, query: Query) -> str: ...
+def descriptors(source: Source, query: Query) -> Rows[rows.DescriptorRow]: ...
+def descriptor_text(source: Source, query: Query) -> str: ...
 def size(
-    source: _Source,
-    *,
-    by: Literal["target", "file", "section", "kernel", "template"] = "target",
-    **options: Unpack[_Options],
-) -> list[_Size]: ...
+    source: Source, query: Query, by: str, top: int | None
+) -> tuple[list[rows.SizeRow], _Facts]: ...
+def report(
+    source: Source, query: Query, baseline: Source | None, runs_on: Texts, output: Path | None
+) -> str: ...
+def demangle(name: str) -> str: ...
+def short_name(name: str, width: int) -> str: ...
+def disassemble(
+    source: Source, query: Query, labels: bool, lines: bool, live: bool
+) -> Rows[rows.ListingRow]: ...
+def decode(
+    source: Source, query: Query, labels: bool, lines: bool, live: bool
+) -> Rows[rows.DecodedRow]: ...
+def source(source: Source, query: Query) -> str: ...
+def explain(source: Source, query: Query) -> Rows[rows.FunctionRow]: ...
+def explain_text(source: Source, query: Query) -> str: ...
+def loops(source: Source, query: Query) -> Rows[rows.LoopRow]: ...
+def blocks(source: Source, query: Query) -> Rows[rows.BlockRow]: ...
+def instructions(source: Source, query: Query) -> Rows[rows.InstructionRow]: ...
+def dot(source: Source, query: Query) -> str: ...
+def runs_on(
+    gpu: Texts, source: Source, query: Query, rocm: str | None, allow: Texts, topology: Path | None
+) -> _Facts: ...
+def verify(source: Source, query: Query, code: bool, strict: bool) -> Findings: ...
 def diff(
-    old: _Source,
-    new: _Source,
-    *,
-    allow_spills: int = 0,
-    allow_scratch: int = 0,
-    allow_occupancy_drop: int = 0,
-    max_spills: int | None = None,
-    max_scratch: int | None = None,
-    min_occupancy: int | None = None,
-    ignore: _Texts = None,
-    **options: Unpack[_Options],
-) -> Changes: ...
+    old: Source,
+    new: Source,
+    query: Query,
+    allow_spills: int,
+    allow_scratch: int,
+    allow_occupancy_drop: int,
+    max_spills: int | None,
+    max_scratch: int | None,
+    min_occupancy: int | None,
+    ignore: Texts,
+    ignore_file: _Paths,
+) -> Comparison: ...
+def diff_code(old: Source, new: Source, query: Query) -> list[rows.CodeChangeRow]: ...
+def baseline(source: Source, query: Query, output: Path | None) -> str: ...
+def extract(source: Source, query: Query, output: Path) -> list[rows.ExtractedRow]: ...
 def slim(
-    source: _One,
-    output: str | os.PathLike[str] | None = None,
-    *,
-    keep: _Texts = None,
-    drop: _Texts = None,
-    keep_files: bool = False,
-    strip_debug: bool = False,
-    compress: bool = False,
-    in_place: bool = False,
-    dry_run: bool = False,
-    threads: int | None = None,
-) -> _Row: ...
-def replace(
-    source: _One,
-    new: Buffer,
-    output: str | os.PathLike[str] | None = None,
-    *,
-    in_place: bool = False,
-    force: bool = False,
-) -> Any: ...
-def kernel_text(source: _One, kernel: str, *, target: _Texts = None) -> str: ...
-def edit_kernel(
-    source: _One,
-    kernel: str,
-    text: str,
-    output: str | os.PathLike[str] | None = None,
-    *,
-    target: _Texts = None,
-    in_place: bool = False,
-    force: bool = False,
-) -> Any: ...
+    source: Input,
+    destination: Destination,
+    keep: Texts,
+    drop: Texts,
+    keep_files: bool,
+    strip_debug: bool,
+    compress: bool,
+    level: int | None,
+    skip_refused: bool,
+    threads: int | None,
+) -> _Facts: ...
 def bundle(
-    entries: Mapping[str, Buffer],
-    *,
-    compress: bool = False,
-    level: int | None = None,
-    align: int = 4096,
+    entries: Mapping[str, Buffer], compress: bool, level: int | None, align: int
 ) -> bytes: ...
-def unbundle(source: _One) -> dict[str, bytes]: ...
+def unbundle(source: Input) -> dict[str, bytes]: ...
 def assemble(
-    source: str | bytes,
-    *,
-    target: str | None = None,
-    shared: bool = False,
-    os: Literal["hsa", "pal", "mesa"] | None = None,
-    defsym: dict[str, int] | None = None,
-    include: Sequence[str | os.PathLike[str]] = ...,
-    wavefront_size: Literal[32, 64] | None = None,
-    code_object_version: Literal[4, 5, 6] | None = None,
+    source: Path | bytes,
+    output: Path | None,
+    target: str | None,
+    shared: bool,
+    debug: bool,
+    os: str | None,
+    defsym: dict[str, int],
+    include: _Paths,
+    wavefront_size: int | None,
+    code_object_version: int | None,
 ) -> bytes: ...
 def build_code_object(
-    target: str, kernels: Sequence[_NewKernel], *, version: int | None = None, shared: bool = True
+    target: str, kernels: Sequence[rows.NewKernel], version: int | None, shared: bool
 ) -> bytes: ...
-def demangle(name: str) -> str: ...
+def replace(
+    source: Input, new: Input, destination: Destination, force: bool, level: int | None
+) -> bytes | rows.ReplacedRow: ...
+def kernel_text(source: Input, query: Query) -> str: ...
+def edit_kernel(
+    source: Input, query: Query, text: str, destination: Destination, force: bool
+) -> bytes | rows.ReplacedRow: ...

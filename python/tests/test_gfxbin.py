@@ -1,58 +1,26 @@
-import ast
 import doctest
-import inspect
 import io
-import json
 import lzma
 import os
 import signal
 import struct
 import subprocess
-import sysconfig
 import tarfile
 import tempfile
 import threading
-from pathlib import Path
 
 import gfxbin
 import pandas
 import pytest
+from common import COMMAND, DEMO, ROOT, S_ENDPGM, code_object
 
-ROOT = Path(__file__).parents[2]
-DEMO = ROOT / "examples/libdemo.so"
-COMMAND = Path(sysconfig.get_path("scripts")) / "gfxbin"
-S_ENDPGM = bytes.fromhex("000081bf")
 EM_X86_64 = 62
-
-
-def command_rows(*args):
-    output = subprocess.check_output([COMMAND, *args, DEMO, "--json"])
-    return [json.loads(line) for line in output.splitlines()]
-
-
-def code_object(**changes):
-    kernel = {"name": "k", "code": S_ENDPGM, "vgprs": 4, "sgprs": 8, **changes}
-    return gfxbin.build_code_object("gfx942", [kernel])
 
 
 def test_the_command_is_the_native_program():
     assert not COMMAND.read_bytes().startswith(b"#!")
     version = subprocess.check_output([COMMAND, "--version"], text=True)
     assert version.split() == ["gfxbin", gfxbin.__version__]
-
-
-@pytest.mark.parametrize(
-    ("function", "command"),
-    [
-        (gfxbin.images, "ls"),
-        (gfxbin.kernels, "kernels"),
-        (gfxbin.metadata, "metadata"),
-        (gfxbin.descriptors, "descriptor"),
-        (gfxbin.size, "size"),
-    ],
-)
-def test_rows_are_the_commands(function, command):
-    assert list(function(DEMO)) == command_rows(command) != []
 
 
 def test_every_figure_follows_its_own_kernel():
@@ -261,7 +229,7 @@ def test_a_source_assembles_to_the_same_source():
 
 def test_errors_are_typed_and_placed(tmp_path):
     with pytest.raises(FileNotFoundError) as missing:
-        next(gfxbin.kernels(tmp_path / "missing"))
+        gfxbin.kernels(tmp_path / "missing")
     assert missing.value.file == str(tmp_path / "missing")
     with pytest.raises(gfxbin.FormatError) as cut:
         list(gfxbin.kernels(code_object()[:100]))
@@ -312,17 +280,6 @@ def test_a_kernel_is_edited_in_bytes_and_put_back(tmp_path):
     assert report["size_after"] == len(edited) == (tmp_path / "new.so").stat().st_size
     with pytest.raises(gfxbin.ArgumentError, match="unknown instruction"):
         gfxbin.edit_kernel(library, "saxpy", text + "nonsense", target="gfx942")
-
-
-def test_the_stubs_match_the_module():
-    stubs = {}
-    source = (Path(gfxbin.__file__).parent / "_native.pyi").read_text()
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.FunctionDef):
-            arguments = [*node.args.args, *node.args.kwonlyargs, node.args.kwarg]
-            stubs[node.name] = [argument.arg for argument in arguments if argument]
-    functions = inspect.getmembers(gfxbin, inspect.isbuiltin)
-    assert stubs == {name: list(inspect.signature(f).parameters) for name, f in functions}
 
 
 def test_the_manual(monkeypatch):

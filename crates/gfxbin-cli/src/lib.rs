@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod compat;
+pub mod embed;
 mod platform;
 mod render;
 mod run;

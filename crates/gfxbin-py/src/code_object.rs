@@ -1,110 +1,19 @@
-//! The functions that write code objects.
+//! A code object around kernels that dicts describe.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use gfxbin::code_object::OsAbi;
+use gfxbin::asm;
 use gfxbin::code_object::builder::{Argument, CodeObjectBuilder, KernelBuilder};
 use gfxbin::code_object::descriptor::Field;
 use gfxbin::metadata::Value;
-use gfxbin::{Monitor, asm};
+use gfxbin::runtime::parse_gpu;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 
-use crate::background::wait;
+use crate::arguments;
 use crate::error::{Raise, bad_argument};
-use crate::query;
 
-/// A code object from source in llvm-mc's syntax. `shared` makes it loadable.
-///
-/// `defsym` sets variables before the first line, and `include` lists where `.include` and `.incbin`
-/// look. The assembler's warnings become Python's.
 #[pyfunction]
-#[pyo3(signature = (
-    source, *, target = None, shared = false, os = None, defsym = None, include = Vec::new(),
-    wavefront_size = None, code_object_version = None
-))]
-#[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
-pub fn assemble<'py>(
-    py: Python<'py>,
-    source: Source,
-    target: Option<&str>,
-    shared: bool,
-    os: Option<&str>,
-    defsym: Option<Bound<'py, PyDict>>,
-    include: Vec<PathBuf>,
-    wavefront_size: Option<u32>,
-    code_object_version: Option<u8>,
-) -> PyResult<Bound<'py, PyBytes>> {
-    let options = asm::Options {
-        target: target.map(str::parse).transpose().or_raise(py)?,
-        os_abi: os.map(|name| os_abi(py, name)).transpose()?,
-        shared,
-        definitions: defsym.iter().flatten().map(definition).collect::<PyResult<_>>()?,
-        include_directories: include,
-        wavefront_size,
-        code_object_version,
-        ..asm::Options::default()
-    };
-    let (result, Warnings(warnings)) = wait(py, &Monitor::default(), move || {
-        let mut warnings = Warnings::default();
-        (asm::assemble_with(source.as_bytes(), &options, &mut warnings), warnings)
-    })?;
-    for warning in warnings {
-        py.import("warnings")?.call_method1("warn", (warning,))?;
-    }
-    Ok(PyBytes::new(py, &result.or_raise(py)?))
-}
-
-/// Text, or a file as it was saved.
-#[derive(FromPyObject)]
-pub enum Source {
-    Text(String),
-    Bytes(PyBackedBytes),
-}
-
-impl Source {
-    fn as_bytes(&self) -> &[u8] {
-        match self {
-            Self::Text(text) => text.as_bytes(),
-            Self::Bytes(bytes) => bytes,
-        }
-    }
-}
-
-#[derive(Default)]
-struct Warnings(Vec<String>);
-
-impl asm::Observer for Warnings {
-    fn warning(&mut self, warning: asm::Diagnostic) {
-        self.0.push(warning.to_string());
-    }
-}
-
-/// As in the source, a value may fill its 64 bits with or without a sign.
-fn definition((name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)) -> PyResult<asm::Definition> {
-    let value = value.extract::<i64>().or_else(|_| value.extract().map(u64::cast_signed))?;
-    Ok(asm::Definition { name: name.extract()?, value })
-}
-
-fn os_abi(py: Python<'_>, name: &str) -> PyResult<OsAbi> {
-    match name {
-        "hsa" => Ok(OsAbi::Hsa),
-        "pal" => Ok(OsAbi::Pal),
-        "mesa" => Ok(OsAbi::Mesa),
-        _ => Err(bad_argument(py, "`os` is hsa, pal or mesa")),
-    }
-}
-
-/// An HSA code object around kernels; a loadable one unless `shared` is false.
-///
-/// Each kernel is a dict of "name" and "code", and optionally "arguments", "descriptor" (`.amdhsa_`
-/// directives without that prefix) and "metadata". Code is assembler text, from which the register
-/// counts follow, or else machine code, which also needs "vgprs" and "sgprs". An argument is a dict
-/// of "kind" (such as "global_buffer" or "by_value"), "size", and optionally "align" and "name".
-#[pyfunction]
-#[pyo3(signature = (target, kernels, *, version = None, shared = true))]
 pub fn build_code_object<'py>(
     py: Python<'py>,
     target: &str,
@@ -112,7 +21,7 @@ pub fn build_code_object<'py>(
     version: Option<u8>,
     shared: bool,
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let mut builder = CodeObjectBuilder::new(target.parse().or_raise(py)?).or_raise(py)?;
+    let mut builder = CodeObjectBuilder::new(parse_gpu(target).or_raise(py)?).or_raise(py)?;
     if let Some(version) = version {
         builder = builder.version(version).or_raise(py)?;
     }
@@ -127,7 +36,7 @@ pub fn build_code_object<'py>(
             let options = described.options();
             py.detach(|| builder.assemble(&described.name, text, &options)).or_raise(py)?
         } else {
-            bytes = query::bytes(&code)?;
+            bytes = arguments::bytes(&code)?;
             KernelBuilder::new(&described.name, &bytes)
         };
         builder = builder.kernel(described.complete(py, kernel)?).or_raise(py)?;

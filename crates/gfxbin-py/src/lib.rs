@@ -1,15 +1,25 @@
-//! `gfxbin._native`: it converts values and releases the GIL. All logic is the library's.
+//! `gfxbin._native`: it converts values and releases the GIL. All logic is the library's, and the
+//! signatures and their documentation are in `python/gfxbin`.
 
+mod arguments;
+mod assemble;
 mod background;
+mod code;
 mod code_object;
-mod dicts;
+mod decode;
+mod diff;
 mod editing;
 mod error;
-mod explain;
+mod kernels;
+mod messages;
+mod objects;
 mod query;
 mod read;
-mod source;
-mod unseen;
+mod report;
+mod rows;
+mod support;
+mod targets;
+mod triton;
 mod write;
 
 use pyo3::prelude::*;
@@ -17,21 +27,25 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::background::Rows;
-    #[pymodule_export]
-    use crate::code_object::{assemble, build_code_object};
-    #[pymodule_export]
-    use crate::editing::{edit_kernel, kernel_text, replace};
-    #[pymodule_export]
-    use crate::explain::{blocks, functions, instructions, loops};
-    #[pymodule_export]
-    use crate::read::{
-        demangle, descriptors, diff, disassemble, images, kernels, metadata, runs_on, size, verify,
+    use crate::{
+        arguments::Destination,
+        assemble::assemble,
+        code::{blocks, disassemble, dot, explain, explain_text, instructions, loops, source_text},
+        code_object::build_code_object,
+        decode::decode,
+        diff::{Comparison, baseline, diff, diff_code},
+        editing::{edit_kernel, kernel_text, replace},
+        kernels::{Choice, kernels, show, show_text, templates},
+        query::Query,
+        read::{
+            demangle, descriptor_text, descriptors, images, metadata, metadata_text, short_name,
+            size,
+        },
+        report::report,
+        rows::{Findings, Rows},
+        support::{runs_on, verify},
+        write::{bundle, extract, slim, unbundle},
     };
-    #[pymodule_export]
-    use crate::source::source_text;
-    #[pymodule_export]
-    use crate::write::{bundle, slim, unbundle};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's name for it")]

@@ -1,149 +1,123 @@
 //! The arguments that the reading functions share.
 
-use std::ffi::OsString;
 use std::num::NonZero;
-use std::path::PathBuf;
 
-use gfxbin::{Bytes, Input, KernelFilter, Monitor, TargetFilter, Walk};
+use gfxbin::{Error, Input, KernelFilter, Monitor, TargetFilter, Walk};
+use gfxbin_cli::embed::Gathered;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
 
-use crate::error::{Raise, bad_argument, exception};
+use crate::arguments::{inputs, texts};
+use crate::background::wait;
+use crate::error::{Caller, Raise, exception, warn_of_unread_code};
+use crate::targets;
 
-/// What rows and errors call an input that has no name.
-const UNNAMED: &str = "<bytes>";
-
-pub type Options<'py> = Bound<'py, PyDict>;
-
-/// The keyword options, and what follows from them.
+/// What one call keeps of its input, and what becomes of the errors in that.
+#[pyclass(frozen, module = "gfxbin._native")]
 #[derive(Default)]
 pub struct Query {
-    targets: TargetFilter,
+    pub targets: TargetFilter,
     pub kernels: KernelFilter,
-    threads: Option<NonZero<usize>>,
-    on_error: Option<Py<PyAny>>,
+    pub threads: Option<NonZero<usize>>,
+    pub on_error: OnError,
     pub monitor: Monitor,
 }
 
+#[pymethods]
 impl Query {
-    pub fn new(options: Option<&Options>) -> PyResult<Self> {
-        let mut query = Self::default();
-        for (key, value) in options.into_iter().flatten() {
-            match &*key.extract::<String>()? {
-                "target" | "kernel" | "threads" | "on_error" if value.is_none() => {}
-                "target" => query.targets = target_filter(Some(&value))?,
-                "kernel" => query.kernels = KernelFilter::new(texts(Some(&value))?),
-                "threads" => query.threads = NonZero::new(value.extract()?),
-                "on_error" => query.on_error = Some(value.unbind()),
-                other => {
-                    return Err(PyTypeError::new_err(format!(
-                        "unexpected keyword argument '{other}'"
-                    )));
-                }
-            }
+    #[new]
+    fn new(
+        target: Option<&Bound<PyAny>>,
+        kernel: Option<&Bound<PyAny>>,
+        threads: Option<usize>,
+        on_error: Option<Bound<PyAny>>,
+    ) -> PyResult<Self> {
+        if on_error.as_ref().is_some_and(|handler| !handler.is_callable()) {
+            return Err(PyTypeError::new_err("`on_error` must be a function, such as `print`"));
         }
-        Ok(query)
+        Ok(Self {
+            targets: targets::filter(target)?,
+            kernels: KernelFilter::new(texts(kernel)?),
+            threads: threads.and_then(NonZero::new),
+            on_error: OnError(on_error.map(Bound::unbind)),
+            monitor: Monitor::default(),
+        })
     }
+}
 
-    /// A walk over one source or an iterable of them.
+impl Query {
+    /// A walk over one source or an iterable of them. What is plainly wrong is raised now.
     pub fn walk(&self, source: &Bound<PyAny>) -> PyResult<Walk> {
-        let walk = Walk::new(inputs(source)?).targets(self.targets.clone()).threads(self.threads);
-        Ok(walk.monitor(self.monitor.clone()))
+        let [walk] = self.walks([source])?;
+        Ok(walk)
     }
 
-    /// Gives an error to `on_error`, or raises it.
-    pub fn handle(&self, py: Python<'_>, error: &gfxbin::Error) -> PyResult<()> {
+    /// A walk for each side of a comparison.
+    pub fn walks<const N: usize>(&self, sources: [&Bound<PyAny>; N]) -> PyResult<[Walk; N]> {
+        let mut sides = [const { Vec::new() }; N];
+        for (side, source) in sides.iter_mut().zip(sources) {
+            *side = inputs(source)?;
+        }
+        self.check(sources[0].py(), &sides.concat())?;
+        Ok(sides.map(|inputs| self.walk_over(inputs)))
+    }
+
+    pub fn walk_over(&self, inputs: Vec<Input>) -> Walk {
+        let walk = Walk::new(inputs).targets(self.targets.clone());
+        walk.threads(self.threads).monitor(self.monitor.clone())
+    }
+
+    pub fn check(&self, py: Python<'_>, inputs: &[Input]) -> PyResult<()> {
+        // A handler is given each missing file in its turn.
+        if self.on_error.raises() {
+            inputs.iter().try_for_each(Input::check).or_raise(py)?;
+        }
+        targets::check(py, self.targets.patterns(), inputs)
+    }
+
+    /// The answer of a `job` that reads all of `source`.
+    pub fn gather<T: Send + 'static>(
+        &self,
+        source: &Bound<PyAny>,
+        job: impl FnOnce(&Walk, KernelFilter) -> Gathered<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let walk = self.walk(source)?;
+        let filter = self.kernels.clone();
+        self.finish(source.py(), move || job(&walk, filter))
+    }
+
+    /// Waits for `job`, and passes on its errors and what it did not read.
+    pub fn finish<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce() -> Gathered<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let Gathered { value, errors, survey } = wait(py, &self.monitor, job)?;
+        errors.iter().try_for_each(|error| self.on_error.handle(py, error))?;
+        warn_of_unread_code(py, &survey, Caller::OfFunction)?;
+        Ok(value)
+    }
+}
+
+/// The caller's handler of errors, if there is one.
+#[derive(Default)]
+pub struct OnError(Option<Py<PyAny>>);
+
+impl OnError {
+    pub fn raises(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        Self(self.0.as_ref().map(|handler| handler.clone_ref(py)))
+    }
+
+    /// Gives an error to the handler, or raises it.
+    pub fn handle(&self, py: Python<'_>, error: &Error) -> PyResult<()> {
         let exception = exception(py, error);
-        match &self.on_error {
+        match &self.0 {
             Some(handler) => handler.call1(py, (exception.into_value(py),)).map(drop),
             None => Err(exception),
         }
     }
-
-    pub fn handle_all(&self, py: Python<'_>, errors: &[gfxbin::Error]) -> PyResult<()> {
-        errors.iter().try_for_each(|error| self.handle(py, error))
-    }
-}
-
-/// One source, or an iterable of them.
-fn inputs(source: &Bound<PyAny>) -> PyResult<Vec<Input>> {
-    let error = match input(source) {
-        Ok(single) => return Ok(vec![single]),
-        Err(error) => error,
-    };
-    if error.is_instance_of::<PyTypeError>(source.py())
-        && let Ok(items) = source.try_iter()
-    {
-        return items.map(|item| input(&item?)).collect();
-    }
-    Err(error)
-}
-
-pub fn input(source: &Bound<PyAny>) -> PyResult<Input> {
-    if source.is_instance_of::<PyString>() {
-        return Input::parse(source.extract::<OsString>()?).or_raise(source.py());
-    }
-    if source.hasattr("read")? && PyMemoryView::from(source).is_err() {
-        return stream(source);
-    }
-    if let Ok(data) = bytes(source) {
-        return Ok(Input::Memory(UNNAMED.into(), data));
-    }
-    match source.extract::<PathBuf>() {
-        Ok(path) => Ok(Input::Path(path)),
-        Err(_) => Err(PyTypeError::new_err("expected a path, a URI, bytes or a binary file")),
-    }
-}
-
-/// All of an open binary file. Iterating over one would split it at newlines.
-fn stream(file: &Bound<PyAny>) -> PyResult<Input> {
-    // Not every text file is an `io.TextIOBase`.
-    if file.call_method1("read", (0,))?.is_instance_of::<PyString>() {
-        return Err(bad_argument(file.py(), "the file is open as text; open it with \"rb\""));
-    }
-    let name = file.getattr("name").and_then(|name| name.extract::<PathBuf>());
-    let name = name.map_or(UNNAMED.into(), |path| path.display().to_string());
-    Ok(Input::Memory(name, bytes(&read_whole(file)?)?))
-}
-
-/// A file that was just written or read is at its end, where there would seem to be no GPU code.
-fn read_whole<'py>(file: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    // A pipe cannot be rewound.
-    let Ok(position) = rewind(file) else { return file.call_method0("read") };
-    let data = file.call_method0("read")?;
-    file.call_method1("seek", (position,))?;
-    Ok(data)
-}
-
-/// Goes to the start of `file`, and returns where it was.
-fn rewind<'py>(file: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let position = file.call_method0("tell")?;
-    file.call_method1("seek", (0,))?;
-    Ok(position)
-}
-
-/// `bytes` are shared. Any other buffer is copied, since it could change while it is read.
-pub fn bytes(data: &Bound<PyAny>) -> PyResult<Bytes> {
-    let data = if data.is_instance_of::<PyBytes>() {
-        data.clone()
-    } else {
-        PyMemoryView::from(data)?.call_method0("tobytes")?
-    };
-    Ok(Bytes::from_owner(data.extract::<PyBackedBytes>()?))
-}
-
-/// Nothing, one string, or an iterable of strings.
-pub fn texts(value: Option<&Bound<PyAny>>) -> PyResult<Vec<String>> {
-    match value {
-        None => Ok(Vec::new()),
-        Some(text) if text.is_instance_of::<PyString>() => Ok(vec![text.extract()?]),
-        Some(many) => many.try_iter()?.map(|text| text?.extract()).collect(),
-    }
-}
-
-pub fn target_filter(value: Option<&Bound<PyAny>>) -> PyResult<TargetFilter> {
-    let Some(value) = value else { return Ok(TargetFilter::default()) };
-    TargetFilter::new(texts(Some(value))?).or_raise(value.py())
 }

@@ -1,74 +1,79 @@
-//! The functions that make binaries.
+//! The functions that make binaries, or take them apart.
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::slice;
 use std::sync::Arc;
 
 use gfxbin::bundle::{BundleId, Bundler, Compression};
-use gfxbin::edit::Rope;
-use gfxbin::edit::slim::{self as slimming, SlimOptions, WriteMode};
+use gfxbin::edit::slim::{self as slimming, SlimOptions};
+use gfxbin::edit::{self, ExtractOptions, Rope};
 use gfxbin::{Bundle, Bytes, ImageSet, Monitor, Walk};
+use gfxbin_cli::embed::Gathered;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use pythonize::pythonize;
 
+use crate::arguments::{self, Destination};
 use crate::background::wait;
-use crate::error::{Raise, bad_argument};
-use crate::query::{self, Query, target_filter};
+use crate::error::{Raise, bad_argument, warn};
+use crate::objects::object;
+use crate::query::Query;
+use crate::targets;
 
-/// Writes a smaller copy of `source` that still loads, and returns what was done to each file.
-///
-/// Give exactly one of `output`, `in_place` and `dry_run`. The files that only other GPUs use are
-/// removed, unless `keep_files` is true.
 #[pyfunction]
-#[pyo3(signature = (
-    source, output = None, *, keep = None, drop = None, keep_files = false, strip_debug = false,
-    compress = false, in_place = false, dry_run = false, threads = None
-))]
-#[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
-pub fn slim<'py>(
-    source: &Bound<'py, PyAny>,
-    output: Option<PathBuf>,
+pub fn extract(source: &Bound<PyAny>, query: &Query, output: PathBuf) -> PyResult<Py<PyAny>> {
+    let written = query.gather(source, move |walk, kernels| {
+        let mut extraction = edit::extract(walk, output, ExtractOptions { kernels });
+        let mut errors = Vec::new();
+        let written = extraction.by_ref().filter_map(|image| image.map_err(|e| errors.push(e)).ok());
+        Gathered { value: Vec::from_iter(written), errors, survey: extraction.survey().clone() }
+    })?;
+    object(source.py(), &written)
+}
+
+#[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+pub fn slim(
+    source: &Bound<PyAny>,
+    destination: &Destination,
     keep: Option<&Bound<PyAny>>,
     drop: Option<&Bound<PyAny>>,
     keep_files: bool,
     strip_debug: bool,
     compress: bool,
-    in_place: bool,
-    dry_run: bool,
+    level: Option<i32>,
+    skip_refused: bool,
     threads: Option<usize>,
-) -> PyResult<Bound<'py, PyAny>> {
+) -> PyResult<Py<PyAny>> {
     let py = source.py();
-    let input = query::input(source)?;
-    let mode = match (output, in_place, dry_run) {
-        (Some(path), false, false) => WriteMode::CopyTo(path),
-        (None, true, false) => WriteMode::InPlace,
-        (None, false, true) => WriteMode::DryRun,
-        _ => return Err(bad_argument(py, "give exactly one of output, in_place and dry_run")),
+    let input = arguments::input(source)?;
+    input.check().or_raise(py)?;
+    let Some(mode) = destination.0.clone() else {
+        return Err(bad_argument(py, "give exactly one of output, in_place and dry_run"));
     };
     let monitor = Monitor::default();
     let options = SlimOptions {
-        keep: target_filter(keep)?,
-        drop: target_filter(drop)?,
+        keep: targets::filter(keep)?,
+        drop: targets::filter(drop)?,
         keep_files,
         strip_debug,
         compress,
+        level: arguments::level(py, level)?,
+        skip_refused,
         threads: threads.and_then(NonZero::new),
         monitor: monitor.clone(),
-        ..SlimOptions::default()
     };
+    let named = options.keep.patterns().chain(options.drop.patterns());
+    targets::check(py, named, slice::from_ref(&input))?;
     let report =
         wait(py, &monitor, move || slimming::slim(input, &mode, &options))?.or_raise(py)?;
     for file in report.files.iter().filter(|file| file.emptied) {
-        let message = format!("{}: none of its GPU code is left", file.file);
-        py.import("warnings")?.call_method1("warn", (message,))?;
+        warn(py, format_args!("{}: none of its GPU code is left", file.file))?;
     }
-    Ok(pythonize(py, &report)?)
+    object(py, &report)
 }
 
-/// An offload bundle of `entries`, which maps each target ID or whole entry ID to its code.
 #[pyfunction]
-#[pyo3(signature = (entries, *, compress = false, level = None, align = 4096))]
 pub fn bundle<'py>(
     entries: &Bound<'py, PyAny>,
     compress: bool,
@@ -88,11 +93,9 @@ pub fn bundle<'py>(
 fn bundle_entry(item: &Bound<PyAny>) -> PyResult<(BundleId, Bytes)> {
     let (id, code): (String, Bound<PyAny>) = item.extract()?;
     let id = id.parse().or_else(|_| id.parse().map(|target| BundleId::hip(&target)));
-    Ok((id.or_raise(item.py())?, query::bytes(&code)?))
+    Ok((id.or_raise(item.py())?, arguments::bytes(&code)?))
 }
 
-/// The inverse of `bundle`: each entry ID of the one bundle in `source`, with its code. The
-/// host's entry of an object bundle is the object without the bundle's sections.
 #[pyfunction]
 pub fn unbundle<'py>(source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
     let py = source.py();

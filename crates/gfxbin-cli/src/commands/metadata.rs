@@ -64,7 +64,7 @@ impl Args {
 }
 
 /// A line of JSON, or a YAML document without what is empty.
-fn render_document(mut document: Value, format: RowFormat) -> gfxbin::Result<Vec<u8>> {
+pub fn render_document(mut document: Value, format: RowFormat) -> gfxbin::Result<Vec<u8>> {
     let mut text = Vec::new();
     if format.json || format.csv {
         write_json_line(&mut text, &document)?;

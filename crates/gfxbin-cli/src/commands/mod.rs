@@ -14,7 +14,7 @@ mod kernels;
 mod link_tools;
 mod ls;
 mod man;
-mod metadata;
+pub mod metadata;
 mod replace;
 mod report;
 mod runs_on;

@@ -33,7 +33,8 @@ impl<T> Gathered<T> {
         make: impl FnOnce(&mut dyn Iterator<Item = Rows::Item>) -> T,
     ) -> Self {
         let mut errors = Vec::new();
-        let good = results.by_ref().filter_map(|rows| rows.map_err(|error| errors.push(error)).ok());
+        let good =
+            results.by_ref().filter_map(|rows| rows.map_err(|error| errors.push(error)).ok());
         let mut rows = good.flatten();
         let value = make(&mut rows);
         rows.for_each(drop);
@@ -86,7 +87,8 @@ pub fn short_name(name: &str, width: usize) -> String {
 
 /// Text that should be UTF-8, with no copy if it is.
 pub fn into_text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }
 
 /// What `write` writes, without the colours that it adds if the process has a terminal.

@@ -117,7 +117,9 @@ impl Remarks {
 impl asm::Observer for Remarks {
     /// Refuses a file that the output would replace.
     fn check_include(&mut self, path: &Path) -> gfxbin::Result<()> {
-        self.output.iter().try_for_each(|output| Guard::new().reading([path]).check_not_read(output))
+        self.output
+            .iter()
+            .try_for_each(|output| Guard::new().reading([path]).check_not_read(output))
     }
 
     fn print(&mut self, text: &str) {

@@ -92,7 +92,7 @@ pub fn size<'py>(
     };
     let report = query.gather(source, move |walk, filter| {
         let mut report = analysis::size(walk, SizeQuery { filter, by });
-        //report.fold_after(top.unwrap_or(0));
+        report.fold_after(top.unwrap_or(0));
         Gathered { errors: report.errors.clone(), survey: report.survey.clone(), value: report }
     })?;
     let totals = PyDict::new(py);

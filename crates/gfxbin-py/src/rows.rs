@@ -1,9 +1,9 @@
 //! The lazy iterators.
 
 use std::collections::VecDeque;
-use std::{io, iter};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::{io, iter};
 
 use gfxbin::{ErrorKind, Input, KernelFilter, Monitor, Result, Walk};
 use pyo3::exceptions::PyTypeError;

@@ -21,7 +21,8 @@ pub fn filter(value: Option<&Bound<PyAny>>) -> PyResult<TargetFilter> {
 pub fn check(py: Python, names: impl Iterator<Item = String>, inputs: &[Input]) -> PyResult<()> {
     for name in names.filter(|name| !is_known(name)) {
         let monitor = Monitor::default();
-        let walk = Walk::new(Vec::from_iter(inputs.iter().filter(|it| can_be_read_twice(it)).cloned()));
+        let walk =
+            Walk::new(Vec::from_iter(inputs.iter().filter(|it| can_be_read_twice(it)).cloned()));
         let walk = walk.targets(name.parse().or_raise(py)?).monitor(monitor.clone());
         let survey = wait(py, &monitor, move || {
             let mut images = walk.images();

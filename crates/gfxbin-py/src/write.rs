@@ -25,7 +25,8 @@ pub fn extract(source: &Bound<PyAny>, query: &Query, output: PathBuf) -> PyResul
     let written = query.gather(source, move |walk, kernels| {
         let mut extraction = edit::extract(walk, output, ExtractOptions { kernels });
         let mut errors = Vec::new();
-        let written = extraction.by_ref().filter_map(|image| image.map_err(|e| errors.push(e)).ok());
+        let written =
+            extraction.by_ref().filter_map(|image| image.map_err(|e| errors.push(e)).ok());
         Gathered { value: Vec::from_iter(written), errors, survey: extraction.survey().clone() }
     })?;
     object(source.py(), &written)

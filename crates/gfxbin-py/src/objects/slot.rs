@@ -148,7 +148,11 @@ impl<'a, 'py> Serializer for Slot<'a, 'py> {
         self.serialize_str(variant)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Result<PlaceId> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        value: &T,
+    ) -> Result<PlaceId> {
         value.serialize(self)
     }
 

@@ -32,8 +32,8 @@ def test_the_worst_change_is_first_and_opens(report, baseline):
     assert page.locator("#gpu-changes li").count() == 1
     assert page.locator("#gpu-changes").text_content().count("gfx103") == 7
 
-    verdict = re.search(r"\d+ regressions", gfxbin("diff", baseline, GGML, *FLASH))
-    assert verdict[0] in page.locator("#comparison").text_content().replace(",", "")
+    worse = re.search(r";\s(\d+)\sregressions", gfxbin("diff", baseline, GGML, *FLASH))[1]
+    assert page.locator("#comparison strong").text_content() == f"{int(worse):,} regressions."
 
     page.locator("#change-table tbody button").first.press("Enter")
     assert table(page, "#details .narrow")[0] == {

@@ -2,7 +2,7 @@
 
 import shutil
 
-from command import CUB, DEMO, GGML, rows
+from command import AITER, CUB, DEMO, GGML, rows
 from reader import count, has_focus, number, search, sort_by, tab_to, table, wait_until_drawn
 
 
@@ -17,9 +17,10 @@ def test_a_word_late_in_long_names_is_found(report):
 
 
 def test_a_large_page_is_compressed(report):
-    page = report(CUB, GGML)
+    inputs = [CUB, GGML, AITER]
+    page = report(*inputs)
     assert page.locator("#data").get_attribute("type") == "application/gzip"
-    assert count(page) == len(rows("kernels", CUB)) + len(rows("kernels", GGML))
+    assert count(page) == sum(len(rows("kernels", path)) for path in inputs)
 
 
 def test_a_search_follows_the_rule_of_the_command(report):
@@ -74,6 +75,16 @@ def test_rows_tell_long_names_apart(report):
     assert max(map(len, labels)) < 200
 
 
+def test_rows_tell_namesakes_apart_by_their_files(report):
+    page = report(AITER)
+    search(page, "_gemm_afp4")
+    kernels = rows("kernels", AITER, "-k", "_gemm_afp4")
+    assert len({it["name"] for it in kernels}) == 1
+    labels = [row["Kernel"] for row in table(page, "#kernel-table")]
+    assert len(set(labels)) == len(labels) == 50
+    assert kernels[0]["file"].split("/")[-2].split("_")[-1] in labels[0]
+
+
 def test_back_restores_both_filters_and_table(report):
     page = report(GGML)
     search(page, "mul_mat_q")
@@ -89,6 +100,10 @@ def test_back_restores_both_filters_and_table(report):
     assert page.locator("[name=gpu]").input_value() == gpu
     assert count(page) == len(rows("kernels", GGML, "-k", "mul_mat_q", "-t", gpu))
     assert table(page, "#kernel-table") == before
+
+    # HTML has a browser do this to a page that it has kept in memory.
+    page.evaluate("document.forms.filters.reset(); dispatchEvent(new Event('pageshow'))")
+    assert page.locator("[name=kernel]").input_value() == "mul_mat_q"
 
 
 def test_the_chosen_bar_is_marked_and_one_control_clears_all(report):

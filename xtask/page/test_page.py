@@ -1,11 +1,22 @@
 """The header, the support matrix, the spills' explanations, and the page as a whole."""
 
+import html
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
 import pytest
 from command import AITER, CUB, DEMO, GGML, JAX, OLD_JAX, gfxbin, rows
 from reader import PHONE, count, has_focus, number, tab_to, table
 
 LEGEND_COLOURS = """keys => Object.fromEntries(
   keys.map(key => [key.textContent, getComputedStyle(key.firstChild).backgroundColor]))"""
+
+BRIGHTNESS = """() => {
+  const { color, backgroundColor } = getComputedStyle(document.body);
+  const green = (colour) => Number(colour.split(",")[1]);
+  return { text: green(color), ground: green(backgroundColor) };
+}"""
 
 # What reaches beyond the screen, or can be scrolled sideways.
 TOO_WIDE = """() => [...document.querySelectorAll("html, dialog, body *:not(svg *)")]
@@ -66,6 +77,30 @@ def test_colours_keep_their_meaning(report):
     # Only what is no trouble shares one.
     assert ggml.pop("the hardware") == ggml["no spills"]
     assert len(set(ggml.values())) == len(ggml)
+
+
+def test_a_dark_screen_gets_light_text(report):
+    page = report(DEMO)
+    light = page.evaluate(BRIGHTNESS)
+    page.emulate_media(color_scheme="dark")
+    dark = page.evaluate(BRIGHTNESS)
+    page.emulate_media(color_scheme="light")
+    assert max(light["text"], dark["ground"]) < 50 < 200 < min(light["ground"], dark["text"])
+
+
+def test_the_page_works_in_a_notebooks_frame(report):
+    page = report(DEMO)
+    source = Path(url2pathname(urlparse(page.url).path)).read_text(encoding="utf-8")
+    page.goto("about:blank")
+    page.set_content(f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(source)}"></iframe>')
+    frame = page.frame_locator("iframe")
+    frame.locator("[name=kernel]").press_sequentially("saxpy")
+    frame.locator("[name=kernel]").press("Enter")
+    assert count(frame) == len(rows("kernels", DEMO, "-k", "saxpy"))
+    frame.locator("#kernel-table tbody button").first.press("Enter")
+    assert frame.locator("#details").is_visible()
+    frame.get_by_role("button", name="Close").press("Enter")
+    assert not frame.locator("#details").is_visible()
 
 
 def test_the_contents_lead_to_each_section(report):

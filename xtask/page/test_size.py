@@ -68,6 +68,12 @@ def test_every_tile_has_a_name_and_a_size(report, path, screen):
             break
 
 
+def test_tiles_tell_namesakes_apart(report):
+    one = ("-k", "flash_attn_ext_f16<192, 128, 1, 16, false", "-t", "gfx1100")
+    assert len(rows("kernels", GGML, *one)) == 2
+    assert [it["label"] for it in tiles(report(GGML, *one))] == ["gfx1100 copy 1", "gfx1100 copy 2"]
+
+
 def test_tiles_and_parts_have_the_sizes_of_the_command(report):
     page = report(GGML)
     page.locator("#gpu-table").get_by_role("button", name="gfx942").press("Enter")

@@ -24,22 +24,25 @@ function beforeAndNow(row) {
   return div("narrow", plainTable("Figures", columns, known));
 }
 
+// In one file, only the figures tell namesakes apart.
+const isNewSide = (kernel, row) =>
+  nameOf(kernel) === changedName(row) &&
+  targetOf(kernel) === changedTarget(row) &&
+  fileOf(kernel) === changedFile(row) &&
+  FIGURES.every(({ id }) => kernels[id][kernel] === changes.new[id][row]);
+
 function showChange(row) {
-  const name = names[changes.name[row]];
-  const target = targets[changes.target[row]];
-  const file = changes.file[row];
+  const name = changedName(row);
   const facts = factList({
     Change: verdictOf(row).word,
     Regressions: list(changes.regressions[row].map((regression) => REGRESSIONS[regression])),
-    GPU: target.name,
+    GPU: changedTarget(row).name,
     "GPU before": targets[changes.old_target[row]]?.name,
     Instructions: { true: "the same", false: "different" }[changes.same_code[row]],
     ...spellingsOf(name),
     "Name before": names[changes.old_name[row]]?.demangled,
-    File: files[file],
+    File: files[changedFile(row)],
   });
-  const isThis = ({ kernel }) =>
-    nameOf(kernel) === name && targetOf(kernel) === target && fileOf(kernel) === file;
-  const spot = data.hot_spots.find(isThis);
+  const spot = data.hot_spots.find(({ kernel }) => isNewSide(kernel, row));
   openDialog(kernelTitle(name), beforeAndNow(row), spot && explanationOf(spot), facts);
 }

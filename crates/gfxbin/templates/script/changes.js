@@ -3,6 +3,10 @@
 const CHANGES_ON_A_PAGE = 15;
 const CHANGE_NAME_ROOM = 72;
 
+const changedName = (row) => names[changes.name[row]];
+const changedTarget = (row) => targets[changes.target[row]];
+const changedFile = (row) => changes.file[row];
+
 const isWorse = (row) => changes.regressions[row].length > 0 && !changes.whole_target[row];
 
 const CHANGE_KINDS = [
@@ -79,10 +83,11 @@ function growthColumn(figure) {
 
 function changeColumns(rows) {
   const moved = FIGURES.filter(({ id }) => rows.some((row) => growthOf(row, id)));
+  const namesakes = findNamesakes(rows, changedName, changedTarget, changedFile);
   return [
     VERDICT_COLUMN,
-    nameColumn((row) => names[changes.name[row]], CHANGE_NAME_ROOM),
-    gpuColumn((row) => targets[changes.target[row]]),
+    nameColumn(changedName, namesakes, CHANGE_NAME_ROOM),
+    gpuColumn(changedTarget),
     ...moved.map(growthColumn),
   ];
 }

@@ -24,7 +24,7 @@ function gpuColumn(targetOfRow) {
 }
 
 // The names are shortened to about `room` characters.
-function nameColumn(nameOfRow, room) {
+function nameColumn(nameOfRow, namesakes, room) {
   let ranks;
   return {
     id: "name",
@@ -34,7 +34,11 @@ function nameColumn(nameOfRow, room) {
     key: (row) => (ranks ??= rankNames()).get(nameOfRow(row)),
     cells(rows) {
       const labels = tellApart(rows.map(nameOfRow).map(displayName), room);
-      return labels.map((label) => span("", ...breakable(label)));
+      const notes = namesakeNotes(rows, namesakes);
+      return labels.map((label, index) => {
+        const note = notes[index] ? [" ", span("namesake", ...breakable(notes[index]))] : [];
+        return span("", ...breakable(label), ...note);
+      });
     },
   };
 }

@@ -1,5 +1,8 @@
 // The one dialog. The browser keeps the focus in it, closes it at Escape, and gives the focus back.
 
+// A notebook's frame would block a form that does this.
+byId("close").onclick = () => byId("details").close();
+
 function openDialog(title, ...contents) {
   byId("details-title").replaceChildren(...breakable(title));
   byId("details-body").replaceChildren(...contents.filter(Boolean));

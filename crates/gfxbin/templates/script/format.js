@@ -7,6 +7,7 @@ const listFormat = new Intl.ListFormat("en-GB");
 const number = (value) => (value == null ? "–" : numberFormat.format(value));
 const hex = (address) => `0x${address.toString(16)}`;
 const list = (texts) => listFormat.format(texts);
+const spaced = (...texts) => texts.filter(Boolean).join(" ");
 
 const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 

@@ -11,7 +11,11 @@ function drawHotSpots() {
   const table = new Table(byId("spill-table"), {
     label: "The kernels that spill most",
     rows,
-    columns: [nameColumn(nameOf, SPILLER_NAME_ROOM), gpuColumn(targetOf), figureColumn(spills[0])],
+    columns: [
+      nameColumn(nameOf, kernelNamesakes, SPILLER_NAME_ROOM),
+      gpuColumn(targetOf),
+      figureColumn(spills[0]),
+    ],
     sortKey: "sort-spills",
     sortedBy: spills[0].id,
     onPress(kernel) {

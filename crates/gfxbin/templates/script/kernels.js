@@ -66,6 +66,8 @@ function connectFilters() {
   form.elements.gpu.append(...targetsIn(allImages).map(({ name }) => new Option(name, name)));
   form.elements.file.hidden = distinct(images.file).length < 2;
   form.oninput = ({ target }) => choose({ [target.name]: target.value });
+  // A browser that has kept the page for Back may still have emptied its fields.
+  addEventListener("pageshow", drawFilters);
   form.onsubmit = (event) => event.preventDefault();
   byId("clear").onclick = () =>
     chooseAndFocus(Object.fromEntries(FILTER_KEYS.map((key) => [key, ""])));
@@ -84,7 +86,7 @@ function drawKernels() {
     label: "Kernels",
     rows: allKernels,
     columns: [
-      nameColumn(nameOf, KERNEL_NAME_ROOM),
+      nameColumn(nameOf, kernelNamesakes, KERNEL_NAME_ROOM),
       gpuColumn(targetOf),
       ...FIGURES.filter(isUsed).map(figureColumn),
     ],

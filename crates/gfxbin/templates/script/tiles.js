@@ -59,7 +59,8 @@ function instanceTiles(someKernels) {
   }));
 }
 
-const buildTile = (kernel) => ({
-  ...codeTile(LEVELS.builds, targetOf(kernel).name, [kernel]),
-  kernel,
-});
+function buildTile(kernel) {
+  const { path, copy } = kernelNamesakes.get(kernel) ?? {};
+  const text = spaced(targetOf(kernel).name, path, copy);
+  return { ...codeTile(LEVELS.builds, text, [kernel]), kernel };
+}

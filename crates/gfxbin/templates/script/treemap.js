@@ -73,9 +73,12 @@ function labelsOf(tiles, boxes) {
   const texts = named.map((tile) => tile.text);
   const contrasts = contrast(texts, named[0]?.level.briefOf);
   return tiles.map((tile, index) => {
-    if (tile.isRest) return { short: tile.text, long: tile.text };
-    const name = contrasts[named.indexOf(tile)];
     const room = Math.min(roomIn(boxes[index]), LONGEST_LABEL);
+    if (tile.isRest) {
+      const fits = tile.text.length <= room * WRAPPED_SHARE;
+      return { short: fits ? tile.text : plural(tile.count, tile.level.noun), long: tile.text };
+    }
+    const name = contrasts[named.indexOf(tile)];
     return { short: squeeze(name, room), long: abridge(name, 2 * LONGEST_LABEL) };
   });
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, bail};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use gfxbin::analysis::{Condition, KernelQuery, KernelRow, Launch};
 use gfxbin::edit::OutputIsInput;
 use gfxbin::edit::slim::WriteMode;
@@ -150,7 +151,7 @@ impl LaunchArgs {
 #[group(required = true, multiple = true)]
 pub struct Destination {
     /// The file or the directory to write to
-    #[arg(short, long, value_name = "OUT", value_hint = clap::ValueHint::AnyPath)]
+    #[arg(short, long, value_name = "OUT", value_parser = output_path(), value_hint = clap::ValueHint::AnyPath)]
     output: Option<PathBuf>,
 
     /// Replace the input
@@ -173,6 +174,14 @@ impl Destination {
             None => WriteMode::InPlace,
         })
     }
+}
+
+/// The value of `-o`. A new file with a member's name would hide that member from then on.
+pub fn output_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match Input::from(&path).is_member() {
+        true => Err("it names a member of a package, and only a whole file can be written"),
+        false => Ok(path),
+    })
 }
 
 /// The error of an edit, with the flag that a [`Destination`] has for it.

@@ -8,7 +8,7 @@ use gfxbin::analysis::diff::Inventory;
 use gfxbin::plumbing::{Content, Guard, Output};
 use gfxbin::{ErrorKind, Input};
 
-use crate::args::{Inputs, Length};
+use crate::args::{Inputs, Length, output_path};
 use crate::render::text::error_message;
 use crate::run::{Run, Status};
 
@@ -22,7 +22,7 @@ A baseline has a line for each kernel, in a fixed order and with no absolute pat
 changes only where the figures do. Nothing is saved unless all of the input can be read.")]
 pub struct Args {
     /// The file to write [default: standard output]
-    #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    #[arg(short, long, value_name = "FILE", value_parser = output_path(), value_hint = clap::ValueHint::FilePath)]
     output: Option<PathBuf>,
 
     #[command(flatten)]

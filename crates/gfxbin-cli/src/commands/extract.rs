@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use gfxbin::edit::{ExtractOptions, extract};
 
-use crate::args::{Inputs, Length, RowFormat};
+use crate::args::{Inputs, Length, RowFormat, output_path};
 use crate::render::rows::Rows;
 use crate::render::text::printable;
 use crate::render::{self, screen};
@@ -22,7 +22,7 @@ Examples:
   gfxbin extract libfoo.so --kernel flash_attn --target gfx1100 -o - > attn.hsaco")]
 pub struct Args {
     /// The directory to write to, or `-` to write a single image to standard output
-    #[arg(short, long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    #[arg(short, long, value_name = "DIR", value_parser = output_path(), value_hint = clap::ValueHint::DirPath)]
     output: PathBuf,
 
     #[command(flatten)]
@@ -39,6 +39,9 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         if self.output == Path::new("-") {
             return self.write_to_stdout();
+        }
+        if self.output.is_file() {
+            bail!("{}: it is a file, but `-o` needs a directory", self.output.display());
         }
         let selection = &self.inputs.selection;
         let options = ExtractOptions { kernels: selection.kernels() };

@@ -133,9 +133,9 @@ fn page(kernel: &KernelDetails, lines: usize) -> io::Result<Vec<u8>> {
     arguments::write_table(&mut arguments, kernel)?;
 
     let fits = |parts: &[&[u8]]| screen::height_of(&parts.concat()) <= lines;
-    if !fits(&[&summary, &particulars, &arguments]) && arguments::explicit(kernel).count() > 0 {
-        arguments.clear();
-        arguments::write_sentence(&mut arguments, kernel)?;
+    let has_arguments = arguments::explicit(kernel).next().is_some();
+    if has_arguments && !fits(&[&summary, &particulars, &arguments]) {
+        arguments = arguments::sentence(kernel, usize::MAX).into();
     }
     if !fits(&[&summary, &particulars, &arguments]) && screen::height_of(&particulars) > 1 {
         particulars.clear();
@@ -143,6 +143,10 @@ fn page(kernel: &KernelDetails, lines: usize) -> io::Result<Vec<u8>> {
             &mut particulars,
             "  --all adds the symbol and the mix of instructions.",
         )?;
+    }
+    if has_arguments && !fits(&[&summary, &particulars, &arguments]) {
+        let room = lines.saturating_sub(screen::height_of(&[&*summary, &particulars].concat()));
+        arguments = arguments::sentence(kernel, room).into();
     }
     Ok([summary, particulars, arguments].concat())
 }

@@ -11,7 +11,7 @@ use super::table::{Cell, Column, Table};
 use super::text::{plural, printable};
 
 const TYPE_WIDTH: usize = 40;
-/// How many runs of one type the sentence names.
+/// How many runs of one type the sentence names, if there is room.
 const MOST_RUNS: usize = 16;
 
 fn heading(kernel: &KernelDetails) -> String {
@@ -56,23 +56,25 @@ pub fn write_table(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<(
     table.write(out)
 }
 
-/// `37 arguments, 464 bytes: 5 × char const*, int const*, …`
-pub fn write_sentence(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
+/// `37 arguments, 464 bytes: 5 × char const*, int const*, …` after a blank line, with as many types
+/// as fit in `lines`.
+pub fn sentence(kernel: &KernelDetails, lines: usize) -> String {
     let types = Vec::from_iter(explicit(kernel).map(type_of));
     let runs = Vec::from_iter(types.chunk_by(|a, b| a == b));
-    let mut parts = Vec::new();
-    for run in runs.iter().take(MOST_RUNS) {
-        parts.push(if let [only] = run {
-            only.clone()
-        } else {
-            format!("{} × {}", run.len(), run[0])
-        });
-    }
-    if let more @ 1.. = runs.iter().skip(MOST_RUNS).map(|run| run.len()).sum::<usize>() {
-        parts.push(format!("and {more} more"));
-    }
-    let sentence = format!("{}: {}. --all lists each.", heading(kernel), parts.join(", "));
-    writeln!(out, "\n{}", screen::hang(&printable(&sentence), 0))
+    let naming = |count: usize| {
+        let (named, others) = runs.split_at(count.min(runs.len()));
+        let mut parts = Vec::from_iter(named.iter().map(|run| match run {
+            [only] => only.clone(),
+            _ => format!("{} × {}", run.len(), run[0]),
+        }));
+        if let more @ 1.. = others.concat().len() {
+            parts.push(format!("and {more} more"));
+        }
+        let sentence = format!("{}: {}. --all lists each.", heading(kernel), parts.join(", "));
+        format!("\n{}\n", screen::hang(&printable(&sentence), 0))
+    };
+    let mut sentences = (2..=MOST_RUNS).rev().map(naming);
+    sentences.find(|text| screen::height_of(text.as_bytes()) <= lines).unwrap_or_else(|| naming(1))
 }
 
 fn type_of(argument: &ArgumentRow) -> String {

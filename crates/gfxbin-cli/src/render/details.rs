@@ -71,7 +71,7 @@ fn title(name: &str) -> String {
         return name.to_owned();
     }
     let name = name.strip_prefix("void ").unwrap_or(name);
-    screen::hang(&fit(name, (2 * width).min(name.len() - 1).max(width)), 0)
+    screen::hang(&fit(name, (2 * width).min(name.len().saturating_sub(1)).max(width)), 0)
 }
 
 pub fn write_field(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {

@@ -50,18 +50,20 @@ pub struct Stdout {
 
 impl Write for Stdout {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        if let Some(excerpt) = &mut self.excerpt {
+            excerpt.take(data);
+            return Ok(data.len());
+        }
         if self.is_terminal {
             progress::finish();
         }
-        match &mut self.excerpt {
-            Some(excerpt) => excerpt.write(&mut self.lock, data),
-            None => self.lock.write(data),
-        }
+        self.lock.write(data)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         if let Some(excerpt) = &mut self.excerpt {
-            excerpt.flush(&mut self.lock)?;
+            progress::finish();
+            excerpt.release(&mut self.lock)?;
         }
         self.lock.flush()
     }

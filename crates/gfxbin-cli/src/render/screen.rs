@@ -81,6 +81,8 @@ pub fn say_left_out(out: &mut impl Write, sentences: &str) -> io::Result<()> {
 }
 
 /// Holds a listing back until it is known whether it is too long for a terminal.
+///
+/// It takes the rest of a long one too, so that errors and the status are the same as in a pipe.
 pub(super) struct Excerpt {
     screen_lines: usize,
     held: Vec<u8>,
@@ -92,27 +94,25 @@ impl Excerpt {
         Self { screen_lines, held: Vec::new(), lines: 0 }
     }
 
-    /// Once the listing is too long, this writes its start and acts as a pipe into `head` does.
-    pub fn write(&mut self, out: &mut impl Write, data: &[u8]) -> io::Result<usize> {
-        let most_lines = SCROLLED_LINES.max(self.screen_lines);
-        if self.lines <= most_lines {
+    fn is_too_long(&self) -> bool {
+        self.lines > SCROLLED_LINES.max(self.screen_lines)
+    }
+
+    pub fn take(&mut self, data: &[u8]) {
+        if !self.is_too_long() {
             self.held.extend(data);
             self.lines += data.iter().filter(|&&byte| byte == b'\n').count();
-            if self.lines <= most_lines {
-                return Ok(data.len());
-            }
-            self.write_start(out)?;
         }
-        Err(io::ErrorKind::BrokenPipe.into())
     }
 
-    pub fn flush(&mut self, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(&std::mem::take(&mut self.held))
-    }
-
-    fn write_start(&mut self, out: &mut impl Write) -> io::Result<()> {
+    /// Writes what is held, or only its start.
+    pub fn release(&mut self, out: &mut impl Write) -> io::Result<()> {
+        let held = std::mem::take(&mut self.held);
+        if held.is_empty() || !self.is_too_long() {
+            return out.write_all(&held);
+        }
         let mut used = 2;
-        for line in std::mem::take(&mut self.held).split_inclusive(|&byte| byte == b'\n') {
+        for line in held.split_inclusive(|&byte| byte == b'\n') {
             used += height_of(line);
             if used > self.screen_lines {
                 break;

@@ -22,6 +22,7 @@ fn a_condition_keeps_the_rows_that_meet_it() {
         ("(lds >= 16KiB || spills != 0) && occupancy = 4", "128"),
         ("not dynamic_stack and !(limited_by == hardware)", "12 128"),
         ("limited_by == vgpr and descriptor_only == false", "128"),
+        ("limited_by != wg and lds > 0", "12"),
         ("name == 'fir<1?>' or name == saxpy", "6 22"),
         ("target == MI300X and launch_lds == null and file != *.co and vgprs = 6", "6"),
     ] {
@@ -33,12 +34,18 @@ fn a_condition_keeps_the_rows_that_meet_it() {
 
 #[test]
 fn every_key_of_a_row_can_be_tested() {
-    let row = run_where("kernels", "scratch > 0").ok().rows().remove(0);
+    // To a glob, the brackets would be a set of letters.
+    let sandbox = Sandbox::new().with("[x]/a.so", std::fs::read(gfxbin_testkit::DEMO).unwrap());
+    let rows = |condition: &str| {
+        let mut command = sandbox.command("kernels [x] -t gfx942 --json --where");
+        Output::of(command.arg(condition), b"").ok().rows()
+    };
+    let row = rows("scratch > 0").remove(0);
     let tests = row.as_object().unwrap().iter().map(|(key, value)| match value {
         Value::String(text) => format!("{key} == '{text}'"),
         other => format!("{key} == {other}"),
     });
-    assert_eq!(run_where("kernels", &Vec::from_iter(tests).join(" and ")).ok().rows(), [row]);
+    assert_eq!(rows(&Vec::from_iter(tests).join(" and ")), [row]);
 }
 
 #[test]

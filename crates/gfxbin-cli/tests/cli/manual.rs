@@ -59,7 +59,7 @@ fn console_blocks_show_real_output() {
     for path in pages() {
         let page = fs::read_to_string(&path).unwrap();
         let real = with_real_output(&page);
-        if std::env::var_os("BLESS").is_some() {
+        if page != real && std::env::var_os("BLESS").is_some() {
             fs::write(&path, real).unwrap();
         } else {
             let difference = page.lines().zip(real.lines()).find(|(shown, real)| shown != real);

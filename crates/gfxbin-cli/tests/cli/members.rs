@@ -18,10 +18,8 @@ fn packages() -> Sandbox {
         ("data.tgz", &solid),
         ("a.kpack", &packed),
     ];
-    let image = OciLayout::of(&[&gzip(&tar(&[
-        ("opt/one.co", &code("one")),
-        ("opt/two.co", &code("two")),
-    ]))]);
+    let image =
+        OciLayout::of(&[&tar(&[("opt/one.co", &code("one")), ("opt/two.co", &code("two"))])]);
     image.write_to(&sandbox.path("image"));
     sandbox.with("a.whl", zip(true, &members)).with("image.tar", image.tar())
 }
@@ -102,5 +100,20 @@ fn a_member_never_replaces_its_package() {
     sandbox.run("slim a.whl!lib/libdemo.so --keep gfx942 --in-place").says(2, "its whole package");
     sandbox.run("slim a.whl!lib/libdemo.so --keep gfx942 -o a.whl").says(2, "replace an input");
     sandbox.run("slim a.whl!lib --keep gfx942 -o out").says(2, "`lib` is not one file");
+    for command in ["report", "baseline", "replace image.tar!opt/one.co --force"] {
+        sandbox.run(&format!("{command} a.whl!libs/k.co -o a.whl")).says(2, "replace an input");
+    }
+    sandbox.run("extract a.whl!libs/k.co -o a.whl").says(2, "`-o` needs a directory");
     assert_eq!(sandbox.read("a.whl"), wheel);
+}
+
+#[test]
+fn no_output_hides_a_member() {
+    let sandbox = packages();
+    let names = sandbox.names("");
+    for command in ["slim --keep gfx942", "extract", "baseline"] {
+        let output = sandbox.run(&format!("{command} libdemo.so -o a.whl!lib/libdemo.so"));
+        output.says(2, "it names a member of a package");
+    }
+    assert_eq!(sandbox.names(""), names);
 }

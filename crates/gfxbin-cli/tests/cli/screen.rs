@@ -100,7 +100,7 @@ fn narrow_names_differ_from_their_neighbours() {
         Output::of(sandbox.command("kernels old -k attention").env("COLUMNS", "80"), b"").ok();
     for (index, line) in output.stdout.lines().skip(2).enumerate() {
         assert!(line.chars().count() <= 80 && line.contains("attention"), "{line}");
-        assert!(line.contains(&format!(",{index}…")), "{line}");
+        assert!(line.split([',', '…']).any(|word| word == index.to_string()), "{line}");
     }
 }
 
@@ -141,11 +141,17 @@ mod terminal {
     use std::process::Stdio;
     use std::ptr::null_mut;
 
-    use super::{Sandbox, large_inputs};
+    use super::{CodeObject, Sandbox, json, large_inputs};
 
-    /// What a terminal of 80 by 24 shows of a command's standard output.
-    #[allow(unsafe_code, reason = "the standard library opens no terminal")]
+    /// What a terminal of 80 by 24 shows of the standard output of a command that succeeds.
     fn shown(sandbox: &Sandbox, args: &str) -> String {
+        let (text, status) = on_terminal(sandbox, args);
+        assert_eq!(status, Some(0), "{args}");
+        text
+    }
+
+    #[allow(unsafe_code, reason = "the standard library opens no terminal")]
+    fn on_terminal(sandbox: &Sandbox, args: &str) -> (String, Option<i32>) {
         let mut size = libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
         let mut ends = [0; 2];
         let [screen, program] = &mut ends;
@@ -166,8 +172,31 @@ mod terminal {
         let mut text = Vec::new();
         // Linux ends the text with an error.
         let _ = screen.read_to_end(&mut text);
-        assert!(matches!(child.wait().unwrap().code(), Some(0 | 1)), "{args}");
-        String::from_utf8(text).unwrap().replace('\r', "")
+        (String::from_utf8(text).unwrap().replace('\r', ""), child.wait().unwrap().code())
+    }
+
+    fn height(text: &str) -> usize {
+        text.lines().map(|line| line.chars().count().div_ceil(80).max(1)).sum()
+    }
+
+    #[test]
+    fn a_listing_that_is_cut_keeps_its_status() {
+        let sandbox = large_inputs();
+        for args in ["metadata missing old", "descriptor old missing", "disasm a.whl missing"] {
+            let (text, status) = on_terminal(&sandbox, args);
+            assert!(text.contains("only the start") && status == Some(2), "{args}: {status:?}");
+        }
+    }
+
+    #[test]
+    fn many_kinds_of_argument_give_way_to_the_summary() {
+        let argument = |at| json!({".offset": 8 * at, ".size": 8, ".value_kind": "by_value"});
+        let keys = json!({".vgpr_spill_count": 9, ".args": Vec::from_iter((0..16).map(argument))});
+        let types = (10..26).map(|n| format!("36a_structure_with_quite_a_long_name{n}"));
+        let name = format!("_Z1k{}", String::from_iter(types));
+        let object = CodeObject::new("gfx906").kernel(&name, keys).kernel("other", json!({}));
+        let text = shown(&Sandbox::new().with("k.co", object.build()), "show k.co");
+        assert!(height(&text) <= 22 && text.contains("long_name10,"), "{text}");
     }
 
     #[test]
@@ -190,9 +219,7 @@ mod terminal {
             "slim a.whl --keep gfx942 --dry-run",
         ] {
             let text = shown(&sandbox, args);
-            let height: usize =
-                text.lines().map(|line| line.chars().count().div_ceil(80).max(1)).sum();
-            assert!(height < 24 && text.contains("--all"), "{args}:\n{text}");
+            assert!(height(&text) < 24 && text.contains("--all"), "{args}:\n{text}");
             assert!(shown(&sandbox, &format!("{args} --all")).lines().count() > 24, "{args}");
         }
     }

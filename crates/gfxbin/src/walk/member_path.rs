@@ -36,6 +36,13 @@ impl MemberPath {
     }
 }
 
+impl Input {
+    /// Whether this is a path that goes on inside a package, whether or not that has such a member.
+    pub fn is_member(&self) -> bool {
+        self.member_path().is_some()
+    }
+}
+
 /// One walk's search for a [`MemberPath`].
 pub(super) struct Search {
     path: MemberPath,

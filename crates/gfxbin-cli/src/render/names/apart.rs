@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
 use unicode_width::UnicodeWidthStr;
 
 use super::fit;
@@ -14,39 +13,52 @@ use super::fit;
 const LONGEST_PIECE: usize = 14;
 /// This much of a function's or a file's own name is kept before most of the forks.
 const SHORTEST_STEM: usize = 5;
+/// How often names that still read the same are shortened anew.
+const ROUNDS: usize = 4;
 
-/// Each of `names` in `width` columns. They are given in the order in which they are shown.
+/// Each of `names` in `width` columns.
 pub fn fit_apart(names: &[&str], width: usize) -> Vec<String> {
     let mut distinct = names.to_vec();
     distinct.sort_unstable();
     distinct.dedup();
-    let alone = Vec::from_iter(distinct.iter().map(|name| fit(name, width)));
-    let spellings = Vec::from_iter(distinct.iter().map(|name| compact(name)));
-    let pieces = Vec::from_iter(spellings.iter().map(|name| pieces(name)));
-
-    let mut shown = Vec::from_iter(names.iter().filter_map(|it| distinct.binary_search(it).ok()));
-    let order = shown.clone();
-    shown.dedup();
-    let mut neighbours: HashMap<usize, Vec<usize>> = HashMap::default();
-    for pair in shown.windows(2) {
-        neighbours.entry(pair[0]).or_default().push(pair[1]);
-        neighbours.entry(pair[1]).or_default().push(pair[0]);
+    let mut short = shorten_all(&distinct, compact, width);
+    if short.iter().any(|text| text.contains('…')) {
+        short = shorten_all(&distinct, terse, width);
     }
-
-    let mut short = Vec::with_capacity(distinct.len());
-    for (index, own) in alone.iter().enumerate() {
-        let is_unique = alone.iter().filter(|other| *other == own).count() == 1;
-        short.push(if own == distinct[index] || (is_unique && !own.contains('…')) {
-            own.clone()
-        } else {
-            let neighbours = neighbours.get(&index).map_or(&[][..], Vec::as_slice);
-            shorten(&pieces, index, neighbours, width)
-        });
-    }
-    order.into_iter().map(|index| short[index].clone()).collect()
+    let places = names.iter().filter_map(|name| distinct.binary_search(name).ok());
+    places.map(|index| short[index].clone()).collect()
 }
 
-fn shorten(names: &[Vec<&str>], index: usize, neighbours: &[usize], width: usize) -> String {
+/// Another text that reads the same as the one at `index`.
+fn twin_of(texts: &[String], index: usize) -> Option<usize> {
+    (0..texts.len()).find(|&other| other != index && texts[other] == texts[index])
+}
+
+fn shorten_all(names: &[&str], spell: fn(&str) -> String, width: usize) -> Vec<String> {
+    let spellings = Vec::from_iter(names.iter().map(|name| spell(name)));
+    let pieces = Vec::from_iter(spellings.iter().map(|name| pieces(name)));
+    let mut short = Vec::from_iter(names.iter().map(|name| fit(name, width)));
+    let is_unclear = |short: &[String], index: usize| {
+        short[index] != names[index]
+            && (short[index].contains('…') || twin_of(short, index).is_some())
+    };
+    let mut waiting = Vec::from_iter((0..names.len()).filter(|&index| is_unclear(&short, index)));
+    let mut rivals = vec![Vec::new(); names.len()];
+    for _ in 0..ROUNDS {
+        for &index in &waiting {
+            short[index] = shorten(&pieces, index, &rivals[index], width);
+        }
+        waiting.retain(|&index| {
+            let twin = twin_of(&short, index);
+            rivals[index].extend(twin);
+            twin.is_some()
+        });
+    }
+    short
+}
+
+/// `rivals` are the names that this one has been mistaken for.
+fn shorten(names: &[Vec<&str>], index: usize, rivals: &[usize], width: usize) -> String {
     let own = &names[index];
     let fork = |other: &Vec<&str>| own.iter().zip(other).take_while(|(a, b)| a == b).count();
     let outline = Outline::of(own);
@@ -63,9 +75,9 @@ fn shorten(names: &[Vec<&str>], index: usize, neighbours: &[usize], width: usize
     };
     forks.retain(|at| *at >= outline.stem.start || has_namesake(at));
 
-    let nearest = neighbours.iter().map(|&other| fork(&names[other]));
     choice.keep_each(forks.last().copied());
-    choice.keep_each(nearest.filter(|at| forks.contains(at)));
+    let latest_rivals = rivals.iter().rev().map(|&rival| fork(&names[rival]));
+    choice.keep_each(latest_rivals.filter(|&at| at < own.len()));
     choice.keep_run(outline.stem.clone().take(pieces_for(stem, SHORTEST_STEM)));
     choice.keep_each(forks.iter().copied());
     choice.keep_run(outline.stem.clone());
@@ -86,6 +98,24 @@ fn pieces_for(pieces: &[&str], width: usize) -> usize {
 /// `name` without what takes room and tells nothing.
 fn compact(name: &str) -> String {
     name.replace("(anonymous namespace)::", "").replace(", ", ",")
+}
+
+/// [`compact`], with `T` and `F` for a template's flags, and `3` for its `(Kind)3`.
+fn terse(name: &str) -> String {
+    const ENDS: [char; 3] = ['<', ',', '>'];
+    let mut text = String::new();
+    for part in compact(name).split_inclusive(ENDS) {
+        let argument = part.trim_end_matches(ENDS);
+        let after_cast = argument.strip_prefix('(').and_then(|cast| cast.split_once(')'));
+        text += match (argument, after_cast) {
+            ("true", _) => "T",
+            ("false", _) => "F",
+            (_, Some((_, number))) if number.parse::<i64>().is_ok() => number,
+            _ => argument,
+        };
+        text += &part[argument.len()..];
+    }
+    text
 }
 
 fn pieces(name: &str) -> Vec<&str> {
@@ -194,6 +224,8 @@ impl<'a> Choice<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::fit_apart;
 
     #[test]
@@ -208,11 +240,23 @@ mod tests {
             fit_apart(&names, 28),
             [
                 "flash_attn_ext_f16<256…,8…",
-                "flash_attn_ext…,16…,false…",
-                "flash_attn_ext…,16…,true…",
+                "flash_attn_ext_f16…,16…,F…",
+                "flash_attn_ext_f16…,16…,T…",
                 "scale(float*)"
             ]
         );
+    }
+
+    #[test]
+    fn instances_that_differ_in_many_arguments_all_read_differently() {
+        let name = |n: u32| {
+            let [fused, small] = [n & 1 > 0, n & 2 > 0];
+            format!("mul_mat_vec<(ggml_type){}, {}, {fused}, {small}>(int)", n / 16, n / 4 % 4)
+        };
+        let names = Vec::from_iter((0..96).map(name));
+        let short = fit_apart(&Vec::from_iter(names.iter().map(String::as_str)), 20);
+        assert_eq!(short[37], "mul_mat_vec<2,1,T,F>");
+        assert_eq!(BTreeSet::from_iter(short).len(), names.len());
     }
 
     #[test]

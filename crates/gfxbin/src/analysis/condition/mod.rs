@@ -84,7 +84,9 @@ impl Test {
             Self::IsSet(flag) => flag(row),
             Self::LacksCount(count) => count(row).is_none(),
             Self::LacksText(text) => text(row).is_none(),
-            Self::Reads(text, pattern) => text(row).is_some_and(|text| pattern.matches(text)),
+            Self::Reads(text, pattern) => {
+                text(row).is_some_and(|text| text == pattern.as_str() || pattern.matches(text))
+            }
             Self::IsNamed(pattern) => matches_name(pattern, &row.name),
             Self::IsFor(filter) => filter.matches(row.target.as_ref()),
         }

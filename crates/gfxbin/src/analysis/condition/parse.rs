@@ -217,8 +217,9 @@ fn number(word: &str) -> Result<u64> {
     })
 }
 
-/// The value of `limited_by` that `word` stands for. The table leaves out the plural's `s`.
+/// The value of `limited_by` that `word` stands for. The table has `vgpr`, `sgpr` and `wg`.
 fn limiter(word: &str) -> Result<&'static str> {
+    let word = if word.eq_ignore_ascii_case("wg") { "workgroup_size" } else { word };
     let names = LIMITERS.map(|(name, _)| name);
     let is_meant = |name: &&str| {
         name.eq_ignore_ascii_case(word) || name.trim_end_matches('s').eq_ignore_ascii_case(word)

@@ -59,10 +59,20 @@ pub fn llvm_features(target: &TargetId) -> String {
 
 /// Builds the `gfxbin` command with a Cargo profile, and returns its path.
 pub fn build_gfxbin(profile: &str) -> Result<PathBuf> {
+    Ok(build(&[], profile)?.join("gfxbin"))
+}
+
+/// The same for one of the library's examples.
+pub fn build_example(name: &str, profile: &str) -> Result<PathBuf> {
+    Ok(build(&["--example", name], profile)?.join("examples").join(name))
+}
+
+/// Returns the folder of what is built with `profile`.
+fn build(flags: &[&str], profile: &str) -> Result<PathBuf> {
     let mut cargo = command(env!("CARGO"), ["build", "--quiet", "--profile", profile]);
-    ensure!(cargo.current_dir(root()).status()?.success(), "gfxbin does not build");
+    ensure!(cargo.args(flags).current_dir(root()).status()?.success(), "gfxbin does not build");
     let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    Ok(root().join(target).join(profile).join("gfxbin"))
+    Ok(root().join(target).join(profile))
 }
 
 /// A command with its first arguments.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Benchmark, Reference, cub_code_object};
+use super::{Benchmark, Reference, SMALL_FILE_RATIO, cub_code_object};
 use crate::conformance::kernels::generated::{self, GPU};
 use crate::context::Context;
 use crate::tools::{Run, command, llvm};
@@ -13,7 +13,7 @@ use crate::tools::{Run, command, llvm};
 pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     Ok(vec![
         descriptor(context)?,
-        asm(context, "`asm`, one kernel", &generated::library(1)?, 10.0)?,
+        asm(context, "`asm`, one kernel", &generated::library(1)?, SMALL_FILE_RATIO)?,
         asm(context, "`asm`, 10,000 kernels", &generated::library(10_000)?, 5.0)?,
         asm(context, "`asm`, a million instructions", &plain_instructions(context)?, 20.0)?
             .within_mib(128),

@@ -20,6 +20,8 @@ const MAX_SLOWDOWN: f64 = 1.1;
 /// A row of docs/performance.md, before it is measured.
 pub struct Benchmark {
     pub name: String,
+    /// The job, if it is timed on several inputs.
+    pub series: Option<&'static str>,
     ours: Command,
     pub reference: Reference,
     /// The least that the reference's time over ours should be. Below 1, it allows us to be slower.
@@ -55,11 +57,26 @@ impl Benchmark {
     ) -> Self {
         Self {
             name: name.into(),
+            series: None,
             ours,
             reference,
             min_ratio,
             max_mib: None,
             output_directories: Vec::new(),
+        }
+    }
+
+    /// One of the inputs over which the median of `job` is taken.
+    pub fn in_series(
+        job: &'static str,
+        input: &str,
+        ours: Command,
+        reference: Reference,
+        min_ratio: f64,
+    ) -> Self {
+        Self {
+            series: Some(job),
+            ..Self::new(format!("{job}, {input}"), ours, reference, min_ratio)
         }
     }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, ensure};
 use gfxbin::Walk;
 
-use super::{Benchmark, Reference};
+use super::{Benchmark, Reference, SMALL_FILE_RATIO};
 use crate::context::Context;
 use crate::tools::{Run, command, llvm, root};
 
@@ -30,16 +30,17 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     );
 
     Ok(vec![
-        setup.bundle("bundle, small", &small, "", 10.0),
-        setup.bundle("`-compress`, small", &small, "-compress", 10.0),
-        setup.unbundle("unbundle, small", &small, "small", 10.0),
-        setup.list("`-list`, small", "small", 10.0),
+        setup.bundle("bundle, small", &small, "", SMALL_FILE_RATIO),
+        setup.bundle("`-compress`, small", &small, "-compress", SMALL_FILE_RATIO),
+        setup.unbundle("unbundle, small", &small, "small", SMALL_FILE_RATIO),
+        setup.list("`-list`, small", "small", SMALL_FILE_RATIO),
         setup.bundle("bundle, cub", &cub, "", 2.5).within_mib(64),
         setup.unbundle("unbundle, cub", &cub, "cub", 2.5).within_mib(64),
         setup.bundle(&format!("`-compress`, cub (size {growth:+.1}%)"), &cub, "-compress", 1.5),
         setup.list("`-list`, cub compressed", "theirs", 50.0),
         setup.unbundle("unbundle and check, cub as LLVM compressed it", &cub, "theirs", 1.2),
         setup.unbundle("unbundle and check, cub as gfxbin compressed it", &cub, "ours", 2.0),
+        setup.against_its_hash(&cub),
     ])
 }
 
@@ -113,6 +114,14 @@ impl Setup {
         min_ratio: f64,
     ) -> Benchmark {
         self.benchmark(name, &format!("{} -input={input}", entries.unbundle), min_ratio)
+    }
+
+    /// No reader that checks LLVM's compressed bundle can be faster than its hash.
+    fn against_its_hash(&self, entries: &EntryArguments) -> Benchmark {
+        let ours = self.command(&self.ours, &format!("{} -input=theirs", entries.unbundle));
+        let md5 = Reference::new("`md5sum` of the payload", self.command("md5sum".as_ref(), "cub"));
+        let name = "`bundler`, unbundle and check, cub as LLVM compressed it";
+        Benchmark::new(name, ours, md5, 1.0 / 1.15).writing_to(&self.out)
     }
 
     fn list(&self, name: &str, input: &str, min_ratio: f64) -> Benchmark {

@@ -1,26 +1,22 @@
-//! `readobj --offloading`, `ls`, `extract` and `kernels`.
+//! `readobj --offloading`, `extract`, and `kernels` where LLVM cannot list them.
 
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Benchmark, Reference};
+use super::{Benchmark, Reference, extracting_script, shell};
 use crate::context::Context;
 use crate::tools::{command, llvm};
 
 pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     let rocsparse = context.corpus.rocsparse()?;
     let xla = context.corpus.xla()?;
-    let cub = context.corpus.cub()?;
     let offloading = "readobj --offloading";
 
     let mut benchmarks = vec![
         against_readobj(context, offloading, "rocSPARSE", &rocsparse, 30.0)?.within_mib(32),
         against_readobj(context, offloading, "XLA", &xla, 100.0)?.within_mib(32),
-        against_readobj(context, "ls", "rocSPARSE", &rocsparse, 10.0)?.within_mib(128),
-        against_readobj(context, "ls", "XLA", &xla, 10.0)?.within_mib(128),
-        against_readobj(context, "ls", "cub", &cub, 10.0)?.within_mib(128),
     ];
     benchmarks.extend(against_extracting(context)?);
     let kernels =
@@ -44,28 +40,16 @@ fn against_readobj(
 }
 
 /// The benchmarks whose references write all of ggml's code to files.
-fn against_extracting(context: &Context) -> Result<[Benchmark; 3]> {
+fn against_extracting(context: &Context) -> Result<[Benchmark; 2]> {
     let ggml = context.corpus.ggml()?;
     let out = context.scratch()?;
 
-    // llvm-objdump writes beside its input, so it is given a link in the output directory.
-    let objdump = llvm(22, "llvm-objdump")?;
-    let readelf = llvm(22, "llvm-readelf")?;
-    let extract_script = format!("ln -s \"$1\" lib.so; {} --offloading lib.so", objdump.display());
-    let notes_script = format!("{extract_script}; {} --notes lib.so.*gfx*", readelf.display());
-
     let extracting =
-        Reference::new("`llvm-objdump --offloading`", shell(&extract_script, &ggml, &out));
+        Reference::new("`llvm-objdump --offloading`", shell(&extracting_script()?, &ggml, &out));
     let copying = Reference::new("`cp`", command("cp", [&ggml, &out]));
-    let reading_notes = Reference::new(
-        "extracting, then `llvm-readelf --notes`",
-        shell(&notes_script, &ggml, &out),
-    );
-    let kernels = context.gfxbin_on("kernels --json", &ggml);
     let benchmarks = [
         Benchmark::new("`extract`, ggml", extract(context, &ggml, &out), extracting, 3.0),
         Benchmark::new("`extract`, ggml", extract(context, &ggml, &out), copying, 1.0 / 1.25),
-        Benchmark::new("`kernels --json`, ggml", kernels, reading_notes, 20.0),
     ];
     Ok(benchmarks.map(|benchmark| benchmark.writing_to(&out)))
 }
@@ -74,11 +58,4 @@ fn extract(context: &Context, input: &Path, out: &Path) -> Command {
     let mut extract = context.gfxbin_on("extract", input);
     extract.arg("-o").arg(out);
     extract
-}
-
-/// `script` in `directory`, with `input` as `$1`.
-fn shell(script: &str, input: &Path, directory: &Path) -> Command {
-    let mut shell = command("sh", ["-ec", script, "sh"]);
-    shell.arg(input).current_dir(directory);
-    shell
 }

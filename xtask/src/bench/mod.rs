@@ -8,22 +8,30 @@ mod explaining;
 mod finding;
 mod flow;
 mod installs;
+mod library;
+mod listing;
 mod notes;
 mod packages;
 mod python;
 mod replacing;
+mod samples;
 mod slim;
+mod small;
 mod source;
 mod stores;
+mod table;
+mod wheels;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use self::benchmark::{Benchmark, Reference, Times};
+use self::benchmark::{Benchmark, Reference};
+use self::table::Table;
 use crate::context::Context;
-use crate::tools::Run;
+use crate::tools::{Run, command, llvm};
 
 /// Benchmarks that share their inputs.
 struct Area {
@@ -31,11 +39,17 @@ struct Area {
     prepare: fn(&Context) -> Result<Vec<Benchmark>>,
 }
 
-/// It times a package that is built from this checkout, and not the command.
-const PYTHON_AREA: &str = "python";
+/// They time what is built from this checkout, and not the command.
+const OTHER_INTERFACES: [&str; 2] = ["library", "python"];
+
+/// The target for any command on a small file.
+const SMALL_FILE_RATIO: f64 = 12.0;
 
 const AREAS: &[Area] = &[
     Area { name: "finding", prepare: finding::benchmarks },
+    Area { name: "listing", prepare: listing::benchmarks },
+    Area { name: "small", prepare: small::benchmarks },
+    Area { name: "wheels", prepare: wheels::benchmarks },
     Area { name: "stores", prepare: stores::benchmarks },
     Area { name: "installs", prepare: installs::benchmarks },
     Area { name: "packages", prepare: packages::benchmarks },
@@ -44,7 +58,8 @@ const AREAS: &[Area] = &[
     Area { name: "slim", prepare: slim::benchmarks },
     Area { name: "replacing", prepare: replacing::benchmarks },
     Area { name: "explaining", prepare: explaining::benchmarks },
-    Area { name: PYTHON_AREA, prepare: python::benchmarks },
+    Area { name: "library", prepare: library::benchmarks },
+    Area { name: "python", prepare: python::benchmarks },
     Area { name: "bundler", prepare: bundler::benchmarks },
     Area { name: "source", prepare: source::benchmarks },
     Area { name: "disasm", prepare: disasm::benchmarks },
@@ -82,32 +97,40 @@ pub fn run(args: Args) -> Result<()> {
     };
     let budget = Duration::from_secs_f64(args.seconds);
 
-    println!("| job | gfxbin | peak memory | reference | its time | ratio | target | |");
-    println!("|---|--:|--:|---|--:|--:|---|---|");
+    let mut table = Table::start();
     for area in AREAS.iter().filter(|area| crate::is_chosen(area.name, &args.names)) {
         match &other_build {
-            None => compare_with_references(area, &context, budget)?,
-            Some(_) if area.name == PYTHON_AREA => {
-                eprintln!(
-                    "{PYTHON_AREA}: left out, as a build of the command has no Python package"
-                );
+            None => compare_with_references(area, &context, budget, &mut table)?,
+            Some(_) if OTHER_INTERFACES.contains(&area.name) => {
+                eprintln!("{}: left out, as it is no part of a build of the command", area.name);
             }
-            Some(other_build) => compare_builds(area, &context, other_build, budget)?,
+            Some(other) => compare_builds(area, [&context, other], budget, &mut table)?,
         }
+        table.sum_up_series();
     }
     Ok(())
 }
 
-fn compare_with_references(area: &Area, context: &Context, budget: Duration) -> Result<()> {
+fn compare_with_references(
+    area: &Area,
+    context: &Context,
+    budget: Duration,
+    table: &mut Table,
+) -> Result<()> {
     for mut benchmark in (area.prepare)(context)? {
         let times = benchmark.measure(budget)?;
-        print_row(&benchmark, &times, benchmark.peak_mib(context)?, benchmark.reference.name);
+        table.add(&benchmark, &times, benchmark.peak_mib(context)?, benchmark.reference.name);
     }
     Ok(())
 }
 
 /// Each build prepares the area for itself, as some rows reach the command through links.
-fn compare_builds(area: &Area, context: &Context, other: &Context, budget: Duration) -> Result<()> {
+fn compare_builds(
+    area: &Area,
+    [context, other]: [&Context; 2],
+    budget: Duration,
+    table: &mut Table,
+) -> Result<()> {
     let our_benchmarks = (area.prepare)(context)?;
     let their_benchmarks = (area.prepare)(other)?;
     for (ours, theirs) in our_benchmarks.into_iter().zip(their_benchmarks) {
@@ -115,40 +138,21 @@ fn compare_builds(area: &Area, context: &Context, other: &Context, budget: Durat
         let times = benchmark.measure(budget)?;
         let their_mib = benchmark.reference_peak_mib(context)?;
         let reference = format!("{}, {their_mib} MiB", benchmark.reference.name);
-        print_row(&benchmark, &times, benchmark.peak_mib(context)?, &reference);
+        table.add(&benchmark, &times, benchmark.peak_mib(context)?, &reference);
     }
     Ok(())
 }
 
-fn print_row(benchmark: &Benchmark, times: &Times, peak_mib: u64, reference: &str) {
-    let ratio = times.reference.div_duration_f64(times.ours);
-    let mut target = describe_ratio(benchmark.min_ratio);
-    let mut is_met = ratio >= benchmark.min_ratio;
-    if let Some(max_mib) = benchmark.max_mib {
-        target += &format!(", {max_mib} MiB");
-        is_met &= peak_mib <= max_mib;
-    }
-    println!(
-        "| {} | {:.1?} | {peak_mib} MiB | {reference} | {:.1?} | {} | {target} | {} |",
-        benchmark.name,
-        times.ours,
-        times.reference,
-        describe_ratio(ratio),
-        if is_met { "met" } else { "**missed**" },
-    );
+/// `script` in `directory`, with `input` as `$1`.
+fn shell(script: &str, input: &Path, directory: &Path) -> Command {
+    let mut shell = command("sh", ["-ec", script, "sh"]);
+    shell.arg(input).current_dir(directory);
+    shell
 }
 
-fn describe_ratio(ratio: f64) -> String {
-    if ratio < 1.0 {
-        format!("{}x as long", rounded(ratio.recip()))
-    } else {
-        format!("{}x faster", rounded(ratio))
-    }
-}
-
-/// To two decimals below ten, and to none above.
-fn rounded(factor: f64) -> f64 {
-    if factor < 10.0 { (factor * 100.0).round() / 100.0 } else { factor.round() }
+/// Has LLVM write each image of `$1` to `lib.so.*`. It writes beside its input, hence the link.
+fn extracting_script() -> Result<String> {
+    Ok(format!("ln -s \"$1\" lib.so; {} --offloading lib.so", llvm(22, "llvm-objdump")?.display()))
 }
 
 /// CuPy's code object for `processor`, in a file of its own.

@@ -5,7 +5,7 @@ pub mod damage;
 mod properties;
 pub mod seeds;
 
-use properties::{checks, code, encoder, files, flow, text};
+use properties::{checks, code, edits, encoder, files, flow, gates, text};
 
 /// Something that must hold for any bytes.
 pub struct Property {
@@ -20,11 +20,16 @@ pub struct Property {
 /// Every property.
 pub const PROPERTIES: &[Property] = &[
     Property { name: "walker", check: files::walker, seeds: seeds::containers },
+    Property { name: "images", check: files::walker, seeds: seeds::packages },
     Property { name: "bundles", check: files::bundles, seeds: seeds::bundles },
     Property { name: "kpack", check: files::walker, seeds: seeds::kpacks },
     Property { name: "stores", check: files::walker, seeds: seeds::stores },
     Property { name: "tensile", check: files::tensile, seeds: seeds::tensile_indexes },
     Property { name: "slim", check: files::slim, seeds: seeds::slimmable },
+    Property { name: "replace", check: edits::replace, seeds: seeds::slimmable },
+    Property { name: "edit", check: edits::kernel, seeds: seeds::kernel_texts },
+    Property { name: "baseline", check: gates::baseline, seeds: seeds::baselines },
+    Property { name: "condition", check: gates::condition, seeds: seeds::conditions },
     Property { name: "code-object", check: code::code_object, seeds: seeds::code_objects },
     Property { name: "source", check: code::source, seeds: seeds::assembled },
     Property { name: "descriptor", check: code::descriptor, seeds: seeds::descriptors },

@@ -11,7 +11,7 @@ use gfxbin_testkit::{
     padded, rocfft_cache, tar, tar_of, tensile_master, tensile_shard, thin_ar, zip,
 };
 
-use crate::properties::walk;
+use crate::properties::{edits, walk};
 
 const SOURCE: &str = include_str!("seed.s");
 
@@ -127,7 +127,7 @@ pub fn containers() -> Vec<Vec<u8>> {
 }
 
 /// Container images in each layout, with every kind of entry, and packages that list their files.
-fn packages() -> Vec<Vec<u8>> {
+pub fn packages() -> Vec<Vec<u8>> {
     let bundle = bundle().binary();
     let base = tar_of(&[
         TarEntry::Folder("usr"),
@@ -272,6 +272,28 @@ pub fn names() -> Vec<Vec<u8>> {
         "_ZZ4mainENKUlvE_clEv.kd",
     ];
     names.map(Vec::from).into()
+}
+
+/// A saved baseline of each version.
+pub fn baselines() -> Vec<Vec<u8>> {
+    fixtures(["baselines/version-1.jsonl", "baselines/version-2.jsonl"])
+}
+
+/// Tests for `--where`.
+pub fn conditions() -> Vec<Vec<u8>> {
+    let conditions = [
+        "vgpr_spills > 0 or (lds >= 32K and not dynamic_stack)",
+        "target == 'gfx9*' and limited_by != lds and agprs == null",
+        "name == \"gemm<*>\" or vgprs <= sgprs",
+    ];
+    conditions.map(Vec::from).into()
+}
+
+/// What an editor gives back: a kernel as it was, and with more code and registers.
+pub fn kernel_texts() -> Vec<Vec<u8>> {
+    let text = edits::EDIT.text();
+    let grown = ".rept 70 \n v_mov_b32 v200, s80 \n .endr \n s_endpgm";
+    vec![text.replace("s_endpgm", grown).into(), text.into()]
 }
 
 /// Assembler source.

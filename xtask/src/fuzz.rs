@@ -15,8 +15,12 @@ pub struct Args {
     /// Run only the properties whose names contain one of these
     names: Vec<String>,
 
-    /// How long each property runs
-    #[arg(long, default_value_t = 300)]
+    /// How many inputs each property is given
+    #[arg(long, default_value_t = 1_000_000)]
+    inputs: u64,
+
+    /// The most time that each property has for them
+    #[arg(long, default_value_t = 1200)]
     seconds: u32,
 
     /// How many run at once
@@ -29,18 +33,15 @@ pub fn run(args: Args) -> Result<()> {
     let chosen = PROPERTIES.iter().filter(|property| crate::is_chosen(property.name, &args.names));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs).build()?;
     let passed: Vec<bool> = pool.install(|| {
-        chosen
-            .par_bridge()
-            .map(|property| fuzz_and_print(&fuzzer, property, args.seconds))
-            .collect()
+        chosen.par_bridge().map(|property| fuzz_and_print(&fuzzer, property, &args)).collect()
     });
     ensure!(!passed.is_empty() && !passed.contains(&false), "the fuzzing did not pass");
     Ok(())
 }
 
 /// Returns whether the property held.
-fn fuzz_and_print(fuzzer: &Path, property: &Property, seconds: u32) -> bool {
-    let outcome = fuzz(fuzzer, property, seconds);
+fn fuzz_and_print(fuzzer: &Path, property: &Property, args: &Args) -> bool {
+    let outcome = fuzz(fuzzer, property, args);
     match &outcome {
         Ok(summary) => println!("ok      {}: {summary}", property.name),
         Err(error) => println!("FAILED  {}: {error:#}", property.name),
@@ -54,7 +55,7 @@ fn build() -> Result<PathBuf> {
                  --features libfuzzer --target-dir target/fuzz";
     command("cargo", flags.split_whitespace())
         .env("CARGO_PROFILE_RELEASE_LTO", "off")
-        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1")
+        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "2")
         .env("CARGO_PROFILE_RELEASE_INCREMENTAL", "true")
         .current_dir(root())
         .bytes()?;
@@ -63,7 +64,7 @@ fn build() -> Result<PathBuf> {
 }
 
 /// The inputs that reached new code stay in `.cache/fuzz`, so each run goes on from the last.
-fn fuzz(fuzzer: &Path, property: &Property, seconds: u32) -> Result<String> {
+fn fuzz(fuzzer: &Path, property: &Property, args: &Args) -> Result<String> {
     let folder = root().join(".cache/fuzz").join(property.name);
     fs::create_dir_all(folder.join("corpus"))?;
     for (number, seed) in (property.seeds)().iter().enumerate() {
@@ -71,7 +72,8 @@ fn fuzz(fuzzer: &Path, property: &Property, seconds: u32) -> Result<String> {
     }
     let log = folder.join("log");
     let status = command(fuzzer, ["corpus", "-timeout=60", "-print_final_stats=1"])
-        .arg(format!("-max_total_time={seconds}"))
+        .arg(format!("-runs={}", args.inputs))
+        .arg(format!("-max_total_time={}", args.seconds))
         .env("GFXBIN_PROPERTY", property.name)
         .current_dir(&folder)
         .stderr(fs::File::create(&log)?)
@@ -79,6 +81,7 @@ fn fuzz(fuzzer: &Path, property: &Property, seconds: u32) -> Result<String> {
     ensure!(status.success(), "see {}; the input is beside it", log.display());
     let text = fs::read_to_string(&log)?;
     let inputs = last_figure(&text, "number_of_executed_units:")?;
+    let seconds = last_figure(&text, " runs in ")?;
     let edges = last_figure(&text, " cov: ")?;
     Ok(format!("{inputs} inputs in {seconds} s, {edges} edges"))
 }

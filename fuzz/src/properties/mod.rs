@@ -2,9 +2,11 @@
 
 pub mod checks;
 pub mod code;
+pub mod edits;
 pub mod encoder;
 pub mod files;
 pub mod flow;
+pub mod gates;
 pub mod text;
 
 use std::num::NonZero;

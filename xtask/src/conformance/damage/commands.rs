@@ -43,9 +43,9 @@ pub fn every_byte(context: &Context) -> Result<String> {
     )
 }
 
-/// The same for `slim`, in longer steps: its files are larger, and each result is written twice.
+/// The same for `slim` and `replace`, in longer steps: their files are larger, and each result is written twice.
 pub fn slimming(context: &Context) -> Result<String> {
-    sweep(&["slim"], if context.full { 13 } else { 251 })
+    sweep(&["slim", "replace"], if context.full { 13 } else { 251 })
 }
 
 fn sweep(properties: &[&str], step: usize) -> Result<String> {

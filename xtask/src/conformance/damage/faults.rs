@@ -8,13 +8,18 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Result, ensure};
-use gfxbin_testkit::{Bundle, CodeObject, Elf, HOST, code_object, hip_id, padded};
+use gfxbin_testkit::{
+    Bundle, CodeObject, Elf, HOST, OciLayout, code_object, hip_id, padded, rocfft_cache, tar,
+};
 
 use super::{COMMANDS, Ending, Folder, children, count_passes, is_temporary};
 use crate::context::Context;
 use crate::tools::{Run, command};
 
 const OLD: &[u8] = b"what was there before";
+
+/// Room for a tar file's headers and its end, and for the start of a bundle.
+const TAR_SLACK: u64 = 64 << 10;
 
 const SIGINT: i32 = 2;
 const SIGKILL: i32 = 9;
@@ -28,14 +33,26 @@ const COPYING_WRITERS: &[&str] = &[
     "extract in -o out",
     "slim in --drop gfx942 -o old",
     "slim in --drop gfx942 --in-place",
+    "slim in.tar --drop gfx942 -o old",
+    "replace in new -o old",
+    "replace in new --in-place",
     "bundler -type=bc -targets=hipv4-amdgcn-amd-amdhsa--gfx1100 -input=in -output=old",
     "bundler -type=bc -unbundle -targets=hipv4-amdgcn-amd-amdhsa--gfx1100 -input=in -output=old",
 ];
 
 /// These write too little to be interrupted.
-const BRIEF_WRITERS: &[&str] = &["report in -o old", "asm source --target gfx1100 -o old"];
+const BRIEF_WRITERS: &[&str] = &[
+    "report in -o old",
+    "baseline in -o old",
+    "asm source --target gfx1100 -o old",
+    "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1100 -filetype=obj source -o old",
+    "launch clang -x assembler --target=amdgcn-amd-amdhsa -mcpu=gfx1100 -c source -o old",
+    "slim cache.kdb --drop gfx942 -o old",
+    "slim image.tar --drop gfx942 -o old",
+];
 
 /// A folder with `old`, an empty `out`, and as `in` a bundle that ends in `padding` zeros.
+/// `in.tar` holds that bundle, and the other inputs are small.
 fn prepare(context: &Context, padding: usize) -> Result<Folder> {
     let folder = Folder::new(context)?;
     let object = code_object("gfx1100", "k");
@@ -44,6 +61,17 @@ fn prepare(context: &Context, padding: usize) -> Result<Folder> {
     let bundle = bundle.claim_size(size).binary();
     folder.write("in", &bundle)?;
     open_input(&folder)?.set_len((bundle.len() + padding) as u64)?;
+    // The rest of the archive is zeros, which need not be written.
+    let start_of_tar = "tar --create in | head --bytes 64K > in.tar";
+    command("sh", ["-c", start_of_tar]).current_dir(&folder.path).bytes()?;
+    File::options().write(true).open(folder.join("in.tar"))?.set_len(padding as u64 + TAR_SLACK)?;
+
+    let [kept, dropped] = ["gfx1100", "gfx942"].map(|gpu| code_object(gpu, "k"));
+    let layer = tar(&[("a", &Bundle::hip("k", &["gfx942", "gfx1100"]).binary())]);
+    folder.write("image.tar", OciLayout::of(&[&layer]).tar())?;
+    folder
+        .write("cache.kdb", rocfft_cache(&[("k", "gfx1100", &kept), ("k", "gfx942", &dropped)]))?;
+    folder.write("new", [dropped, vec![0; 100]].concat())?;
     folder.write("source", ".zero 9000")?;
     folder.write("old", OLD)?;
     fs::create_dir(folder.join("out"))?;
@@ -89,7 +117,7 @@ pub fn failed_writes(context: &Context) -> Result<String> {
 fn write_past_size_limit(context: &Context, args: &str) -> Result<()> {
     let folder = prepare(context, 9000)?;
     let input = fs::metadata(folder.join("in"))?;
-    let ending = folder.run("--fsize=4096", args)?;
+    let ending = folder.run("--fsize=256", args)?;
     ensure!(ending.is_failure() && ending.message.contains("too large"), "`{args}`: {ending}");
     ensure_nothing_lost(&folder, &input, args)
 }

@@ -5,8 +5,8 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::{Context as _, Result, ensure};
 use gfxbin_testkit::{
-    Bundle, CodeObject, Compressed, HOST, ar, code_object, gzip, hip_id, msgpack, offload_binary,
-    patched, zip,
+    Bundle, CodeObject, Compressed, HOST, OciLayout, TarEntry, aks2, ar, code_object, gzip, hip_id,
+    msgpack, offload_binary, patched, rocfft_cache, tar, tar_of, zip,
 };
 use serde_json::json;
 
@@ -21,6 +21,11 @@ const NT_AMDGPU_METADATA: usize = 32;
 // Places in an OffloadBinary of version 2.
 const OFFLOAD_ENTRY_COUNT: usize = 24;
 const OFFLOAD_STRING_COUNT: usize = 48;
+
+// Places in the header of an AOTriton archive.
+const AKS2_INFLATED_SIZE: usize = 4;
+const AKS2_ENTRY_COUNT: usize = 8;
+const AKS2_DIRECTORY_SIZE: usize = 12;
 
 const ZIP_CENTRAL_HEADER: &[u8] = b"PK\x01\x02";
 /// The place of "uncompressed size" in that header.
@@ -90,6 +95,30 @@ fn binaries() -> Vec<Greedy> {
     ]
 }
 
+/// Kernel stores, tar files and container images.
+fn installs() -> Vec<Greedy> {
+    let store = aks2(&[("k", &code_object(GPU, "k"))]);
+    let claiming = |field| patched(store.clone(), field, &[0xff; 4]);
+    let layer = tar(&[("a", &bundle().binary())]);
+    let long_path = "a".repeat(20_000);
+    let long_name = "k".repeat(2 << 20);
+    let mut many_images = OciLayout::default();
+    let manifests = vec![many_images.image(&[&layer]); 5000];
+    vec![
+        Greedy::binary(claiming(AKS2_INFLATED_SIZE)),
+        Greedy::binary(claiming(AKS2_ENTRY_COUNT)).saying("the limit is 2097152"),
+        Greedy::binary(claiming(AKS2_DIRECTORY_SIZE)).saying("the limit is 67108864"),
+        Greedy::binary(rocfft_cache(&[(&long_name, GPU, b"")])),
+        Greedy::binary(tar_of(&[
+            TarEntry::Pax(&[("path", long_path.as_bytes())]),
+            TarEntry::File("a", b""),
+        ]))
+        .saying("the limit is 16384"),
+        Greedy::binary(OciLayout::of(&[&layer[..]; 1025]).tar()).saying("the limit is 1024"),
+        Greedy::binary(many_images.with_top(&manifests).tar()).saying("the limit is 4096"),
+    ]
+}
+
 fn bundle() -> Bundle {
     Bundle::hip("k", &[GPU])
 }
@@ -150,6 +179,23 @@ fn sources() -> Vec<Greedy> {
     ]
 }
 
+/// Sources that would expand for ever.
+fn expansions() -> Vec<Greedy> {
+    let fork = ".macro m n\n.if \\n\nm (\\n-1)\nm (\\n-1)\n.endif\n.endm\nm 60";
+    let parameters = lines(2000, |n| format!(" p{n}")).replace('\n', "");
+    vec![
+        Greedy::source(".macro m\nm\n.endm\nm").saying("levels of macros"),
+        Greedy::source(".include \"in\"").saying("levels of macros"),
+        Greedy::source(".rept 1 << 40\ns_nop 0\n.endr").saying("expanded statements"),
+        Greedy::source(".rept 99999\n.rept 99999\nx = 1\n.endr\n.endr")
+            .saying("expanded statements"),
+        Greedy::source(fork).saying("expanded statements"),
+        Greedy::source(".macro m a\nm \\a\\a\n.endm\nm x").saying("bytes of arguments"),
+        Greedy::source(format!(".macro m{parameters}\n.endm")).saying("parameters of a macro"),
+        Greedy::source("a: .fill 1 + b - a, 1, 0\nb:").saying("passes over the source"),
+    ]
+}
+
 fn lines(count: usize, line: fn(usize) -> String) -> String {
     (0..count).map(|number| line(number) + "\n").collect()
 }
@@ -161,7 +207,9 @@ fn metadata_block(yaml: &str) -> String {
 pub fn refusals(context: &Context) -> Result<String> {
     let folder = Folder::new(context)?;
     let mut outcomes = Vec::new();
-    for (case, input) in binaries().into_iter().chain(sources()).enumerate() {
+    for (case, input) in
+        [binaries(), installs(), sources(), expansions()].into_iter().flatten().enumerate()
+    {
         outcomes.push(input.check(&folder).with_context(|| format!("case {case}")));
     }
     let count = count_passes(outcomes)?;

@@ -34,6 +34,8 @@ pub struct RegisterId(u16);
 impl RegisterId {
     /// The lower half of VCC, and all of it in a wave of 32.
     pub const VCC_LO: Self = Self(VCC);
+    /// The upper half of VCC.
+    pub const VCC_HI: Self = Self(VCC + 1);
     /// M0.
     pub const M0: Self = Self(TRAP_END);
     /// The scalar condition code.

@@ -251,6 +251,13 @@ fn registers_must_be_reserved() {
     assert!(messages("v_accvgpr_write_b32 a8, 0", "").ends_with(".amdhsa_next_free_vgpr to 17"));
     assert!(messages("s_mov_b64 s[40:41], 0", "").ends_with(".amdhsa_next_free_sgpr to 42"));
 
+    assert_eq!(messages("s_mov_b32 s15, 0", ""), "");
+    assert_eq!(messages("s_mov_b32 s13, vcc_lo", ""), "");
+    let uses_vcc = ".type f,@function; f:; s_mov_b32 vcc_hi, 0; s_setpc_b64 s[0:1]";
+    for body in ["s_mov_b32 s14, vcc_lo", "s_mov_b32 s14, 0; s_call_b64 s[0:1], f"] {
+        assert!(messages(body, uses_vcc).contains("16 SGPRs, of which VCC takes two"), "{body}");
+    }
+
     let callees = ".type f,@function; f:; s_branch g; .type g,@function; g:; v_mov_b32 v9, 0;
         s_setpc_b64 s[0:1]";
     assert!(messages("s_call_b64 s[0:1], f", callees).contains("in its callee g, uses v9"));

@@ -27,7 +27,7 @@ impl HighestRegisters {
         let mut all = Self::default();
         for step in steps {
             for access in graph.accesses(step) {
-                all.has_vcc |= access.first == RegisterId::VCC_LO;
+                all.has_vcc |= matches!(access.first, RegisterId::VCC_LO | RegisterId::VCC_HI);
                 let file = access.first.file();
                 let Some(index) = Self::FILES.iter().position(|&it| Some(it) == file) else {
                     continue;

@@ -12,12 +12,15 @@ use crate::code::{Function, Graph, HighestRegisters};
 use crate::code_object::descriptor::{ACCUM_GRANULE, Descriptor, Field};
 
 const SHARED_VGPR_GRANULE: u32 = 8;
+/// Before gfx10, VCC takes this many of the SGPRs that are reserved.
+const VCC_SGPRS: u32 = 2;
 
 /// What the reachable code of one function needs.
 #[derive(Clone, Default)]
 pub(super) struct Usage {
     /// For each of [`HighestRegisters::FILES`].
     highest: [Option<Use>; HighestRegisters::FILES.len()],
+    has_vcc: bool,
     pub callees: Vec<usize>,
 }
 
@@ -33,7 +36,8 @@ impl Usage {
     pub fn of(graph: &Graph, callees: Vec<usize>) -> Self {
         let reachable = graph.blocks().iter().filter(|block| block.is_reachable);
         let steps = reachable.flat_map(|block| known_steps(graph, block));
-        let highest = HighestRegisters::of(graph, steps).by_file.map(|highest| {
+        let HighestRegisters { by_file, has_vcc } = HighestRegisters::of(graph, steps);
+        let highest = by_file.map(|highest| {
             let highest = highest?;
             Some(Use {
                 number: highest.number,
@@ -41,7 +45,7 @@ impl Usage {
                 instruction: graph.instruction(highest.step)?,
             })
         });
-        Self { highest, callees }
+        Self { highest, has_vcc, callees }
     }
 }
 
@@ -56,6 +60,8 @@ pub(super) fn check(
     for (caller, usage) in usages.iter().enumerate() {
         usage.callees.iter().for_each(|&callee| callers[callee].push(caller));
     }
+    let vcc_users = (0..usages.len()).filter(|&index| usages[index].has_vcc);
+    let vcc_users = first_reached(vcc_users, &callers);
     for (index, file) in HighestRegisters::FILES.into_iter().enumerate() {
         let highest = Vec::from_iter(usages.iter().map(|usage| usage.highest[index]));
         let neediest = neediest_callees(&highest, &callers);
@@ -65,7 +71,8 @@ pub(super) fn check(
                 && let Some(used) = highest[user]
             {
                 let callee = (user != kernel).then(|| &functions[user]);
-                let faults = Vec::from_iter(excess(descriptor, file, used, callee));
+                let has_vcc = file == RegisterFile::Scalar && vcc_users[kernel].is_some();
+                let faults = Vec::from_iter(excess(descriptor, file, used, has_vcc, callee));
                 fault::report(&functions[kernel], faults, log);
             }
         }
@@ -76,29 +83,38 @@ pub(super) fn check(
 fn neediest_callees(highest: &[Option<Use>], callers: &[Vec<usize>]) -> Vec<Option<usize>> {
     let mut users = Vec::from_iter((0..highest.len()).filter(|&index| highest[index].is_some()));
     users.sort_by_key(|&index| Reverse(highest[index].map(|used| used.number)));
-    let mut neediest = vec![None; highest.len()];
+    first_reached(users, callers)
+}
+
+/// For each function, the first of `users` that is itself or that it leads to.
+fn first_reached(
+    users: impl IntoIterator<Item = usize>,
+    callers: &[Vec<usize>],
+) -> Vec<Option<usize>> {
+    let mut reached = vec![None; callers.len()];
     let mut pending = Vec::new();
     for user in users {
         pending.push(user);
         while let Some(function) = pending.pop() {
-            if neediest[function].is_none() {
-                neediest[function] = Some(user);
+            if reached[function].is_none() {
+                reached[function] = Some(user);
                 pending.extend(&callers[function]);
             }
         }
     }
-    neediest
+    reached
 }
 
 fn excess(
     descriptor: &Descriptor,
     file: RegisterFile,
     used: Use,
+    has_vcc: bool,
     callee: Option<&Function>,
 ) -> Option<Fault> {
     let reserved = reserved(descriptor, file)?;
     let needed = u32::from(used.number) + 1;
-    if needed <= reserved {
+    if needed + VCC_SGPRS * u32::from(has_vcc) <= reserved {
         return None;
     }
     let Use { address, instruction, .. } = used;
@@ -109,10 +125,15 @@ fn excess(
         RegisterFile::Accumulator => "AGPRs",
         _ => "SGPRs",
     };
+    let remedy = remedy(descriptor, file, needed);
+    let rest = if has_vcc && needed <= reserved {
+        format!(", of which VCC takes two; raise {remedy}, with .amdhsa_reserve_vcc 1")
+    } else {
+        format!("; raise {remedy}")
+    };
     let message = format!(
         "`{instruction}` at {address:#x}{within} uses {register}, but the descriptor reserves \
-         {reserved} {kind}; raise {}",
-        remedy(descriptor, file, needed),
+         {reserved} {kind}{rest}"
     );
     Some(Fault { rule: Check::Register.error(kind), address, earlier_address: None, message })
 }

@@ -30,7 +30,7 @@ pub fn check(context: &Context) -> Result<String> {
     let mut shares = Vec::new();
     let mut unresolved = BTreeMap::<String, usize>::new();
     let mut excesses = Vec::new();
-    let packages = context.corpus.packages.iter();
+    let packages = context.corpus.packages.iter().chain(&context.corpus.incomplete);
     for package in packages.filter(|package| context.full || SAMPLE.contains(&&*package.name)) {
         let mut explain = context.gfxbin_on("explain --json", &package.folder());
         let mut child = explain.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;

@@ -60,7 +60,8 @@ pub fn spills_and_faults(count: usize) -> Vec<u8> {
             .loc 1 {number}
             v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], v[0:3]
             s_cbranch_scc1 .L{number}
-            v_add_f32 v4, v0, v{register}"
+            v_add_f32 v4, v0, v{register}
+            scratch_store_dword off, v4, s32"
         )
     });
     function(std::iter::once(".file 1 \"k.hip\"".to_owned()).chain(loops))

@@ -181,19 +181,32 @@ fn many_faults_in_instructions_fit_a_screen() {
 }
 
 #[test]
-fn a_kernel_that_states_no_spill_has_private_data() {
-    let store =
-        CALLER_AND_CALLEE.replace("  s_endpgm", "  scratch_store_dword off, v0, off\n  s_endpgm");
-    let metadata = ".amdgpu_metadata
+fn only_what_the_metadata_counts_is_a_spill() {
+    let code = "scratch_store_dword off, v0, off
+        scratch_load_dword v0, off, off
+        v_writelane_b32 v1, s0, 0
+        s_endpgm";
+    let private = "\n  private    2 scratch instructions for arrays and other data; 0 in loops";
+    for (vgprs, sgprs, expected) in [
+        (0, 0, format!("none{private}")),
+        (0, 1, format!("1 lane write; 0 in loops{private}")),
+        (1, 0, "1 scratch store and 1 scratch load; 0 in loops\n  calls".to_owned()),
+    ] {
+        let metadata = format!(
+            ".amdgpu_metadata
 amdhsa.version: [1, 2]
 amdhsa.kernels:
-  - { .name: caller, .symbol: caller.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4,
+  - {{ .name: caller, .symbol: caller.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4,
       .group_segment_fixed_size: 0, .private_segment_fixed_size: 4, .wavefront_size: 64,
-      .sgpr_count: 40, .vgpr_count: 4, .max_flat_workgroup_size: 64, .vgpr_spill_count: 0 }
+      .sgpr_count: 40, .vgpr_count: 4, .max_flat_workgroup_size: 64,
+      .vgpr_spill_count: {vgprs}, .sgpr_spill_count: {sgprs} }}
 .end_amdgpu_metadata
-";
-    let sandbox = Sandbox::new().with("k.s", store + metadata);
-    sandbox.run("asm k.s --shared -o k.co").ok();
-    let text = sandbox.run("explain k.co").ok().stdout;
-    assert!(text.contains("none by the metadata; private data takes 1 scratch store"), "{text}");
+"
+        );
+        let source = CALLER_AND_CALLEE.replace("s_endpgm", code) + &metadata;
+        let sandbox = Sandbox::new().with("k.s", source);
+        sandbox.run("asm k.s --shared -o k.co").ok();
+        let text = sandbox.run("explain k.co").ok().stdout;
+        assert!(text.contains(&format!("spills     {expected}")), "{text}");
+    }
 }

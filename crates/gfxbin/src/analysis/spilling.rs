@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Demand;
 use super::explain::SpillCounts;
 use crate::base::Result;
-use crate::code::{Callee, Function, Program, SpillKind};
+use crate::code::{Callee, Function, Graph, Program, Spill, SpillKind};
 use crate::code_object::Resources;
 
 /// The bytes of scratch memory that one register takes.
@@ -33,7 +33,7 @@ pub struct Spilling {
     pub cause: Option<SpillCause>,
 }
 
-/// The spill code of one function, without what it does with indexed arrays.
+/// The spill code of one function, without what it does with private data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SpillSites {
@@ -47,6 +47,25 @@ pub struct SpillSites {
     /// The registers that the other scratch stores move.
     #[serde(skip)]
     stored_registers: u64,
+}
+
+impl SpillSites {
+    /// `spills` are those of `graph`.
+    pub fn of(graph: &Graph, spills: &[Spill]) -> Self {
+        let mut sites = Self::default();
+        for spill in spills.iter().filter(|spill| !spill.is_private) {
+            sites.all.count(spill);
+            if graph.depth_at(spill.step) > 0 {
+                sites.in_loops.count(spill);
+            }
+            if spill.is_save {
+                sites.saves += 1;
+            } else if spill.kind == SpillKind::ScratchStore {
+                sites.stored_registers += u64::from(spill.registers);
+            }
+        }
+        sites
+    }
 }
 
 /// The spill code of a function that a kernel calls, itself or through others.
@@ -153,18 +172,7 @@ impl<'a> SpillFinder<'a> {
 
 fn examine(program: &Program, function: &Function) -> Result<Option<Examined>> {
     let Some(graph) = function.graph()? else { return Ok(None) };
-    let mut sites = SpillSites::default();
-    for spill in graph.spills().iter().filter(|spill| !spill.is_indexed) {
-        sites.all.count(spill);
-        if graph.depth_at(spill.step) > 0 {
-            sites.in_loops.count(spill);
-        }
-        if spill.is_save {
-            sites.saves += 1;
-        } else if spill.kind == SpillKind::ScratchStore {
-            sites.stored_registers += u64::from(spill.registers);
-        }
-    }
+    let sites = SpillSites::of(&graph, &graph.spills());
     let mut examined = Examined { sites, callees: Vec::new(), unknown_calls: 0 };
     for call in graph.real_calls() {
         match program.callee(function, call.target) {

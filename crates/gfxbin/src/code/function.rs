@@ -32,6 +32,9 @@ pub struct Function<'a> {
     pub(super) is_compute_kernel: bool,
     /// False for a kernel that is given no scratch memory.
     pub(super) may_use_scratch: bool,
+    /// Each is false for a kernel whose metadata counts no such spill.
+    pub(super) may_spill_vgprs: bool,
+    pub(super) may_spill_sgprs: bool,
     /// Where its bytes are in the code object.
     offset: usize,
     /// Its address or, in a relocatable object, its offset: what tells it from other functions.
@@ -122,6 +125,8 @@ impl<'a> CodeObject<'a> {
                 is_kernel: false,
                 is_compute_kernel: false,
                 may_use_scratch: true,
+                may_spill_vgprs: true,
+                may_spill_sgprs: true,
                 offset: offset as usize,
                 place: self.place_of(symbol.value, offset),
                 gpu,
@@ -168,6 +173,8 @@ impl<'a> Function<'a> {
             is_kernel,
             is_compute_kernel: is_kernel,
             may_use_scratch: true,
+            may_spill_vgprs: true,
+            may_spill_sgprs: true,
             offset: 0,
             place: offset,
             gpu: Some(gpu),
@@ -182,13 +189,18 @@ impl<'a> Function<'a> {
         gpu: Option<&'static Processor>,
     ) -> Option<Self> {
         let code = kernel.code?;
+        let resources = &kernel.resources;
+        let is_compute_kernel = object.os_abi() != OsAbi::Pal;
+        let states_spills = is_compute_kernel && !resources.descriptor_only;
         Some(Self {
             name,
             address: code.address,
             bytes: object.bytes_in(code.span)?,
             is_kernel: true,
-            is_compute_kernel: object.os_abi() != OsAbi::Pal,
-            may_use_scratch: kernel.resources.scratch != Some(0) || kernel.resources.dynamic_stack,
+            is_compute_kernel,
+            may_use_scratch: resources.scratch != Some(0) || resources.dynamic_stack,
+            may_spill_vgprs: !states_spills || resources.vgpr_spills > 0,
+            may_spill_sgprs: !states_spills || resources.sgpr_spills > 0,
             offset: code.span.offset as usize,
             place: object.place_of(code.address, code.span.offset),
             gpu,

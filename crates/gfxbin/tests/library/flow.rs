@@ -238,3 +238,22 @@ fn a_scalar_address_that_depends_on_data_is_no_spill() {
         assert_eq!(spills[0].is_indexed, is_indexed, "{before}");
     }
 }
+
+#[test]
+fn a_slot_that_is_only_stored_or_only_loaded_is_private_data() {
+    let private = |gpu, lines: &str| {
+        let spills = with_graph(gpu, lines, |graph| graph.spills());
+        Vec::from_iter(spills.iter().map(|spill| spill.is_private))
+    };
+    let flat = "scratch_store_dwordx4 off, v[0:3], s32
+        scratch_store_dword off, v0, s32 offset:16
+        scratch_load_dword v1, off, s32 offset:12
+        scratch_load_dword v1, off, s32 offset:20";
+    assert_eq!(private("gfx942", flat), [false, true, false, true]);
+    let buffer = "buffer_store_dword v0, off, s[0:3], s32
+        buffer_store_dword v0, off, s[0:3], s32 offset:4
+        buffer_load_dword v1, off, s[0:3], s32 offset:4";
+    assert_eq!(private("gfx906", buffer), [true, false, false]);
+    let worked_out = format!("{flat}; s_add_i32 s4, s32, 16; scratch_load_dword v1, off, s4");
+    assert_eq!(private("gfx942", &worked_out), [false; 5]);
+}

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gfxbin::code::{Graph, Liveness, SpillKind};
+use gfxbin::code::{Graph, Liveness, Spill};
 
 use crate::render::style::{self, paint};
 
@@ -28,7 +28,7 @@ pub struct Chart {
 
 impl Chart {
     /// `None` if the function has no instruction.
-    pub fn of(graph: &Graph, liveness: &Liveness) -> Option<Self> {
+    pub fn of(graph: &Graph, liveness: &Liveness, spills: &[Spill]) -> Option<Self> {
         let steps = graph.steps().len();
         let last_address = graph.address(steps.checked_sub(1)?);
         let count = steps.min(MAX_COLUMNS);
@@ -42,9 +42,8 @@ impl Chart {
                 column.depth = column.depth.max(depth);
             }
         }
-        for spill in graph.spills() {
-            let is_scratch = matches!(spill.kind, SpillKind::ScratchLoad | SpillKind::ScratchStore);
-            columns[spill.step * count / steps].has_scratch |= is_scratch;
+        for spill in spills {
+            columns[spill.step * count / steps].has_scratch |= spill.kind.is_scratch();
         }
         Some(Self { columns, first_address: graph.address(0), last_address })
     }

@@ -15,6 +15,7 @@ use gfxbin::analysis::explain::{
 };
 use gfxbin::code::UnresolvedKind;
 use gfxbin::isa::Class;
+use gfxbin::plumbing::SpillSites;
 
 pub use overview::Overview;
 
@@ -66,17 +67,19 @@ pub fn write_each(
 
 pub struct Page {
     explanation: Explanation,
-    states_no_spills: bool,
+    spills: SpillSites,
     chart: Option<Chart>,
 }
 
 impl Page {
     pub fn of(subject: &Subject) -> Self {
-        let liveness = subject.graph().liveness();
+        let graph = subject.graph();
+        let liveness = graph.liveness();
+        let spills = graph.spills();
         Self {
             explanation: Explanation::with(subject, &liveness),
-            states_no_spills: subject.states_no_spills(),
-            chart: Chart::of(subject.graph(), &liveness),
+            spills: SpillSites::of(graph, &spills),
+            chart: Chart::of(graph, &liveness, &spills),
         }
     }
 
@@ -94,8 +97,7 @@ impl Page {
             write_left_out(out, &function.loops, extent)?;
         }
         if !function.spill_lines.is_empty() {
-            let what = if self.states_no_spills { "private data" } else { "spills" };
-            write_heading(out, &format!("{what} by source line"))?;
+            write_heading(out, "spills by source line")?;
             spill_table(extent.first(&function.spill_lines), sources).write(out)?;
             write_left_out(out, &function.spill_lines, extent)?;
         }
@@ -145,7 +147,10 @@ fn write_summary(out: &mut impl Write, page: &Page, extent: Extent) -> io::Resul
     if function.peak_line.is_none() {
         write_field(out, "source", "no lines; compile with -g or -gline-tables-only")?;
     }
-    write_field(out, "spills", &spills(page))?;
+    write_field(out, "spills", &spills(&page.spills))?;
+    if function.spills.scratch_private > 0 {
+        write_field(out, "private", &private_data(function))?;
+    }
     for callee in extent.first(&function.callees) {
         let times = plural(callee.calls as usize, "call");
         let depth = if callee.depth > 0 {
@@ -185,33 +190,27 @@ fn peak(function: &Explanation) -> String {
     format!("{text}; at most {}", plural(function.peak_sgprs.into(), "SGPR"))
 }
 
-/// The uses of scratch memory, without those of indexed arrays.
+/// The uses of scratch memory, without those for private data.
 fn scratch_spills(counts: &SpillCounts) -> u64 {
-    counts.scratch_loads + counts.scratch_stores - counts.scratch_indexed
+    counts.scratch_loads + counts.scratch_stores - counts.scratch_private
 }
 
 fn lane_spills(counts: &SpillCounts) -> u64 {
     counts.lane_reads + counts.lane_writes
 }
 
-/// The sum of one figure over all that is in any loop.
-fn in_loops(function: &Explanation, figure: fn(&SpillCounts) -> u64) -> u64 {
-    let outermost = function.loops.iter().filter(|each| each.depth == 1);
-    outermost.map(|each| figure(&each.spills)).sum()
+fn spills(sites: &SpillSites) -> String {
+    match sites.all.total() {
+        0 => "none".to_owned(),
+        _ => format!("{}; {} in loops", spill_counts(&sites.all), sites.in_loops.total()),
+    }
 }
 
-fn spills(page: &Page) -> String {
-    let function = &page.explanation;
-    let all = &function.spills;
-    let looped = in_loops(function, SpillCounts::total);
-    let counts = format!("{}; {looped} in loops", spill_counts(all));
-    match all.scratch_indexed {
-        _ if all.total() == 0 => "none".to_owned(),
-        _ if page.states_no_spills => format!("none by the metadata; private data takes {counts}"),
-        0 => counts,
-        indexed if indexed == all.total() => format!("none, but indexed arrays take {counts}"),
-        indexed => format!("{counts}; {indexed} for indexed arrays"),
-    }
+fn private_data(function: &Explanation) -> String {
+    let all = plural(function.spills.scratch_private as usize, "scratch instruction");
+    let outermost = function.loops.iter().filter(|each| each.depth == 1);
+    let in_loops: u64 = outermost.map(|each| each.spills.scratch_private).sum();
+    format!("{all} for arrays and other data; {in_loops} in loops")
 }
 
 fn unresolved(unfollowed: &Unfollowed) -> String {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Extent, Page, count, in_loops, lane_spills, scratch_spills, write_each};
+use super::{Extent, Page, count, lane_spills, scratch_spills, write_each};
 use crate::render::names;
 use crate::render::style::{self, paint};
 use crate::render::table::{Cell, Column, Table};
@@ -22,7 +22,7 @@ pub struct Overview {
 }
 
 /// Greater for a function that has more need of an explanation.
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Weight {
     scratch_in_loops: u64,
     scratch: u64,
@@ -31,16 +31,11 @@ struct Weight {
 }
 
 fn weight(page: &Page) -> Weight {
-    let function = &page.explanation;
-    let peak = function.peak_vgprs;
-    if page.states_no_spills {
-        return Weight { peak, ..Weight::default() };
-    }
     Weight {
-        scratch_in_loops: in_loops(function, scratch_spills),
-        scratch: scratch_spills(&function.spills),
-        lanes: lane_spills(&function.spills),
-        peak,
+        scratch_in_loops: scratch_spills(&page.spills.in_loops),
+        scratch: scratch_spills(&page.spills.all),
+        lanes: lane_spills(&page.spills.all),
+        peak: page.explanation.peak_vgprs,
     }
 }
 

@@ -119,12 +119,6 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Whether it is a kernel whose metadata counts no spill. Then its scratch memory has only
-    /// private data, even at fixed addresses.
-    pub fn states_no_spills(&self) -> bool {
-        self.resources().is_some_and(|stated| !stated.descriptor_only && !stated.spills())
-    }
-
     pub(super) fn resources(&self) -> Option<&Resources> {
         self.code.resources.get(self.index)
     }

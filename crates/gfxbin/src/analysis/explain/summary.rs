@@ -36,7 +36,7 @@ pub struct Explanation {
     /// Its spills, in loops or not.
     #[serde(flatten)]
     pub spills: SpillCounts,
-    /// Those by source line and depth in loops, the deepest first, without the indexed arrays. It is
+    /// Those by source line and depth in loops, the deepest first, without the private data. It is
     /// empty if there are no lines.
     pub spill_lines: Vec<LineSpills>,
     /// The vector registers that a kernel's metadata states.
@@ -163,7 +163,7 @@ impl Explanation {
 
 fn spills_by_line(subject: &Subject, spills: &[Spill]) -> Vec<LineSpills> {
     let mut by_line = BTreeMap::<_, LineSpills>::new();
-    for spill in spills.iter().filter(|spill| !spill.is_indexed) {
+    for spill in spills.iter().filter(|spill| !spill.is_private) {
         let Some(source) = subject.line(spill.step) else { continue };
         let depth = subject.graph().depth_at(spill.step);
         let row = by_line.entry((source.clone(), depth));

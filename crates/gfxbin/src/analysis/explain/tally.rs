@@ -14,8 +14,9 @@ pub struct SpillCounts {
     pub scratch_loads: u64,
     /// Stores to it.
     pub scratch_stores: u64,
-    /// Those of both whose address depends on data: elements of arrays, and no spills.
-    pub scratch_indexed: u64,
+    /// Those of both that move private data, such as the elements of arrays, and are no spills.
+    #[serde(rename = "scratch_indexed")]
+    pub scratch_private: u64,
     /// Scalar registers that are taken out of the lanes of vector registers.
     pub lane_reads: u64,
     /// Those that are put there.
@@ -24,7 +25,7 @@ pub struct SpillCounts {
 
 impl SpillCounts {
     pub(in crate::analysis) fn count(&mut self, spill: &Spill) {
-        self.scratch_indexed += u64::from(spill.is_indexed);
+        self.scratch_private += u64::from(spill.is_private);
         *match spill.kind {
             SpillKind::ScratchLoad => &mut self.scratch_loads,
             SpillKind::ScratchStore => &mut self.scratch_stores,
@@ -36,7 +37,7 @@ impl SpillCounts {
     pub(in crate::analysis) fn add(&mut self, other: &Self) {
         self.scratch_loads += other.scratch_loads;
         self.scratch_stores += other.scratch_stores;
-        self.scratch_indexed += other.scratch_indexed;
+        self.scratch_private += other.scratch_private;
         self.lane_reads += other.lane_reads;
         self.lane_writes += other.lane_writes;
     }

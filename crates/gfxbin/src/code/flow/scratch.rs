@@ -1,12 +1,18 @@
-//! Telling the scratch accesses with a fixed address from those whose index is in a scalar register.
+//! Telling spills from the other uses of scratch memory, by their addresses.
 //!
 //! A spill's address is a constant, or a constant away from a pointer to the frame. If it is too
 //! large for the instruction, the compiler works it out in the same block.
 
+use std::ops::Range;
+
+use foldhash::HashSet;
 use gfxbin_isa::{Access, Class};
 
-use super::Graph;
 use super::operation::Operation;
+use super::{Graph, Spill, SpillKind};
+
+/// The bytes of scratch memory that one register takes.
+const REGISTER_SIZE: i64 = 4;
 
 /// A bit for each scalar register, of which the last stands for all the rest.
 type Scalars = u128;
@@ -48,6 +54,39 @@ impl Graph<'_> {
             }
         }
         indexed
+    }
+
+    /// A spill's slot is both stored and loaded at a fixed address. What only goes one way is
+    /// private data: it fills an indexed array, or it is an argument on the stack.
+    pub(super) fn mark_unpaired(&self, spills: &mut [Spill]) {
+        let is_fixed = |spill: &&mut Spill| spill.kind.is_scratch() && !spill.is_private;
+        let fixed = spills.iter_mut().filter(is_fixed);
+        let placed = fixed.map(|spill| Some((self.slots_of(spill)?, spill)));
+        // One that is worked out in a register could be the partner of any other.
+        let Some(placed) = placed.collect::<Option<Vec<_>>>() else { return };
+        let slots_used_by = |kind| {
+            let users = placed.iter().filter(|(_, spill)| spill.kind == kind);
+            HashSet::from_iter(users.flat_map(|(slots, _)| slots.clone()))
+        };
+        let stored = slots_used_by(SpillKind::ScratchStore);
+        let loaded = slots_used_by(SpillKind::ScratchLoad);
+        for (mut slots, spill) in placed {
+            let is_paired = slots.any(|slot| stored.contains(&slot) && loaded.contains(&slot));
+            spill.is_private = !is_paired && !spill.is_save;
+        }
+    }
+
+    /// The words of the frame that an access has, if the instruction itself tells.
+    fn slots_of(&self, spill: &Spill) -> Option<Range<i64>> {
+        let frame = if self.function.is_kernel { 0 } else { FRAME_POINTERS };
+        // A buffer's descriptor has four registers.
+        let is_base = |access: &&Access| access.operand.is_some() && access.count == 1;
+        if scalars(self.accesses(spill.step).iter().filter(is_base)) & !frame != 0 {
+            return None;
+        }
+        let offset = self.instruction(spill.step)?.modifiers().find(|it| it.name() == "offset");
+        let first = offset.map_or(0, |offset| offset.value()).div_euclid(REGISTER_SIZE);
+        Some(first..first + i64::from(spill.registers))
     }
 }
 

@@ -19,6 +19,9 @@ pub struct Spill {
     /// Whether its address depends on data. A spill's is fixed, so this is an element of a private
     /// array.
     pub is_indexed: bool,
+    /// Whether it moves the program's own data, and so is no spill: it is indexed, or nothing at a
+    /// fixed address goes the other way, or the kernel's metadata counts no spilled VGPR.
+    pub is_private: bool,
     /// Whether it stores a register of the caller's, which a device function must give back.
     pub is_save: bool,
     /// How many registers it moves.
@@ -37,6 +40,13 @@ pub enum SpillKind {
     LaneWrite,
     /// It takes one out of a register that such an instruction writes.
     LaneRead,
+}
+
+impl SpillKind {
+    /// Whether it uses scratch memory, and not a lane.
+    pub fn is_scratch(self) -> bool {
+        matches!(self, Self::ScratchStore | Self::ScratchLoad)
+    }
 }
 
 impl Graph<'_> {
@@ -79,8 +89,10 @@ impl Graph<'_> {
                     .and_then(|data| first_writes.get(data.first.index()))
                     .is_some_and(|&first| index < first);
             let registers = data.map_or(1, |data| data.count);
-            spills.push(Spill { step: index, kind, is_indexed, is_save, registers });
+            let is_private = is_indexed || (kind.is_scratch() && !self.function.may_spill_vgprs);
+            spills.push(Spill { step: index, kind, is_indexed, is_private, is_save, registers });
         }
+        self.mark_unpaired(&mut spills);
         spills
     }
 
@@ -105,6 +117,7 @@ impl Graph<'_> {
 
     fn is_lane_spill(&self, step: usize) -> bool {
         self.steps.list[step].operation == Operation::WriteLane
+            && self.function.may_spill_sgprs
             && self.steps.register(step, 1).is_some()
             && self.steps.register(step, 2).is_none()
     }

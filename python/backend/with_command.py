@@ -30,7 +30,9 @@ DATA = Path("gfxbin._native.data")
 def _command() -> Iterator[dict[str, str]]:
     """Builds the command into DATA, and yields the settings that build the module alike."""
     profile = os.environ.get("GFXBIN_PROFILE", "release")
-    cargo = ["cargo", "build", "--locked", "--package=gfxbin-cli", f"--profile={profile}"]
+    # With the module's package named too, both get the same features and share one library.
+    command = ["--package=gfxbin-cli", "--package=gfxbin-py", "--bin=gfxbin"]
+    cargo = ["cargo", "build", "--locked", *command, f"--profile={profile}"]
     messages = subprocess.check_output([*cargo, "--message-format=json-render-diagnostics"])
     built = [json.loads(line).get("executable") for line in messages.splitlines()]
     (DATA / "scripts").mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """The results that are complete when a call returns. All but `Report` are lists of rows."""
 
-from collections.abc import ItemsView, Iterable, KeysView, Mapping
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, ValuesView
 from typing import Any, SupportsIndex, TypeVar, overload
 
 from gfxbin import _native, _preview
@@ -63,6 +63,10 @@ class _Summarised(Table[_Row]):
     def keys(self) -> KeysView[str]:
         """The names of the facts. So `dict(result)` has them all, ready for `json.dump`."""
         return vars(self).keys()
+
+    def values(self) -> ValuesView[Any]:
+        """The facts, in the order of `keys`."""
+        return vars(self).values()
 
     def items(self) -> ItemsView[str, Any]:
         """Each fact with its name."""
@@ -133,8 +137,8 @@ class Changes(_Summarised[ChangeRow]):
     unmatched_rules: list[str]
     """The rules of `ignore` and `ignore_file` that match nothing."""
 
-    def markdown(self, top: int = 30) -> str:
-        """The changes for a pull request, with `top` kernels of each kind; 0 shows all."""
+    def markdown(self, top: int = 50) -> str:
+        """The changes for a pull request, with the `top` worst rows; 0 shows all."""
         return self._comparison.markdown(top)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -148,6 +148,21 @@ def test_a_baseline_is_saved_and_compared(tmp_path):
     assert (gfxbin.diff(saved, DEMO).passed, gfxbin.diff(saved, DEMO).compared) == (True, 12)
 
 
+def test_a_baseline_is_saved_again_in_the_folder_that_it_is_of(tmp_path):
+    (tmp_path / "k.co").write_bytes(code_object())
+    first = gfxbin.baseline(tmp_path, tmp_path / "baseline.jsonl")
+    assert gfxbin.baseline(tmp_path, tmp_path / "baseline.jsonl") == first
+
+
+def test_markdown_is_cut_where_the_commands_is(tmp_path):
+    many = [{"name": f"k{index}", "code": "s_endpgm"} for index in range(60)]
+    old, new = tmp_path / "old.co", tmp_path / "new.co"
+    old.write_bytes(code_object())
+    new.write_bytes(gfxbin.build_code_object("gfx942", many))
+    changes = gfxbin.diff(old, new)
+    assert changes.markdown() == command_text("diff", old, new, "--markdown") != changes.markdown(0)
+
+
 def test_a_report_is_saved(tmp_path):
     report = gfxbin.report(DEMO, tmp_path / "report.html", baseline=DEMO, runs_on="MI300X")
     assert report.html == (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -143,6 +143,7 @@ def test_facts_have_their_types_and_are_keys_too(kind, tmp_path):
     )
     assert [name for name, kind in declared.items() if not conforms(result[name], kind)] == []
     assert all(name in result and result.get(name) is result[name] for name in declared)
+    assert list(result.values()) == [result[name] for name in dict(result)]
     assert json.loads(json.dumps(dict(result))) == dict(result)
     for twin in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
         assert (twin, dict(twin), repr(twin)) == (result, dict(result), repr(result))

@@ -1,11 +1,11 @@
-//! What the command prints for people, as plain strings for the Python package.
+//! What the command shares with the Python package: mostly its texts for people, as plain strings.
 
 use std::io;
 
 use gfxbin::analysis::diff::Diff;
 use gfxbin::analysis::explain::{self, Subject};
-use gfxbin::plumbing::{CodePair, KernelDetails, map_metadata};
-use gfxbin::{Error, KernelFilter, Results, Survey, Walk};
+use gfxbin::plumbing::{CodePair, Guard, KernelDetails, map_metadata};
+use gfxbin::{Error, Input, KernelFilter, Results, Survey, Walk};
 
 use crate::args::RowFormat;
 use crate::commands::metadata::render_document;
@@ -40,6 +40,13 @@ impl<T> Gathered<T> {
         rows.for_each(drop);
         Self { value, errors, survey: results.survey().clone() }
     }
+}
+
+/// What keeps a baseline of `walk` from replacing an input.
+pub fn baseline_guard(walk: &Walk) -> Guard {
+    // A search of a directory passes an earlier baseline, but takes nothing from it.
+    let is_named = |input: &&Input| !matches!(input, Input::Path(path) if path.is_dir());
+    Guard::new().reading(walk.inputs().iter().filter(is_named).cloned())
 }
 
 /// A kernel's page of `show`.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gfxbin::analysis::diff::{Diff, Inventory, Policy};
 use gfxbin::edit::Rope;
-use gfxbin::plumbing::{CodePair, Content, Guard, code_pairs};
+use gfxbin::plumbing::{CodePair, Content, code_pairs};
 use gfxbin::{TargetId, Variant};
 use gfxbin_cli::embed::{self, Gathered};
 use pyo3::prelude::*;
@@ -133,7 +133,7 @@ pub fn baseline(source: &Bound<PyAny>, query: &Query, output: Option<PathBuf>) -
     let py = source.py();
     let walk = query.walk(source)?;
     if let Some(output) = &output {
-        Guard::new().reading(walk.inputs().to_vec()).check(output, Content::Text).or_raise(py)?;
+        embed::baseline_guard(&walk).check(output, Content::Text).or_raise(py)?;
     }
     let filter = query.kernels.clone();
     let text = query.finish(py, move || {

@@ -3,20 +3,7 @@
 use std::num::NonZero;
 
 use gfxbin::KernelFilter;
-use gfxbin::analysis::{self, Condition, KernelQuery, KernelRow, Launch};
-#[derive(Clone, Copy)]
-struct SortKey;
-impl std::str::FromStr for SortKey {
-    type Err = gfxbin::Error;
-    fn from_str(_: &str) -> gfxbin::Result<Self> {
-        Ok(Self)
-    }
-}
-impl SortKey {
-    fn first<T>(self, n: usize, r: impl Iterator<Item = T>) -> Vec<T> {
-        r.take(n).collect()
-    }
-}
+use gfxbin::analysis::{self, Condition, KernelQuery, KernelRow, Launch, SortKey, Sortable};
 use gfxbin::plumbing::kernel_details;
 use gfxbin_cli::embed::{self, Gathered};
 use pyo3::prelude::*;
@@ -104,7 +91,11 @@ pub fn templates(
     })
 }
 
-fn first<T>(rows: impl Iterator<Item = T>, sort: Option<SortKey>, top: Option<usize>) -> Vec<T> {
+fn first<T: Sortable>(
+    rows: impl Iterator<Item = T>,
+    sort: Option<SortKey>,
+    top: Option<usize>,
+) -> Vec<T> {
     let top = top.unwrap_or(usize::MAX);
     match sort {
         Some(key) => key.first(top, rows),

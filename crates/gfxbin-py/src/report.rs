@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use gfxbin::edit::Rope;
+use gfxbin::plumbing::Content;
 use gfxbin::report::{Report, ReportQuery};
-use gfxbin_cli::embed::Gathered;
+use gfxbin_cli::embed::{self, Gathered};
 use pyo3::prelude::*;
 
 use crate::background::wait;
@@ -26,6 +28,9 @@ pub fn report(
     };
     let gpus = runs_on.map(|names| named_gpus(names, None, &walk)).transpose()?.unwrap_or_default();
     let report_query = ReportQuery { filter: query.kernels.clone(), baseline, gpus };
+    if let Some(output) = &output {
+        report_query.guard(&walk).check(output, Content::Page).or_raise(py)?;
+    }
     let report = query.finish(py, move || {
         let report = Report::read(&walk, report_query);
         Gathered { errors: report.errors.clone(), survey: report.survey.clone(), value: report }
@@ -38,10 +43,10 @@ pub fn report(
 }
 
 fn write(report: &Report, output: Option<PathBuf>) -> gfxbin::Result<String> {
-    if let Some(output) = output {
-        report.save(&output)?;
-    }
     let mut html = Vec::new();
     report.write_html(&mut html)?;
-    Ok(gfxbin_cli::embed::into_text(html))
+    if let Some(output) = output {
+        Rope::from(html.clone()).save(&output)?;
+    }
+    Ok(embed::into_text(html))
 }

@@ -215,16 +215,21 @@ impl Attempt {
         const MODIFIERS: usize = 2;
         const OPERANDS: usize = 100;
         const RULES: usize = 200;
+        let lacks_lanes =
+            matches!(self.misfit, Misfit::MissingModifier(Modifier::DppCtrl | Modifier::Dpp8));
         let stage = match self.misfit {
             Misfit::Pair => 0,
+            _ if lacks_lanes && !asks_for_dpp(statement) => 0,
             Misfit::Suffix => 1,
             Misfit::WaveSize => 2,
             _ => 3,
         };
         let step = match self.misfit {
+            _ if lacks_lanes => RULES,
             Misfit::MissingModifier(_) => 1,
             Misfit::Setting { fault: Fault::Rule(_), .. } | Misfit::Conflict { .. } => RULES,
             Misfit::Setting { index, .. } => MODIFIERS + usize::from(index),
+            Misfit::OperandCount => OPERANDS - 1,
             Misfit::Argument { index, .. } => OPERANDS + usize::from(index),
             Misfit::SixteenBits => RULES + 1,
             _ => 0,
@@ -248,6 +253,15 @@ impl Attempt {
             detail,
         }
     }
+}
+
+fn asks_for_dpp(statement: &Statement) -> bool {
+    let of_dpp = [Modifier::RowMask, Modifier::BankMask, Modifier::BoundCtrl, Modifier::Fi];
+    let has = |modifier| statement.modifiers.has(modifier);
+    let is_meant = matches!(statement.suffix, Some(Suffix::Dpp | Suffix::E64Dpp))
+        || of_dpp.into_iter().any(has);
+    // With one of the two ways to choose lanes, the other is not missing.
+    is_meant && !has(Modifier::DppCtrl) && !has(Modifier::Dpp8)
 }
 
 fn suffixes(statement: &Statement) -> Problem {

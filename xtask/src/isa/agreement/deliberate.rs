@@ -5,6 +5,9 @@ use gfxbin_isa::{Decoder, Dialect, Family, Problem};
 use super::Outcomes;
 use crate::isa::assembler::Verdict;
 
+/// The highest byte of the only encoding of pairs that has bits for `neg`.
+const VOPD3_PREFIX: u32 = 0xcf;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deliberate {
     Crash,
@@ -23,6 +26,8 @@ pub enum Deliberate {
     SignedDotProduct,
     /// From gfx125 on, LLVM has `v_dual_dot2acc_f32_bf16` with only some of the rules of a pair.
     UncheckedPair,
+    /// From gfx125 on, LLVM applies `neg` and `abs` to the literal of most pairs.
+    ModifiedLiteralOfPair,
 }
 
 impl Deliberate {
@@ -36,6 +41,7 @@ impl Deliberate {
             Self::ConstantType => "where it tests a constant by another type",
             Self::SignedDotProduct => "with its alias for signed dot products",
             Self::UncheckedPair => "where it does not check a pair",
+            Self::ModifiedLiteralOfPair => "where it applies a modifier to a pair's literal",
         }
     }
 }
@@ -95,6 +101,15 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
         }
         Verdict::Accepted { .. } if outcomes.ours.is_ok() => None,
         Verdict::Accepted { .. } if has("nogds") || has("notfe") => Some(Deliberate::Ignored),
+        // LLVM 23 takes the modifier for the last operand.
+        Verdict::Accepted { .. } if has("s_prefetch") && has("nonv") => Some(Deliberate::Ignored),
+        Verdict::Accepted { .. }
+            if has("v_dual")
+                && outcomes.processor.family >= Family::Gfx125
+                && outcomes.is_modified_constant_refused() =>
+        {
+            Some(Deliberate::ModifiedLiteralOfPair)
+        }
         Verdict::Accepted { .. } if has("v_dot4_i32_i8") || has("v_dot8_i32_i4") => {
             (outcomes.processor.family >= Family::Gfx125).then_some(Deliberate::SignedDotProduct)
         }
@@ -121,6 +136,16 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
 impl Outcomes<'_> {
     fn is_out_of_range(&self) -> bool {
         self.ours.as_ref().is_err_and(|error| matches!(error.problem, Problem::OutOfRange { .. }))
+    }
+
+    /// Whether the error is at a constant with `neg` or `abs`, where LLVM writes a literal.
+    fn is_modified_constant_refused(&self) -> bool {
+        let (Err(error), Verdict::Accepted { words, .. }) = (&self.ours, &self.theirs) else {
+            return false;
+        };
+        let is_vopd3 = words[0] >> 24 == VOPD3_PREFIX;
+        let operand = &self.line[error.span.clone()];
+        !is_vopd3 && ["neg(", "abs(", "|", "-|"].iter().any(|start| operand.starts_with(start))
     }
 
     fn has_state_operand(&self) -> bool {

@@ -164,15 +164,34 @@ pub fn encoder(processor: &Processor, mode: Mode) -> Result<Encoder> {
         .with_real_true16(mode.is_real_true16))
 }
 
-/// Every name is a symbol that is not defined, as it is for LLVM in a source of instructions alone.
-struct UndefinedSymbols;
+/// As for LLVM in a source of instructions alone, only the predefined symbols have values.
+struct Symbols(BTreeMap<&'static str, i64>);
 
-impl Expressions for UndefinedSymbols {
+impl Symbols {
+    /// The one expression that the disassembler prints of them, as in `(A|B)|C`.
+    fn union(&self, text: &[u8], start: usize) -> Option<Expression> {
+        let rest = str::from_utf8(&text[start..]).ok()?;
+        let word = rest.split([' ', ',']).next()?;
+        let names = word.split('|').map(|name| name.trim_matches(['(', ')']));
+        let values: Vec<i64> =
+            names.map(|name| self.0.get(name).copied()).collect::<Option<_>>()?;
+        let value = values.into_iter().fold(0, |all, one| all | one);
+        // It may stand in the parentheses of a modifier.
+        let closings = word.matches(')').count().saturating_sub(word.matches('(').count());
+        Some(Expression {
+            end: start + word.len() - closings,
+            value: ExpressionValue::Known(value),
+        })
+    }
+}
+
+impl Expressions for Symbols {
     fn parse(&mut self, text: &[u8], start: usize, _: Extent) -> Option<Expression> {
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
         let end = start + text[start..].iter().take_while(is_in_name).count();
         let is_name = text[start].is_ascii_alphabetic();
-        is_name.then_some(Expression { end, value: ExpressionValue::Unknown(0) })
+        let undefined = is_name.then_some(Expression { end, value: ExpressionValue::Unknown(0) });
+        self.union(text, start).or(undefined)
     }
 }
 
@@ -193,12 +212,13 @@ impl Tally {
         lines: &[String],
     ) -> Result<()> {
         let encoder = encoder(processor, mode)?;
+        let mut symbols = Symbols(encoder.predefined_symbols().collect());
         for batch in lines.chunks(BATCH_SIZE) {
             let batch: Vec<&str> = batch.iter().map(String::as_str).collect();
             for (theirs, line) in
                 assembler::assemble(processor, mode, &batch)?.into_iter().zip(batch)
             {
-                let ours = encoder.assemble(line.as_bytes(), &mut UndefinedSymbols);
+                let ours = encoder.assemble(line.as_bytes(), &mut symbols);
                 self.count(Outcomes { processor, mode, line, ours, theirs });
             }
         }

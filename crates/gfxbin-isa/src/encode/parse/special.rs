@@ -41,6 +41,7 @@ enum Presence {
     Gfx9AndGfx10,
     FromGfx10,
     BeforeGfx11,
+    WithLdsDirect,
     FromGfx125,
 }
 
@@ -85,7 +86,7 @@ impl Special {
                 b"vccz" => one(Kinds::STATE, 251, BeforeGfx11),
                 b"execz" => one(Kinds::STATE, 252, BeforeGfx11),
                 b"scc" => one(Kinds::STATE, 253, All),
-                b"lds_direct" => one(Kinds::LDS_DIRECT, 254, BeforeGfx11),
+                b"lds_direct" => one(Kinds::LDS_DIRECT, 254, WithLdsDirect),
                 _ => return None,
             },
         })
@@ -107,7 +108,12 @@ impl Presence {
                 Err("only gfx9 and gfx10 have this register")
             }
             Self::FromGfx10 if major < 10 => Err("this register exists from gfx10 on"),
-            Self::BeforeGfx11 if major >= 11 => Err("this register exists only up to gfx10"),
+            Self::BeforeGfx11 | Self::WithLdsDirect if major >= 11 => {
+                Err("this register exists only up to gfx10")
+            }
+            Self::WithLdsDirect if (Family::Cdna2..=Family::Cdna4).contains(&encoder.family()) => {
+                Err("gfx90a to gfx950 do not have this register")
+            }
             Self::FromGfx125 if encoder.family() < Family::Gfx125 => {
                 Err("this register exists from gfx125 on")
             }

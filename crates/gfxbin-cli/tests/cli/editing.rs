@@ -171,8 +171,9 @@ fn with_two_kernels() -> Sandbox {
 #[cfg(unix)]
 #[test]
 fn sections_and_macros_of_an_edit_do_not_reach_the_next_kernel() {
-    let sandbox = with_two_kernels();
-    let editor = r"printf '.macro v_mov_b32_e32 a, b\n.endm\n.section .rodata\n.long 7\n' >>";
+    let included = ".macro v_mov_b32_e32 a, b\n.endm\n.macro .size a, b\n.error\n.endm\n";
+    let sandbox = with_two_kernels().with("macros.inc", included);
+    let editor = r#"printf '.include "macros.inc"\n.section .rodata\n.long 7\n' >>"#;
     edit_file(&sandbox, editor, "two.co -k bounded -o new.co").ok();
     let source = sandbox.run("disasm --source new.co").ok().stdout;
     assert!(source.contains("free:\n\tv_mov_b32_e32 v0, 1\n\ts_endpgm"), "{source}");

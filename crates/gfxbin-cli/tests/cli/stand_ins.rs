@@ -61,6 +61,16 @@ top:
 }
 
 #[test]
+fn a_listing_gives_the_object_of_its_source() {
+    let source = "1: s_branch 1b\n.long .\n.Ltmp0: .Ltmp1: .long .Ltmp0\n. = . + 4\n\
+        .set \"a,b\", 3\n.globl \"a,b\"";
+    let sandbox = Sandbox::new().with("k.s", source);
+    sandbox.run(&format!("{LLVM_MC} k.s -o listing.s")).ok();
+    let object = |file| sandbox.run(&format!("{LLVM_MC} -filetype=obj {file}")).ok().bytes;
+    assert_eq!(object("listing.s"), object("k.s"));
+}
+
+#[test]
 fn launch_assembles_with_no_compiler() {
     let sandbox = Sandbox::new().with("src/k.s", "s_nop COUNT");
     let mut launch = sandbox.command(&format!("launch missing {CLANG_JOB} -Wa,-defsym,COUNT=1"));

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::conditions::Conditions;
 use super::diagnostic::AssemblyError;
-use super::extensions::Pin;
+use super::extensions::{OuterScope, Pin};
 use super::files::IncludedFiles;
 use super::fixup::Fixup;
 use super::instruction::Instructions;
@@ -38,6 +38,7 @@ pub(super) struct Assembler<'s> {
     pub nesting: Nesting,
     pub conditions: Conditions,
     pub macros: Macros,
+    pub outer_scope: Option<OuterScope>,
     pub included_files: IncludedFiles,
     /// The first word of the statement that is being read.
     pub directive: SourceRange,
@@ -103,6 +104,7 @@ impl<'s> Assembler<'s> {
             nesting: Nesting::default(),
             conditions: Conditions::default(),
             macros: Macros::default(),
+            outer_scope: None,
             included_files: IncludedFiles::default(),
             directive: 0..0,
             section,

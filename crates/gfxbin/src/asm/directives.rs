@@ -84,11 +84,11 @@ impl Assembler<'_> {
             ".purgem" => self.purge_macro(scanner),
             ".exitm" | ".endm" | ".endmacro" => self.leave_expansion(name),
             ".altmacro" | ".noaltmacro" => {
-                self.macros.is_alternate = name == ".altmacro";
+                self.macros.scope.is_alternate = name == ".altmacro";
                 Ok(())
             }
             ".macros_on" | ".macros_off" => {
-                self.macros.is_disabled = name == ".macros_off";
+                self.macros.scope.is_disabled = name == ".macros_off";
                 Ok(())
             }
             ".rept" | ".rep" => self.repeat(scanner),

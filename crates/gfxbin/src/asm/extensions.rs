@@ -6,8 +6,11 @@ use object::elf;
 use super::Options;
 use super::assembler::Assembler;
 use super::expression::{Expression, SymbolReference};
+use super::instruction::Spelling;
+use super::macros::MacroScope;
 use super::problem::{Problem, Result};
 use super::scanner::Scanner;
+use super::sections::Subsection;
 use crate::code_object::builder::contents::{Place, SectionId};
 use crate::code_object::descriptor::BitOverride;
 
@@ -15,6 +18,13 @@ use crate::code_object::descriptor::BitOverride;
 pub(super) struct Pin {
     place: Expression,
     wanted: Expression,
+}
+
+/// How the text around a `.gfxbin_scope` is read.
+pub(super) struct OuterScope {
+    subsection: Subsection,
+    macros: MacroScope,
+    spelling: Spelling,
 }
 
 struct PinEnd {
@@ -31,6 +41,8 @@ impl Assembler<'_> {
             ".gfxbin_name" => self.rename(scanner),
             ".gfxbin_import" => self.import(scanner),
             ".gfxbin_pin" => self.pin(scanner),
+            ".gfxbin_scope" => self.open_scope(),
+            ".gfxbin_end_scope" => self.close_scope(),
             ".gfxbin_bits" => Err(self.error("this belongs in an .amdhsa_kernel block")),
             _ => Err(self.unknown(scanner)),
         }
@@ -61,6 +73,27 @@ impl Assembler<'_> {
             23 => Dialect::Llvm23,
             _ => return Err(Problem::new(release.span, "expected 22 or 23")),
         });
+        Ok(())
+    }
+
+    fn open_scope(&mut self) -> Result {
+        if self.outer_scope.is_some() {
+            return Err(self.error("the scope before this one has no .gfxbin_end_scope"));
+        }
+        self.outer_scope = Some(OuterScope {
+            subsection: self.current_subsection(),
+            macros: std::mem::take(&mut self.macros.scope),
+            spelling: self.instructions.spelling,
+        });
+        Ok(())
+    }
+
+    fn close_scope(&mut self) -> Result {
+        let outer =
+            self.outer_scope.take().ok_or_else(|| self.error("no .gfxbin_scope is open"))?;
+        self.enter(outer.subsection);
+        self.macros.scope = outer.macros;
+        self.instructions.spelling = outer.spelling;
         Ok(())
     }
 

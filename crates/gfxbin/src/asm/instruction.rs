@@ -18,15 +18,21 @@ const S_NOP: u32 = 0xbf80_0000;
 const SOPP_MASK: u32 = 0xff80_0000;
 
 pub(super) struct Instructions {
-    /// `None` for a processor whose instructions are not known.
-    pub encoder: Option<Encoder>,
+    pub spelling: Spelling,
     /// Whether an instruction has been read.
     pub have_begun: bool,
-    dialect: Dialect,
     /// The operands of the current instruction that have no value yet. A handle is an index.
     unknown: Vec<Expression>,
     /// The branches so far that may need an `s_nop` after them.
     branches: usize,
+}
+
+/// What decides which bytes a line stands for.
+#[derive(Clone, Copy)]
+pub(super) struct Spelling {
+    /// `None` for a processor whose instructions are not known.
+    pub encoder: Option<Encoder>,
+    dialect: Dialect,
 }
 
 impl Instructions {
@@ -46,24 +52,24 @@ impl Instructions {
         if let Some(is_real) = options.real_true16.or(default) {
             encoder = encoder.map(|encoder| encoder.with_real_true16(is_real));
         }
-        let dialect = Dialect::of(gpu);
-        Ok(Self { encoder, have_begun: false, dialect, unknown: Vec::new(), branches: 0 })
+        let spelling = Spelling { encoder, dialect: Dialect::of(gpu) };
+        Ok(Self { spelling, have_begun: false, unknown: Vec::new(), branches: 0 })
     }
 
     /// Reads the instructions that follow as these options say.
     pub fn switch(&mut self, gpu: &'static Processor, options: &Options) -> Result {
-        self.encoder = Self::new(gpu, options)?.encoder;
-        self.set_dialect(self.dialect);
+        self.spelling.encoder = Self::new(gpu, options)?.spelling.encoder;
+        self.set_dialect(self.spelling.dialect);
         Ok(())
     }
 
     pub fn set_dialect(&mut self, dialect: Dialect) {
-        self.dialect = dialect;
-        self.encoder = self.encoder.map(|encoder| encoder.with_dialect(dialect));
+        let encoder = self.spelling.encoder.map(|encoder| encoder.with_dialect(dialect));
+        self.spelling = Spelling { encoder, dialect };
     }
 
     pub fn predefined_symbols(&self) -> Vec<(&'static str, i64)> {
-        self.encoder.iter().flat_map(Encoder::predefined_symbols).collect()
+        self.spelling.encoder.iter().flat_map(Encoder::predefined_symbols).collect()
     }
 }
 
@@ -174,7 +180,9 @@ impl Assembler<'_> {
         folds_distances: bool,
     ) -> std::result::Result<Assembled, Refusal> {
         let start = self.directive.start;
-        let Some(encoder) = self.instructions.encoder else { return Err(Refusal::NoEncoder) };
+        let Some(encoder) = self.instructions.spelling.encoder else {
+            return Err(Refusal::NoEncoder);
+        };
         self.instructions.unknown.clear();
         let mut operands = Operands {
             assembler: self,

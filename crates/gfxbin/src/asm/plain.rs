@@ -66,7 +66,7 @@ impl Assembler<'_> {
             && !self.conditions.is_skipping()
             && self.listing.is_none()
             && !self.describes_instructions();
-        self.instructions.encoder.filter(|_| is_only_bytes)
+        self.instructions.spelling.encoder.filter(|_| is_only_bytes)
     }
 
     /// Reads up to the end of the last run of `batch`. Returns the count of statements.

@@ -38,11 +38,11 @@ impl Assembler<'_> {
         self.enter(Subsection { section, number: 0 });
     }
 
-    fn current_subsection(&self) -> Subsection {
+    pub fn current_subsection(&self) -> Subsection {
         Subsection { section: self.section, number: self.section_history.number }
     }
 
-    fn enter(&mut self, next: Subsection) {
+    pub fn enter(&mut self, next: Subsection) {
         let current = self.current_subsection();
         if next != current {
             self.debug.leave_section();

@@ -45,6 +45,17 @@ fn objects_are_those_of_llvm_mc() {
 }
 
 #[test]
+fn a_scope_keeps_its_macros_and_settings_to_itself() {
+    let after = "v_add_co_u32 v0, s0, v1, v2\nv_ldexp_f32 v0, v1, v2\ns_nop 1";
+    let scope = ".gfxbin_scope\n.MACRO s_nop count\n.endm\ns_nop 0\n.gfxbin_wavefront_size 64\n\
+        .gfxbin_llvm_release 23\n.pushsection .data\n.gfxbin_end_scope";
+    let gpu = on("gfx1100");
+    assert_eq!(code_with(format!("{scope}\n{after}"), &gpu), code_with(after, &gpu));
+    assert!(errors(".gfxbin_end_scope").contains("no .gfxbin_scope is open"));
+    assert!(errors(".gfxbin_scope\n.gfxbin_scope").contains("has no .gfxbin_end_scope"));
+}
+
+#[test]
 fn each_error_has_its_place_and_its_cause() {
     for (source, expected) in [
         (".macro m a\n.endm\nm 1 2", "3:5: too many arguments for `m`"),

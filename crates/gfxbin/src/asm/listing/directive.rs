@@ -7,8 +7,10 @@ use crate::asm::scanner::Scanner;
 impl Listing {
     pub(super) fn assignment(&mut self, name: &str) {
         self.operand_labels();
-        if let Some(value) = self.operands.pop() {
-            self.line([".set ", &quoted_if_odd(name), ", ", &value.text]);
+        let Some(value) = self.operands.pop() else { return };
+        match name {
+            "." => self.line([".org ", &value.text, ", 0"]),
+            _ => self.line([".set ", &quoted_if_odd(name), ", ", &value.text]),
         }
     }
 
@@ -21,8 +23,7 @@ impl Listing {
             | ".noaltmacro" | ".macros_on" | ".macros_off" | ".rept" | ".rep" | ".irp"
             | ".irpc" | ".include" | ".warning" | ".print" | ".end" | ".amdgcn_target" => {}
             ".set" | ".equ" | ".equiv" => {
-                let symbol = text.split(',').next().unwrap_or_default();
-                self.assignment(symbol.trim_end().trim_matches('"'));
+                self.assignment(Scanner::new(&text, 0).name().unwrap_or_default());
             }
             ".byte" | ".short" | ".long" | ".quad" => {
                 for value in std::mem::take(&mut self.operands) {

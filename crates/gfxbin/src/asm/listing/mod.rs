@@ -6,7 +6,7 @@
 mod directive;
 mod instruction;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::assembler::Assembler;
 use super::conditions::Conditional;
@@ -17,6 +17,8 @@ use super::text::push_as_saved;
 use super::{AssemblyError, Observer, Options};
 use crate::code_object::OsAbi;
 use crate::code_object::builder::contents::{Contents, SymbolId};
+
+const TEMPORARY_PREFIX: &str = ".Ltmp";
 
 /// Reads every statement of `source`, and fills `listing` with the good ones.
 ///
@@ -34,10 +36,16 @@ pub fn check_source(
             assembler.start_listing(like);
         }
     };
-    super::run(source, options, observer, prepare, |mut assembler| {
+    let is_final = super::run(source, options, observer, prepare, |mut assembler| {
         *listing = assembler.listing.take().map(|filled| *filled);
-        assembler.conclude(|_| Ok(()))
-    })
+        let contents = &assembler.builder.contents;
+        if let Some(listing) = listing.as_mut().filter(|listing| listing.has_clash(contents)) {
+            listing.avoid_names_of(contents);
+            return Ok(false);
+        }
+        assembler.conclude(|_| Ok(true))
+    })?;
+    if is_final { Ok(()) } else { check_source(source, options, observer, listing) }
 }
 
 /// The text of one run.
@@ -52,6 +60,8 @@ pub struct Listing {
     /// The names that are given to `.` and to numeric labels.
     temporaries: HashMap<SymbolId, String>,
     next_temporary: usize,
+    /// The names of that kind which the source has itself, if an earlier run has found them.
+    avoided: HashSet<String>,
 }
 
 /// An expression, as it was written and as it is printed.
@@ -102,14 +112,26 @@ impl Listing {
         }
         let name = self.temporaries.entry(id).or_insert_with(|| {
             loop {
-                let name = format!(".Ltmp{}", self.next_temporary);
+                let name = format!("{TEMPORARY_PREFIX}{}", self.next_temporary);
                 self.next_temporary += 1;
-                if contents.find_symbol(&name).is_none() {
+                if contents.find_symbol(&name).is_none() && !self.avoided.contains(&name) {
                     return name;
                 }
             }
         });
         name.clone()
+    }
+
+    /// Whether the source went on to use a name that had been made up.
+    fn has_clash(&self, contents: &Contents) -> bool {
+        self.temporaries.values().any(|name| contents.find_symbol(name).is_some())
+    }
+
+    fn avoid_names_of(&mut self, contents: &Contents) {
+        let made_up = self.temporaries.values().cloned();
+        let own = contents.symbols.iter().map(|symbol| symbol.name.to_string());
+        let alike = own.filter(|name| name.starts_with(TEMPORARY_PREFIX)).chain(made_up);
+        self.avoided.extend(alike.filter(|name| contents.find_symbol(name).is_some()));
     }
 }
 
@@ -123,6 +145,7 @@ impl Assembler<'_> {
     /// Has the pass list its statements, in the manner of `like`.
     fn start_listing(&mut self, like: &Listing) {
         let listing = self.listing.insert(Box::new(Listing::new(like.show_encoding, like.vendor)));
+        listing.avoided.clone_from(&like.avoided);
         for definition in &self.options.definitions {
             let name = quoted_if_odd(&definition.name);
             listing.line([".set ", &name, ", ", &definition.value.to_string()]);

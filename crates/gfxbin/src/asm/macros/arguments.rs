@@ -98,7 +98,7 @@ impl Assembler<'_> {
         scanner: &mut Scanner,
         text: &mut String,
     ) -> Result<bool> {
-        if self.macros.is_alternate {
+        if self.macros.scope.is_alternate {
             if scanner.eat("%") {
                 text.push_str(itoa::Buffer::new().format(self.integer(scanner)?.value));
                 return Ok(true);

@@ -21,11 +21,7 @@ use crate::base::limits;
 
 #[derive(Default)]
 pub(super) struct Macros {
-    definitions: HashMap<Rc<str>, Rc<Macro>>,
-    /// After `.altmacro`.
-    pub is_alternate: bool,
-    /// After `.macros_off`.
-    pub is_disabled: bool,
+    pub scope: MacroScope,
     /// The calls so far, which `\@` stands for.
     calls: u64,
     /// The macros and repetitions that are being read.
@@ -35,6 +31,16 @@ pub(super) struct Macros {
     /// Buffers that are used again, so that a call allocates nothing.
     spare_arguments: Arguments,
     spare_texts: Vec<String>,
+}
+
+/// The macros that there are, and how they are read.
+#[derive(Default)]
+pub(super) struct MacroScope {
+    definitions: HashMap<Rc<str>, Rc<Macro>>,
+    /// After `.altmacro`.
+    pub is_alternate: bool,
+    /// After `.macros_off`.
+    pub is_disabled: bool,
 }
 
 pub(super) struct Macro {
@@ -75,15 +81,15 @@ impl Macro {
 
 impl Macros {
     pub fn is_empty(&self) -> bool {
-        self.definitions.is_empty()
+        self.scope.definitions.is_empty()
     }
 
     #[inline]
     pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
-        if self.definitions.is_empty() || self.is_disabled {
+        if self.scope.definitions.is_empty() || self.scope.is_disabled {
             return None;
         }
-        self.definitions.get(name).cloned()
+        self.scope.definitions.get(name).cloned()
     }
 
     /// Takes back an expansion that has been read.
@@ -94,7 +100,7 @@ impl Macros {
 
     /// Adds to an error about an unknown name the macro that may have been meant.
     pub fn suggest(&self, unknown: &str, problem: Problem) -> Problem {
-        match self.definitions.keys().filter(|name| differ_by_a_slip(name, unknown)).min() {
+        match self.scope.definitions.keys().filter(|name| differ_by_a_slip(name, unknown)).min() {
             Some(name) => problem.help(format_args!("there is a macro `{name}`")),
             None => problem,
         }
@@ -127,7 +133,7 @@ impl Assembler<'_> {
         let name: Rc<str> = name?.into();
         let parameters = parameters?;
         let body = body.ok_or_else(|| self.error(".endm is missing"))?;
-        if self.macros.definitions.contains_key(&name) {
+        if self.macros.scope.definitions.contains_key(&name) {
             let problem =
                 Problem::new(name_span, format_args!("macro `{name}` is already defined"));
             return Err(problem.help(format_args!("remove it first, with .purgem {name}")));
@@ -142,14 +148,14 @@ impl Assembler<'_> {
             alternate_template: OnceCell::new(),
             calls: Cell::new(0),
         };
-        self.macros.definitions.insert(name, definition.into());
+        self.macros.scope.definitions.insert(name, definition.into());
         Ok(())
     }
 
     pub fn purge_macro(&mut self, scanner: &mut Scanner) -> Result {
         let start = scanner.position();
         let name = scanner.name()?;
-        if self.macros.definitions.remove(name).is_some() {
+        if self.macros.scope.definitions.remove(name).is_some() {
             return Ok(());
         }
         let message = format_args!("macro `{name}` is not defined");
@@ -163,7 +169,7 @@ impl Assembler<'_> {
         let round = definition.calls.replace(definition.calls.get() + 1);
         let values = Values { arguments: &arguments, serial: self.macros.calls, round };
         self.macros.calls += 1;
-        let template = definition.template(self.macros.is_alternate);
+        let template = definition.template(self.macros.scope.is_alternate);
         let expansion = self.expand(template, &definition.body, &values, &call)?;
         self.macros.spare_arguments = arguments;
 

@@ -37,7 +37,7 @@ impl Assembler<'_> {
         let mut after = scanner.clone();
         let is_fixed = after.decimal().is_some() && after.is_at_line_end();
         // There `%` can have made the digits.
-        self.nesting.choices += u64::from(!is_fixed || self.macros.is_alternate);
+        self.nesting.choices += u64::from(!is_fixed || self.macros.scope.is_alternate);
         let count = self.integer(scanner).and_then(|count| count.unsigned());
         self.repeat_block(count.map(Rounds::Count), scanner)
     }
@@ -92,7 +92,7 @@ impl Assembler<'_> {
         statement: &SourceRange,
     ) -> Result {
         let parameter = rounds.parameter();
-        let is_alternate = self.macros.is_alternate && parameter.is_some();
+        let is_alternate = self.macros.scope.is_alternate && parameter.is_some();
         let syntax = Syntax { is_alternate, has_serial: parameter.is_some() };
         let template = Template::new(body, parameter.into_iter(), syntax);
         let serial = self.macros.calls;

@@ -13,9 +13,9 @@ use crate::source::{KernelText, Source};
 /// What diagnostics call the part of the source that was not given out.
 const THE_REST: &str = "the rest of the code object";
 
-/// Saves the current section and stays in it, so that the kernel's text may end in any other.
-const SAVE_SECTION: &str = ".pushsection .text\n.previous\n";
-const RESTORE_SECTION: &str = ".popsection\n";
+/// The sections, macros and settings of the kernel's text must not change the other functions.
+const OPEN_SCOPE: &str = ".gfxbin_scope\n";
+const CLOSE_SCOPE: &str = ".gfxbin_end_scope\n";
 
 /// A source, and new text for some ranges of it.
 pub struct Splice<'a> {
@@ -31,7 +31,7 @@ struct Piece<'a> {
 }
 
 impl Piece<'_> {
-    fn inserted(position: usize, text: String) -> Self {
+    fn inserted(position: usize, text: &'static str) -> Self {
         Self { range: position..position, text: text.into(), lines_before: None }
     }
 }
@@ -46,11 +46,10 @@ impl<'a> Splice<'a> {
             text: [&text[..block.start], &blank, &text[block.end..], "\n"].concat().into(),
             lines_before: Some(0),
         };
-        let closing = [RESTORE_SECTION, &purging_of_macros(text, &source.text)].concat();
         let mut pieces = vec![
-            Piece::inserted(kernel.code.start, SAVE_SECTION.into()),
+            Piece::inserted(kernel.code.start, OPEN_SCOPE),
             code,
-            Piece::inserted(kernel.code.end, closing),
+            Piece::inserted(kernel.code.end, CLOSE_SCOPE),
         ];
         if !block.is_empty() {
             pieces.push(Piece {
@@ -136,26 +135,6 @@ pub fn descriptor_block(text: &str) -> Option<Range<usize>> {
         }
     }
     Some(start?..end)
-}
-
-/// Ends each macro of `text` that would stand for an instruction of the other functions in `source`.
-fn purging_of_macros(text: &str, source: &str) -> String {
-    let mut macros = Vec::new();
-    for line in text.lines() {
-        let mut words = line.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty());
-        match (words.next(), words.next()) {
-            (Some(".macro"), Some(name)) if !macros.contains(&name) => macros.push(name),
-            (Some(".purgem"), Some(name)) => macros.retain(|&other| other != name),
-            _ => {}
-        }
-    }
-    let is_instruction = |name: &&str| {
-        let mut uses = source.match_indices(*name);
-        uses.any(|(at, _)| {
-            source[..at].ends_with('\t') && source[at + name.len()..].starts_with([' ', '\n'])
-        })
-    };
-    macros.into_iter().filter(is_instruction).map(|name| format!(".purgem {name}\n")).collect()
 }
 
 fn count_lines(text: &str) -> usize {

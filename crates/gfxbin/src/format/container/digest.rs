@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use sha2::{Digest as _, Sha256};
 
-use super::Blob;
+use super::{Blob, Blobs, skopeo};
 use crate::base::number::hex;
 use crate::base::{Error, ErrorKind, Result};
 use crate::io::Bytes;
@@ -47,11 +47,13 @@ pub(super) fn sha256_of(data: &Bytes) -> Result<String> {
     Ok(hash.finish())
 }
 
-/// `blobs/ALGORITHM/HASH` for `ALGORITHM:HASH`. No digest leads out of that folder.
-pub(super) fn path_of(digest: &str) -> Option<String> {
-    let (algorithm, hash) = digest.split_once(':')?;
+/// Where `blobs` keep `ALGORITHM:HASH`; `None` if that is no digest. None leads out of the image.
+pub(super) fn path_of(blobs: &dyn Blobs, digest: &str) -> Result<Option<String>> {
     let is_word = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric());
-    (is_word(algorithm) && is_word(hash)).then(|| format!("blobs/{algorithm}/{hash}"))
+    match digest.split_once(':').filter(|(algorithm, hash)| is_word(algorithm) && is_word(hash)) {
+        Some((_, hash)) if skopeo::is_layout(blobs)? => skopeo::path_of(blobs, hash).map(Some),
+        parts => Ok(parts.map(|(algorithm, hash)| format!("blobs/{algorithm}/{hash}"))),
+    }
 }
 
 /// The hash in a name such as `HASH`, `HASH.json`, `HASH.tar.gz` or `sha256:HASH`.
@@ -69,9 +71,9 @@ pub(crate) fn is_blob_path(path: &str) -> bool {
     hash_in_name(if is_legacy { folder } else { name }).is_some()
 }
 
-/// Fails if `blob` is in an OCI layout's store under the digest of other contents.
+/// Fails if `blob` is in an OCI layout's store, or in skopeo's, under the digest of other contents.
 pub(crate) fn check_named_digest(blob: &Blob) -> Result<()> {
-    match blob.path.strip_prefix("blobs/sha256/") {
+    match blob.path.strip_prefix("blobs/sha256/").or_else(|| skopeo::hash_in_path(&blob.path)) {
         Some(named) if named != sha256_of(&blob.data)? => {
             let error = Error::new(ErrorKind::Checksum, "the blob does not match its digest");
             Err(error.within(&blob.location))

@@ -55,15 +55,15 @@ impl Document {
     }
 
     /// The path of the blob that one of this document's descriptors stands for.
-    pub fn path_in(&self, descriptor: &Value) -> Result<String> {
+    pub fn path_in(&self, blobs: &dyn Blobs, descriptor: &Value) -> Result<String> {
         let digest = &descriptor["digest"];
-        let path = digest.as_str().and_then(digest::path_of);
+        let path = digest::path_of(blobs, digest.as_str().unwrap_or_default())?;
         path.ok_or_else(|| self.error(format_args!("a descriptor has {digest} for its digest")))
     }
 
     /// The blob of `descriptor`, which must be there and have the stated size.
     pub fn described(&self, blobs: &dyn Blobs, descriptor: &Value) -> Result<Blob> {
-        let blob = self.named(blobs, &self.path_in(descriptor)?)?;
+        let blob = self.named(blobs, &self.path_in(blobs, descriptor)?)?;
         let size = blob.data.len() as u64;
         match descriptor["size"].as_u64() {
             Some(stated) if stated != size => {

@@ -5,6 +5,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::document::{Blob, Blobs, Document};
+use super::skopeo;
 use crate::base::{Error, ErrorKind, Result, limits};
 
 const OCI_MARKER: &str = "oci-layout";
@@ -14,7 +15,8 @@ pub(super) const DOCKER_TAGS: &str = "repositories";
 /// A folder is no image without one of these.
 pub(crate) const MARKERS: [&str; 2] = [OCI_MARKER, DOCKER_MANIFEST];
 /// The files of an image that are not named after a digest.
-pub(crate) const TOP_FILES: [&str; 4] = [OCI_MARKER, OCI_INDEX, DOCKER_MANIFEST, DOCKER_TAGS];
+pub(crate) const TOP_FILES: [&str; 5] =
+    [OCI_MARKER, OCI_INDEX, DOCKER_MANIFEST, DOCKER_TAGS, skopeo::VERSION_FILE];
 
 const NAME_ANNOTATIONS: [&str; 2] =
     ["io.containerd.image.name", "org.opencontainers.image.ref.name"];
@@ -59,7 +61,8 @@ impl Layout {
     pub fn read(blobs: &dyn Blobs) -> Result<Option<Self>> {
         let index = oci_index(blobs)?;
         let manifest = docker_manifest(blobs)?;
-        if index.is_none() && manifest.is_none() {
+        let skopeos = skopeo::top_manifest(blobs)?;
+        if index.is_none() && manifest.is_none() && skopeos.is_none() {
             return Ok(None);
         }
         let mut reader = Reader {
@@ -74,6 +77,9 @@ impl Layout {
         }
         if let Some(manifest) = manifest {
             reader.docker_manifest(&Document::parse(manifest)?)?;
+        }
+        if let Some(top) = skopeos {
+            reader.manifest_or_index(top, Naming::default(), 0)?;
         }
         Ok(Some(reader.finish()))
     }
@@ -109,15 +115,18 @@ impl Reader<'_> {
                 self.layout.artifacts.push(blob);
                 continue;
             }
-            let document = Document::parse(blob)?;
-            let naming = naming.refined_by(descriptor);
-            if is_index(&document) {
-                self.index(&document, &naming, depth + 1)?;
-            } else {
-                self.manifest(&document, naming)?;
-            }
+            self.manifest_or_index(blob, naming.refined_by(descriptor), depth)?;
         }
         Ok(())
+    }
+
+    fn manifest_or_index(&mut self, blob: Blob, naming: Naming, depth: u64) -> Result<()> {
+        let document = Document::parse(blob)?;
+        if is_index(&document) {
+            self.index(&document, &naming, depth + 1)
+        } else {
+            self.manifest(&document, naming)
+        }
     }
 
     fn manifest(&mut self, manifest: &Document, naming: Naming) -> Result<()> {
@@ -206,7 +215,7 @@ fn saved_manifests<'d>(
     let all = index.list(&index.json, "manifests")?;
     let mut saved = Vec::new();
     for descriptor in all {
-        if !is_nested || blobs.find(&index.path_in(descriptor)?)?.is_some() {
+        if !is_nested || blobs.find(&index.path_in(blobs, descriptor)?)?.is_some() {
             saved.push(descriptor);
         }
     }

@@ -1,4 +1,4 @@
-//! Container images, as `docker save` writes them and as the OCI image specification lays them out.
+//! Container images: what `docker save` writes, OCI layouts, and skopeo's folders.
 //!
 //! [`layout`] follows the manifests to the layers, [`merge`] stacks the layers into one file system,
 //! and `update` makes the manifests true of new layers.
@@ -7,6 +7,7 @@ mod digest;
 mod document;
 mod layout;
 mod merge;
+mod skopeo;
 #[cfg(feature = "edit")]
 mod update;
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::digest::{SHA256_PREFIX, hash_in_name, sha256_of};
 use super::document::{Blob, Blobs, Document};
 use super::layout::{self, DOCKER_TAGS};
+use super::skopeo;
 use crate::base::{Error, ErrorKind, Result};
 use crate::io::Bytes;
 
@@ -98,6 +99,9 @@ impl<'a> Update<'a> {
             update.docker_manifest(&Document::parse(manifest)?)?;
             update.docker_tags()?;
         }
+        if let Some(top) = skopeo::top_manifest(blobs)? {
+            update.manifest_or_index(top)?;
+        }
         let Self { mut changes, still_used, .. } = update;
         changes.retain(|path, change| {
             !(matches!(change, BlobChange::Remove) && still_used.contains(path))
@@ -110,7 +114,7 @@ impl<'a> Update<'a> {
         let mut new = Vec::new();
         for descriptor in old {
             let mut descriptor = descriptor.clone();
-            if let Some(blob) = self.blobs.find(&index.path_in(&descriptor)?)?
+            if let Some(blob) = self.blobs.find(&index.path_in(self.blobs, &descriptor)?)?
                 && layout::is_manifest(&descriptor)
                 && let Some(moved) = self.manifest_or_index(blob)?
             {
@@ -134,7 +138,7 @@ impl<'a> Update<'a> {
 
     /// An attestation or a signature of a manifest that has changed would be false, so it goes.
     fn keeps(&mut self, index: &Document, descriptor: &Value) -> Result<bool> {
-        let blob = self.blobs.find(&index.path_in(descriptor)?)?;
+        let blob = self.blobs.find(&index.path_in(self.blobs, descriptor)?)?;
         let blob = blob.filter(|_| layout::is_manifest(descriptor));
         let manifest = blob.map(Document::parse).transpose()?;
         let subject =
@@ -146,8 +150,9 @@ impl<'a> Update<'a> {
         let Some(manifest) = manifest else { return Ok(!is_stale) };
 
         let layers = manifest.json["layers"].as_array().into_iter().flatten();
-        let parts =
-            layers.chain([&manifest.json["config"]]).flat_map(|part| manifest.path_in(part));
+        let parts = layers
+            .chain([&manifest.json["config"]])
+            .flat_map(|part| manifest.path_in(self.blobs, part));
         for path in parts.chain([manifest.blob.path.clone()]) {
             if is_stale && !layout::is_file_system(&manifest.json) {
                 self.changes.entry(path).or_insert(BlobChange::Remove);
@@ -261,6 +266,9 @@ impl<'a> Update<'a> {
         if json == old.json {
             return Ok(None);
         }
+        for signature in skopeo::signatures(self.blobs, &old.blob.path)? {
+            self.changes.insert(signature, BlobChange::Remove);
+        }
         self.replace(&old.blob.path, json.to_string().into_bytes().into()).map(Some)
     }
 
@@ -290,7 +298,7 @@ impl<'a> Update<'a> {
     }
 
     fn moved_digest(&self, digest: &str) -> Option<&Moved> {
-        self.moved_path(&super::digest::path_of(digest)?)
+        self.moved_path(&super::digest::path_of(self.blobs, digest).ok()??)
     }
 
     fn follow_digest(&self, digest: Option<&mut Value>) {

@@ -85,11 +85,13 @@ fn a_name_that_is_stored_twice_goes_altogether_or_stays() {
 
 #[test]
 fn a_sparse_file_is_reported_as_left() {
-    let sparse = [Pax(&[("GNU.sparse.size", b"1000000")]), File("lib/holes", &fat())];
-    let (after, report) = slim(&keep("gfx942"), &contents(&sparse));
-    assert_eq!(untar(&after)["lib/holes"], fat());
-    let skipped = report.files.iter().find_map(|file| file.skipped.as_ref()).unwrap();
-    assert!(skipped.contains("lib/holes") && skipped.contains("sparse"), "{skipped}");
+    for key in ["GNU.sparse.size", "GNU.sparse.realsize"] {
+        let sparse = [Pax(&[(key, b"1000000")]), File("lib/holes", &fat())];
+        let (after, report) = slim(&keep("gfx942"), &contents(&sparse));
+        assert_eq!(untar(&after)["lib/holes"], fat());
+        let skipped = report.files.iter().find_map(|file| file.skipped.as_ref()).unwrap();
+        assert!(skipped.contains("lib/holes") && skipped.contains("sparse"), "{skipped}");
+    }
 }
 
 #[test]
@@ -269,6 +271,47 @@ fn a_folder_is_slimmed_as_a_whole_or_not_at_all() {
         let (found, errors) = outcome(&Walk::new(&folder));
         assert_eq!(listed(&found), ["k/gfx942/a.co gfx942", "lib/fat gfx942"]);
         assert_eq!((errors, blobs(&folder)), (vec![], 4));
+    }
+}
+
+#[test]
+fn skopeos_folder_is_an_image_too() {
+    for has_index in [false, true] {
+        let mut layout = OciLayout::default();
+        let lower = tar(&[("lib/hidden", &fat()), ("lib/fat", &fat())]);
+        let manifest = layout.image(&[&lower, &tar(&[("lib/.wh.hidden", b"")])]);
+        let top = if has_index {
+            layout.index(std::slice::from_ref(&manifest))
+        } else {
+            manifest.clone()
+        };
+
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path();
+        fs::write(folder.join("version"), "Directory Transport Version: 1.1\n").unwrap();
+        fs::write(folder.join("signature-1"), "of the old manifest").unwrap();
+        for (path, contents) in &layout.files {
+            let name = match sha256(contents) {
+                _ if *path == blob_path(&top) => "manifest.json".to_owned(),
+                hash if *path == blob_path(&manifest) => hash + ".manifest.json",
+                hash => hash,
+            };
+            fs::write(folder.join(name), contents).unwrap();
+        }
+        let found = || {
+            let (found, errors) = outcome(&Walk::new(folder));
+            assert_eq!(errors, []);
+            listed(&found)
+        };
+        let run = |path| gfxbin::edit::slim::slim(path, &WriteMode::InPlace, &keep("gfx942"));
+        assert_eq!(found(), ["lib/fat gfx906", "lib/fat gfx942"]);
+
+        let refusal = run(folder.join(sha256(&gzip(&lower)))).unwrap_err();
+        assert!(refusal.to_string().contains("only as a whole"), "{refusal}");
+        run(folder.to_owned()).unwrap();
+        assert_eq!(found(), ["lib/fat gfx942"]);
+        assert_eq!(fs::read_dir(folder).unwrap().count(), layout.files.len() + 1);
+        assert!(!folder.join("signature-1").exists());
     }
 }
 

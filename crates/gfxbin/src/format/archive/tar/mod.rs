@@ -59,8 +59,8 @@ pub(crate) fn read_entry(input: impl Read) -> Result<Option<Entry>> {
     Ok(Some(Entry { path, kind, contents: Span::new(0, size) }))
 }
 
-/// Whether PAX records say where the holes are.
+/// Whether PAX records say that it has holes. Each version of that extension has other keys.
 fn has_sparse_map(entry: &mut tar::Entry<impl Read>) -> bool {
     let Ok(Some(records)) = entry.pax_extensions() else { return false };
-    records.flatten().any(|record| record.key_bytes() == b"GNU.sparse.size")
+    records.flatten().any(|record| record.key_bytes().starts_with(b"GNU.sparse."))
 }

@@ -13,13 +13,10 @@ pub use crate::asm::target::os_of_triple;
 pub use crate::base::number::split_llvm_radix;
 pub use crate::base::parallel::try_spawn;
 pub use crate::base::text;
-pub use crate::code_object::descriptor::fields::FieldRole;
 pub use crate::code_object::descriptor::lister::DescriptorLister;
-pub use crate::code_object::descriptor::listing::DescriptorListing;
 pub use crate::code_object::flags::{ElfFlags, FeatureSetting, FlagsLayout};
 pub use crate::code_object::note_area::NoteArea;
 pub use crate::code_object::notes::{Note, NoteContents};
-pub use crate::code_object::symbols::LdsVariable;
 pub use crate::format::archive::ar::write as write_archive;
 pub use crate::format::bundle::compressed;
 pub use crate::format::elf;
@@ -29,7 +26,6 @@ pub use crate::io::{Output, discard_unfinished, save_all};
 pub use crate::metadata::hsa::check::{
     check as check_schema, check_encoded as check_encoded_schema,
 };
-pub use crate::metadata::hsa::violation::Violation;
 pub use crate::rewrite::{Content, Guard};
 pub use crate::runtime::matcher::PLAIN_TABLE_LIMIT;
 pub use crate::runtime::modes::modes;
@@ -43,5 +39,5 @@ pub mod msgpack {
 
 /// YAML, in the standard's dialect and in LLVM's.
 pub mod yaml {
-    pub use crate::metadata::yaml::{Dialect, SyntaxError, parse, to_string, transcode};
+    pub use crate::metadata::yaml::{Dialect, parse, to_string, transcode};
 }

@@ -55,6 +55,7 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gfxbin"));
         command.args(args.split_whitespace()).current_dir(self.0.path());
         command.env_remove("COLUMNS").env_remove("CLICOLOR_FORCE");
+        command.env_remove("HSA_OVERRIDE_GFX_VERSION").env_remove("HSA_XNACK");
         command
     }
 

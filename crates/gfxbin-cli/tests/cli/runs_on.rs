@@ -192,6 +192,25 @@ fn auto_reads_the_topology_folder() {
 }
 
 #[test]
+fn auto_is_what_the_environment_makes_the_runtime_see() {
+    let sandbox = Sandbox::new()
+        .with("kfd/nodes/0/properties", "gfx_target_version 0\n")
+        .with("kfd/nodes/1/properties", "gfx_target_version 110002\n")
+        .with("kfd/nodes/2/properties", "gfx_target_version 90010\n");
+    let run = |variables: &[(&str, &str)]| {
+        let mut command = sandbox.command("runs-on auto libdemo.so --topology kfd --json");
+        Output::of(command.envs(variables.iter().copied()), b"")
+    };
+    let for_all = ("HSA_OVERRIDE_GFX_VERSION", "9.4.2");
+    let for_one = ("HSA_OVERRIDE_GFX_VERSION_1", "11.0.0");
+    assert_eq!(run(&[for_one]).ok().column("gpu"), ["gfx1100", "gfx90a"]);
+    assert_eq!(run(&[for_all, for_one]).ok().column("gpu"), ["gfx1100", "gfx942"]);
+    let with_xnack = run(&[for_one, ("HSA_XNACK", "1")]).says(1, "");
+    assert_eq!(with_xnack.column("gpu"), ["gfx1100", "gfx90a:xnack+"]);
+    run(&[("HSA_OVERRIDE_GFX_VERSION", "gfx1100")]).says(2, "such as 10.3.0");
+}
+
+#[test]
 fn a_misspelt_gpu_is_an_error_and_not_a_no() {
     let sandbox = Sandbox::new();
     sandbox.run("runs-on 942 libdemo.so").says(2, "did you mean gfx942");

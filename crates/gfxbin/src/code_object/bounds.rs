@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use object::elf::{STB_LOCAL, STT_FUNC, STT_NOTYPE};
 
-use super::CodeObject;
 use super::descriptor::KernelCode;
+use super::{CodeObject, SymbolPlace};
 use crate::base::Span;
 use crate::format::elf::Symbol;
 
@@ -31,33 +31,22 @@ pub(crate) struct FunctionBounds<'o, 'a> {
 }
 
 /// The places at which functions start, in order. Every other symbol in code is a label.
-pub(crate) struct FunctionStarts(Vec<Place>);
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
-    section: u16,
-    value: u64,
-}
-
-impl Place {
-    fn of(symbol: &Symbol) -> Self {
-        Self { section: symbol.section.0, value: symbol.value }
-    }
-}
+pub(crate) struct FunctionStarts(Vec<SymbolPlace>);
 
 impl FunctionStarts {
     /// `symbols` are those in executable sections.
     pub fn new(symbols: &[Symbol]) -> Self {
         let mut candidates = Vec::from_iter(symbols.iter().filter(|symbol| Self::may_name(symbol)));
-        candidates
-            .sort_unstable_by_key(|symbol| (Place::of(symbol), !is_typed(symbol), !symbol.size));
-        candidates.dedup_by_key(|symbol| Place::of(symbol));
+        candidates.sort_unstable_by_key(|symbol| {
+            (SymbolPlace::of(symbol), !is_typed(symbol), !symbol.size)
+        });
+        candidates.dedup_by_key(|symbol| SymbolPlace::of(symbol));
 
         let mut starts = Vec::with_capacity(candidates.len());
         let mut open: Option<&Symbol> = None;
         for symbol in candidates {
             if !open.is_some_and(|function| is_label_in(symbol, function)) {
-                starts.push(Place::of(symbol));
+                starts.push(SymbolPlace::of(symbol));
                 open = Some(symbol);
             }
         }
@@ -71,12 +60,12 @@ impl FunctionStarts {
 
     /// Whether a function starts where `symbol` is.
     pub fn contains(&self, symbol: &Symbol) -> bool {
-        self.0.binary_search(&Place::of(symbol)).is_ok()
+        self.0.binary_search(&SymbolPlace::of(symbol)).is_ok()
     }
 
     /// The value of the next start in the section.
     fn after(&self, symbol: &Symbol) -> Option<u64> {
-        let place = Place::of(symbol);
+        let place = SymbolPlace::of(symbol);
         let next = self.0.get(self.0.partition_point(|start| *start <= place))?;
         (next.section == place.section).then_some(next.value)
     }

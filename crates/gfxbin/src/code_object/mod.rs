@@ -17,7 +17,6 @@ mod target;
 pub use bounds::Code;
 pub use header::OsAbi;
 pub use kernel::Kernel;
-pub(crate) use kernel::SymbolPlace;
 pub use resources::Resources;
 
 pub(crate) use bounds::{FunctionBounds, FunctionStarts};
@@ -26,7 +25,7 @@ pub(crate) use kernel::default_wavefront_size;
 pub(crate) use note_area::NoteArea;
 pub(crate) use notes::{Note, NoteContents};
 pub(crate) use relocations::Relocation;
-pub(crate) use symbols::LdsVariable;
+pub(crate) use symbols::{LdsVariable, SymbolPlace};
 pub(crate) use target::target_of;
 
 use crate::base::{Error, Result, Span};

@@ -1,14 +1,13 @@
 //! Sections made from the segments, for a linked code object whose section headers were stripped.
 
 use object::elf::{
-    DT_GNU_HASH, DT_HASH, DT_NULL, DT_STRSZ, DT_STRTAB, DT_SYMTAB, Dyn64, DynamicTag, PF_X,
-    PT_DYNAMIC, PT_LOAD, PT_NOTE, SHF_EXECINSTR, SHN_UNDEF, SHT_DYNSYM, SHT_NOTE, SHT_NULL,
-    SHT_PROGBITS, SHT_STRTAB, SectionFlags, SectionType, SymbolSection,
+    DT_GNU_HASH, DT_HASH, DT_STRSZ, DT_STRTAB, DT_SYMTAB, PF_X, PT_LOAD, PT_NOTE, SHF_EXECINSTR,
+    SHN_UNDEF, SHT_DYNSYM, SHT_NOTE, SHT_NULL, SHT_PROGBITS, SHT_STRTAB, SectionFlags, SectionType,
+    SymbolSection,
 };
-use object::{LittleEndian as LE, pod};
 
 use crate::base::{Result, Span};
-use crate::format::elf::{Elf, Section, Segment, Symbol, file_offset};
+use crate::format::elf::{DynamicEntries, Elf, Section, Segment, Symbol, file_offset};
 
 /// A section for each loaded segment and each note segment, and the dynamic symbol table.
 pub(super) fn sections(elf: &Elf) -> Result<Vec<Section<'static>>> {
@@ -62,30 +61,22 @@ struct DynamicTables {
 
 impl DynamicTables {
     fn find(elf: &Elf, segments: &[Segment]) -> Option<Self> {
-        let dynamic = segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
-        let bytes = dynamic.span.of(elf.data, "the dynamic segment").ok()?;
-        let entries: &[Dyn64<LE>] = pod::slice_from_all_bytes(bytes).ok()?;
+        let dynamic = DynamicEntries::of(elf, segments).ok()?;
 
         // Nothing states the size of the symbol table, so it runs up to the next table.
-        let symbols_start = dynamic_value(entries, DT_SYMTAB)?;
+        let symbols_start = dynamic.value(DT_SYMTAB)?;
         let symbols_end = [DT_HASH, DT_GNU_HASH, DT_STRTAB]
             .into_iter()
-            .filter_map(|tag| dynamic_value(entries, tag))
+            .filter_map(|tag| dynamic.value(tag))
             .filter(|&address| address > symbols_start)
             .min()?;
-        let strings_start = dynamic_value(entries, DT_STRTAB)?;
-        let strings_size = dynamic_value(entries, DT_STRSZ)?;
+        let strings_start = dynamic.value(DT_STRTAB)?;
+        let strings_size = dynamic.value(DT_STRSZ)?;
         Some(Self {
             symbols: Span::new(file_offset(segments, symbols_start)?, symbols_end - symbols_start),
             strings: Span::new(file_offset(segments, strings_start)?, strings_size),
         })
     }
-}
-
-fn dynamic_value(entries: &[Dyn64<LE>], tag: DynamicTag) -> Option<u64> {
-    let mut entries = entries.iter().take_while(|entry| entry.d_tag.get(LE) != DT_NULL);
-    let entry = entries.find(|entry| entry.d_tag.get(LE) == tag)?;
-    Some(entry.d_val.get(LE))
 }
 
 fn section(name: &'static str, kind: SectionType, span: Span) -> Section<'static> {

@@ -8,6 +8,19 @@ use crate::format::elf::{Section, Symbol};
 
 pub(crate) const SHN_AMDGPU_LDS: SymbolSection = SymbolSection(0xff00);
 
+/// Where a symbol points, which its aliases share.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SymbolPlace {
+    pub section: u16,
+    pub value: u64,
+}
+
+impl SymbolPlace {
+    pub fn of(symbol: &Symbol) -> Self {
+        Self { section: symbol.section.0, value: symbol.value }
+    }
+}
+
 /// A variable in the local data share, to which the linker has yet to give a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

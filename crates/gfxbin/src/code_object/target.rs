@@ -4,7 +4,7 @@ use gfxbin_isa::Processor;
 
 use super::{CodeObject, FlagsLayout, NoteContents, header, notes};
 use crate::format::elf::Elf;
-use crate::target::{EntryId, TargetId};
+use crate::target::{EntryId, TargetId, processor_name};
 
 // All that `e_flags` held before it held a processor.
 const EF_AMDGPU_FEATURE_XNACK_V2: u32 = 0x1;
@@ -109,10 +109,6 @@ fn target_of_isa_version(version: [u32; 3]) -> TargetId {
         }
         _ => TargetId::new(&processor_name(version), None, None),
     }
-}
-
-fn processor_name([major, minor, stepping]: [u32; 3]) -> String {
-    format!("gfx{major}{minor}{stepping:x}")
 }
 
 #[cfg(test)]

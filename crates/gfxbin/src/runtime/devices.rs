@@ -1,12 +1,12 @@
 //! Which GPU is meant: by a target ID, by a product's name, or by asking the driver.
 
 use std::path::Path;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use gfxbin_isa::{Processor, products};
 
 use crate::base::{Error, Result};
-use crate::target::{TargetId, parse_name};
+use crate::target::{TargetId, feature_name, is_gfx_number, parse_name, processor_name};
 
 /// Where Linux's `amdgpu` driver describes the machine. On Windows it stands for the HIP runtime
 /// that comes with AMD's driver.
@@ -16,6 +16,9 @@ pub const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology";
 const SRAM_EDC: u64 = 1 << 26;
 /// The bits of a node's `capability` that hold the stepping.
 const ASIC_REVISION: u64 = 0xf << 22;
+
+/// Makes the runtime take every GPU for another or, followed by `_NODE`, one of them.
+const OVERRIDE_VARIABLE: &str = "HSA_OVERRIDE_GFX_VERSION";
 
 /// Reads a GPU as a person names it: `gfx90a:xnack+`, `MI300X` or `Radeon RX 7900 XTX`.
 ///
@@ -45,21 +48,16 @@ pub fn parse_gpu(text: &str) -> Result<TargetId> {
     Ok(TargetId::new(gpu.name, target.sramecc().or(Some(fixed)), target.xnack()))
 }
 
-fn is_gfx_number(name: &str) -> bool {
-    let digits = name.strip_prefix("gfx").unwrap_or_default();
-    (3..=4).contains(&digits.len()) && u16::from_str_radix(digits, 16).is_ok()
-}
-
 fn has_feature(gpu: &Processor, setting: &str) -> bool {
-    match setting.trim_end_matches(['+', '-']) {
+    match feature_name(setting) {
         "xnack" => gpu.has_xnack,
         "sramecc" => gpu.has_sramecc,
         _ => false,
     }
 }
 
-/// The distinct GPUs that a list with commas names, where `auto` stands for those in `topology`.
-/// There is at least one.
+/// The distinct GPUs that a list with commas names, where `auto` stands for those in `topology`, as
+/// `HSA_OVERRIDE_GFX_VERSION` and `HSA_XNACK` make the runtime see them. There is at least one.
 pub fn named_gpus(list: &str, topology: &Path) -> Result<Vec<TargetId>> {
     let mut gpus = Vec::new();
     for name in list.strip_suffix(',').unwrap_or(list).split(',') {
@@ -84,7 +82,7 @@ fn gpus_of(text: &str, topology: &Path) -> Result<Vec<TargetId>> {
 }
 
 /// The GPUs in the kernel driver's topology folder, usually [`TOPOLOGY`], in its order. There is at
-/// least one. The XNACK mode is left open, since each process chooses its own.
+/// least one.
 fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {
     #[cfg(windows)]
     if topology == Path::new(TOPOLOGY) {
@@ -92,6 +90,8 @@ fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {
     }
     let nodes = topology.join("nodes");
     let mut gpus = Vec::new();
+    // The runtime numbers only the nodes that it can read.
+    let mut node = 0;
     for number in node_numbers(&nodes).map_err(|error| Error::io(&nodes, error))? {
         let path = nodes.join(number.to_string()).join("properties");
         let properties = match fs::read_to_string(&path) {
@@ -99,7 +99,8 @@ fn installed_gpus(topology: &Path) -> Result<Vec<TargetId>> {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => continue,
             read => read.map_err(|error| Error::io(&path, error))?,
         };
-        gpus.extend(gpu_of_node(&properties));
+        gpus.extend(gpu_of_node(node, &properties)?);
+        node += 1;
     }
     if gpus.is_empty() {
         return Err(Error::invalid(format_args!("{} lists none", topology.display())));
@@ -117,19 +118,45 @@ fn node_numbers(nodes: &Path) -> io::Result<Vec<u32>> {
 }
 
 /// `None` for a node that has only CPUs.
-fn gpu_of_node(properties: &str) -> Option<TargetId> {
-    let version = property(properties, "gfx_target_version").filter(|&version| version > 0)?;
+fn gpu_of_node(node: usize, properties: &str) -> Result<Option<TargetId>> {
+    let Some(version @ 1..) = property(properties, "gfx_target_version") else { return Ok(None) };
+    let own_version = [version / 10_000, version / 100 % 100, version % 100].map(|n| n as u32);
+    let version = overriding_version(node)?.unwrap_or(own_version);
     let capability = property(properties, "capability");
-    let major = version / 10_000;
-    let minor = version / 100 % 100;
-    let stepping = version % 100;
-    let mut name = format!("gfx{major}{minor:x}{stepping:x}");
+
+    let mut name = processor_name(version);
     if name == "gfx1250" && capability.is_some_and(|bits| bits & ASIC_REVISION == 0) {
         name.push_str("-strict");
     }
-    let has_sramecc = Processor::named(&name).is_some_and(|gpu| gpu.has_sramecc);
+    let gpu = Processor::named(&name);
+    let has_sramecc = gpu.is_some_and(|gpu| gpu.has_sramecc);
     let sramecc = capability.filter(|_| has_sramecc).map(|bits| bits & SRAM_EDC != 0);
-    Some(TargetId::new(&name, sramecc, None))
+    // Only on gfx9 does each process choose the mode.
+    let can_choose_xnack = gpu.is_some_and(|gpu| gpu.has_xnack && gpu.major() == 9);
+    Ok(Some(TargetId::new(&name, sramecc, chosen_xnack().filter(|_| can_choose_xnack))))
+}
+
+/// The major, minor and stepping that the environment puts in the place of a node's own.
+fn overriding_version(node: usize) -> Result<Option<[u32; 3]>> {
+    for variable in [&format!("{OVERRIDE_VARIABLE}_{node}"), OVERRIDE_VARIABLE] {
+        let Ok(text) = env::var(variable) else { continue };
+        let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
+        let Some(Ok(version)) = numbers.map(<[u32; 3]>::try_from) else {
+            let cause = "the runtime starts only with a version such as 10.3.0";
+            return Err(Error::invalid(format_args!("{variable} is `{text}`, and {cause}")));
+        };
+        return Ok(Some(version));
+    }
+    Ok(None)
+}
+
+/// The runtime passes over any other value than these two.
+fn chosen_xnack() -> Option<bool> {
+    match env::var("HSA_XNACK").as_deref() {
+        Ok("0") => Some(false),
+        Ok("1") => Some(true),
+        _ => None,
+    }
 }
 
 /// Each line of a node's `properties` is a name and a number.

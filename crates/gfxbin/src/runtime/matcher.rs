@@ -94,11 +94,8 @@ fn has_old_kind(entry: &Image) -> bool {
 
 /// Where each entry's row ends in a plain bundle's table.
 pub(crate) fn table_row_ends(entries: &[Image]) -> impl Iterator<Item = u64> {
-    const ENTRY_COUNT_SIZE: usize = size_of::<u64>();
-    /// An offset, a size and the ID's length.
-    const ROW_SIZE: usize = 3 * size_of::<u64>();
-    entries.iter().scan(binary::MAGIC.len() + ENTRY_COUNT_SIZE, |end, entry| {
-        *end += ROW_SIZE + entry.id().map_or(0, str::len);
+    entries.iter().scan(binary::HEADER_SIZE, |end, entry| {
+        *end += binary::ENTRY_FIELDS_SIZE + entry.id().map_or(0, str::len);
         Some(*end as u64)
     })
 }

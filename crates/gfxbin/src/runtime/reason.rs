@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::{Ability, Flaw, Obstacle, PLAIN_TABLE_LIMIT, Release};
-use crate::target::TargetId;
+use crate::target::{TargetId, feature_name};
 
 /// An answer in one word, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -216,10 +216,6 @@ fn write_other_settings(
         false if stated => write!(f, "but the GPU has {}", had.join(" and ")),
         false => write!(f, "but the GPU usually has {}", had.join(" and ")),
     }
-}
-
-fn feature_name(setting: &str) -> &str {
-    setting.trim_end_matches(['+', '-'])
 }
 
 impl fmt::Display for Obstacle {

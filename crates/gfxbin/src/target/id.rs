@@ -134,6 +134,23 @@ impl TargetId {
     }
 }
 
+/// The `xnack` of `xnack+`.
+pub(crate) fn feature_name(setting: &str) -> &str {
+    setting.trim_end_matches(['+', '-'])
+}
+
+/// The `gfx90a` of major 9, minor 0 and stepping 10, whether or not it is a known processor.
+pub(crate) fn processor_name([major, minor, stepping]: [u32; 3]) -> String {
+    format!("gfx{major}{minor:x}{stepping:x}")
+}
+
+/// Whether `name` is such a name and no more.
+pub(crate) fn is_gfx_number(name: &str) -> bool {
+    name.strip_prefix("gfx").is_some_and(|number| {
+        (3..=4).contains(&number.len()) && number.bytes().all(|digit| digit.is_ascii_hexdigit())
+    })
+}
+
 /// Reads a target ID as a person types it: in any letter case, alone or after a triple.
 impl FromStr for TargetId {
     type Err = Error;

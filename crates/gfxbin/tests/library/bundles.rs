@@ -1,6 +1,7 @@
 //! Every encoding of a bundle, and what is known of each image.
 
 use gfxbin::edit::slim::{SlimOptions, WriteMode, slim};
+use gfxbin::runtime::{SupportQuery, runs_on};
 use gfxbin::{Format, ImageSet, Input, Walk};
 use gfxbin_testkit::*;
 
@@ -79,6 +80,13 @@ fn offload_binaries_of_every_version_are_read() {
         assert_eq!(found[1].id(), Some("amdgcn-amd-amdhsa--gfx90a:xnack-"));
         assert_eq!(targets(&found), ["gfx906", "gfx90a:xnack-"]);
     }
+}
+
+#[test]
+fn a_question_about_no_gpu_has_no_answers() {
+    let archive = kpack(false, &[("a#0", "gfx906", &code_object("gfx906", "k"))]);
+    let support = runs_on(&walk(archive), SupportQuery::default());
+    assert!(!support.runs() && support.answers.is_empty());
 }
 
 #[test]

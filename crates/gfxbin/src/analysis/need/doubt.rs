@@ -7,7 +7,7 @@
 use gfxbin_isa::Processor;
 
 use crate::image::Image;
-use crate::target::{SPIRV_TARGET, TargetId};
+use crate::target::{SPIRV_TARGET, TargetId, is_gfx_number};
 
 /// Whether too little is known of `entry` or of `gpu` to remove the one and keep the other.
 /// `has_own_code` says that the bundle has an entry for that very GPU, which needs no fallback.
@@ -68,8 +68,6 @@ fn are_opposite(a: Option<bool>, b: Option<bool>) -> bool {
 /// or the plain number of another GPU.
 fn names_other_code(target: &TargetId, gpu: &TargetId) -> bool {
     let name = target.processor_name();
-    let is_plain_number = name.strip_prefix("gfx").is_some_and(|number| {
-        (3..=4).contains(&number.len()) && number.bytes().all(|digit| digit.is_ascii_hexdigit())
-    });
-    target.as_str() == SPIRV_TARGET || (is_plain_number && !name.starts_with(gpu.processor_name()))
+    target.as_str() == SPIRV_TARGET
+        || (is_gfx_number(name) && !name.starts_with(gpu.processor_name()))
 }

@@ -155,8 +155,7 @@ fields! {
 
 /// How a field and its directive are related.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FieldRole {
+pub(super) enum FieldRole {
     /// The bits are the directive's value.
     Plain,
     /// The directive counts registers, and is required. The bits count granules, less one.
@@ -177,9 +176,8 @@ impl Field {
     }
 
     /// How the field and its directive are related.
-    #[doc(hidden)]
     #[inline]
-    pub fn role(self) -> FieldRole {
+    pub(super) fn role(self) -> FieldRole {
         self.spec().role
     }
 

@@ -14,7 +14,7 @@ use crate::target::TargetId;
 
 const DESCRIPTOR_SIZE: u64 = Descriptor::SIZE as u64;
 
-/// Makes the [`DescriptorListing`]s of one code object.
+/// Makes the listings of one code object's descriptors.
 pub struct DescriptorLister<'o, 'a> {
     object: &'o CodeObject<'a>,
     target: Option<TargetId>,

@@ -6,10 +6,10 @@
 mod decode;
 mod directives;
 mod encode;
-pub(crate) mod fields;
+mod fields;
 mod kernel_code;
 pub(crate) mod lister;
-pub(crate) mod listing;
+mod listing;
 #[cfg(feature = "asm")]
 mod new_kernel_code;
 mod overrides;
@@ -24,7 +24,7 @@ pub use directives::Directives;
 pub(crate) use encode::DirectiveError;
 use fields::BitField;
 pub use fields::Field;
-pub(crate) use fields::FieldRole;
+use fields::FieldRole;
 pub(crate) use kernel_code::KernelCode;
 pub(crate) use lister::DescriptorLister;
 pub(crate) use listing::DescriptorListing;

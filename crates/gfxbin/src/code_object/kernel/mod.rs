@@ -8,10 +8,9 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 use gfxbin_isa::Processor;
-use object::elf::SymbolSection;
 
 use super::descriptor::{Field, KernelCode};
-use super::{Code, CodeObject, OsAbi, Resources, notes};
+use super::{Code, CodeObject, OsAbi, Resources, SymbolPlace, notes};
 use crate::base::Result;
 use crate::base::text::lossy_utf8;
 use crate::format::elf::Symbol;
@@ -196,19 +195,6 @@ impl<'s> StatedKernel<'s> {
             code: symbols.code(descriptor.as_ref(), self.name()),
             descriptor,
         }
-    }
-}
-
-/// What the aliases of one descriptor share.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) struct SymbolPlace {
-    section: SymbolSection,
-    value: u64,
-}
-
-impl SymbolPlace {
-    pub fn of(symbol: &Symbol) -> Self {
-        Self { section: symbol.section, value: symbol.value }
     }
 }
 

@@ -8,9 +8,9 @@ use crate::io::cursor::Cursor;
 /// The first bytes of a binary bundle, and the prefix of an object bundle's section names.
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// The magic and the number of entries.
-const HEADER_SIZE: usize = MAGIC.len() + size_of::<u64>();
+pub(crate) const HEADER_SIZE: usize = MAGIC.len() + size_of::<u64>();
 /// An entry's offset, its size and the length of its ID, which follows.
-const ENTRY_FIELDS_SIZE: usize = 3 * size_of::<u64>();
+pub(crate) const ENTRY_FIELDS_SIZE: usize = 3 * size_of::<u64>();
 
 /// The entry table of a binary bundle.
 #[derive(Clone, Debug, PartialEq, Eq)]

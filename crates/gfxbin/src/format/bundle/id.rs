@@ -9,7 +9,7 @@ use gfxbin_isa::Processor;
 use super::normal_id::NormalId;
 use super::triple::Triple;
 use crate::base::{Error, ErrorKind, limits};
-use crate::target::{EntryId, SPIRV_TARGET, TargetId};
+use crate::target::{EntryId, SPIRV_TARGET, TargetId, feature_name};
 
 const KINDS: [&str; 4] = ["host", "hip", "hipv4", "openmp"];
 
@@ -139,7 +139,7 @@ impl<'a> ProcessorKey<'a> {
 /// The features that `id` sets, whether on or off.
 fn feature_names(id: &str) -> Vec<String> {
     let target = NormalId::of(id).target;
-    target.features().map(|feature| feature.trim_end_matches(['+', '-']).to_owned()).collect()
+    target.features().map(|feature| feature_name(feature).to_owned()).collect()
 }
 
 impl FromStr for BundleId {

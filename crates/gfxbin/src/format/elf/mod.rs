@@ -5,6 +5,7 @@
 //! 64-bit structs; `class` converts those for a 32-bit file.
 
 mod class;
+mod dynamic;
 mod read;
 mod relocations;
 mod resize;
@@ -12,6 +13,7 @@ mod sections;
 mod wrappers;
 
 pub(crate) use super::common::until_nul;
+pub(crate) use dynamic::DynamicEntries;
 pub use read::{Elf, ElfHeader, MAGIC, Section, Segment, Symbol};
 pub(crate) use read::{file_offset, is_amdgpu};
 pub(super) use resize::resize;

@@ -2,13 +2,13 @@
 
 use object::FileKind;
 use object::LittleEndian as LE;
-use object::elf::{DT_NEEDED, DT_NULL, DT_SONAME, DT_STRTAB, Dyn64, PT_DYNAMIC};
+use object::elf::{DT_NEEDED, DT_SONAME, DT_STRTAB};
 use object::read::pe::PeFile64;
 
 use crate::base::Result;
 use crate::format::coff;
 use crate::format::common::malformed_at;
-use crate::format::elf::{Elf, file_offset};
+use crate::format::elf::{DynamicEntries, Elf, file_offset};
 
 /// No file system has a longer name, so no table can make the search for its end slow.
 const LONGEST_NAME: usize = 255;
@@ -34,25 +34,15 @@ impl<'a> Linkage<'a> {
 
     fn of_elf(file: &Elf<'a>) -> Result<Self> {
         let segments = file.segments()?;
-        let Some(dynamic) = segments.iter().find(|segment| segment.kind == PT_DYNAMIC) else {
-            return Ok(Self::default());
-        };
-        let table = dynamic.span.of(file.data, "the dynamic segment")?;
-        let count = table.len() / size_of::<Dyn64<LE>>();
-        let (entries, _) =
-            object::pod::slice_from_bytes::<Dyn64<_>>(table, count).unwrap_or_default();
-        let endian = file.header.endian;
-        let values_of = |tag| {
-            let entries =
-                entries.iter().take_while(move |entry| entry.d_tag.get(endian) != DT_NULL);
-            let tagged = entries.filter(move |entry| entry.d_tag.get(endian) == tag);
-            tagged.map(move |entry| entry.d_val.get(endian))
-        };
-        let start = values_of(DT_STRTAB).next().and_then(|address| file_offset(&segments, address));
+        let dynamic = DynamicEntries::of(file, &segments)?;
+        let start = dynamic.value(DT_STRTAB).and_then(|address| file_offset(&segments, address));
         let strings = start.and_then(|start| file.data.get(start as usize..)).unwrap_or_default();
         Ok(Self {
-            own_name: values_of(DT_SONAME).find_map(|offset| name_at(strings, offset)),
-            needed: values_of(DT_NEEDED).filter_map(|offset| name_at(strings, offset)).collect(),
+            own_name: dynamic.values(DT_SONAME).find_map(|offset| name_at(strings, offset)),
+            needed: dynamic
+                .values(DT_NEEDED)
+                .filter_map(|offset| name_at(strings, offset))
+                .collect(),
         })
     }
 

@@ -25,15 +25,6 @@ pub enum StoreKind {
 }
 
 impl StoreKind {
-    /// The name of the library that reads it.
-    pub fn library(self) -> &'static str {
-        match self {
-            Self::Aotriton => "AOTriton",
-            Self::Miopen => "MIOpen",
-            Self::Rocfft => "rocFFT",
-        }
-    }
-
     /// Whether the library compiles what the store lacks.
     pub fn is_cache(self) -> bool {
         matches!(self, Self::Miopen | Self::Rocfft)

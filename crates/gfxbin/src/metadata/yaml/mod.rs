@@ -15,7 +15,7 @@ pub(crate) use locate::locate;
 #[cfg(feature = "yaml")]
 pub(crate) use read::Position;
 #[cfg(feature = "yaml")]
-pub use read::{SyntaxError, parse};
+pub use read::parse;
 pub(crate) use scalar::integer;
 pub use write::{to_string, transcode};
 

@@ -171,6 +171,6 @@ impl Sighting {
 
     /// What its code says on its own for the query's GPU of this index.
     pub fn answer(&self, gpu: usize) -> Option<&Answer> {
-        self.code().map(|code| &code.answers[gpu])
+        self.code()?.answers.get(gpu)
     }
 }

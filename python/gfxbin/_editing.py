@@ -53,7 +53,7 @@ def replace(
         source: The old image's URI, or anything with one image that has the target and the kernels
             of `new`.
         new: The code object: bytes, a path, a URI, an open binary file or Triton's compiled kernel.
-        output: The file to write to.
+        output: The file to write to. Like `in_place` and `dry_run`, it needs a source on the disk.
         force: Go on although `new` has another target, lacks a kernel, changes its arguments or
             has a fault.
         level: The level for a bundle that is compressed, from 1 to 22.
@@ -126,7 +126,7 @@ def edit_kernel(
         source: A path, a directory, a URI, bytes, an open binary file or Triton's compiled kernel.
         kernel: Its name, or a part of that. With `target`, it must leave one kernel.
         text: The new instructions and descriptor.
-        output: The file to write to.
+        output: The file to write to. Like `in_place` and `dry_run`, it needs a source on the disk.
         force: Go on although the new code fails a check.
         in_place: Replace the input.
         dry_run: Write nothing, and say what would change.

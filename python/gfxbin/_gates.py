@@ -85,7 +85,7 @@ def diff(
     If there is nothing to compare, `NoMatchError` is raised.
 
     Args:
-        old: Any source, or a baseline: a saved `baseline`, or the rows of `gfxbin kernels --json`.
+        old: Any source, the text or the file of a `baseline`, or a saved `gfxbin kernels --json`.
         new: The same.
         allow_spills: Allow a kernel this many more spills of each kind.
         allow_scratch: Allow a kernel this many more bytes of scratch.

@@ -63,14 +63,18 @@ def table(heading: str, row_type: str, rows: Sequence[Mapping[str, Any]]) -> str
     for key in keys:
         used = sum(len(column[0] + _GAP) for column in columns)
         room = _WIDTH - used if key == keys[-1] else 0
-        columns.append(_column(key, [row.get(key) for row in shown], max(room, _LEAST_TEXT_WIDTH)))
+        columns.append(_column(key, shown, max(room, _LEAST_TEXT_WIDTH)))
     lines = [heading, *(_GAP.join(cells).rstrip() for cells in zip(*columns, strict=True))]
     if len(rows) > len(shown):
         lines.append("...")
     return "\n".join(lines)
 
 
-def _column(key: str, values: list[Any], room: int) -> list[str]:
+def _column(key: str, rows: Sequence[Mapping[str, Any]], room: int) -> list[str]:
+    values = [row.get(key) for row in rows]
+    if key in _SHORTENED_AS_NAMES:
+        column = [(row[key] or "-", row.get("variant") if key == "name" else None) for row in rows]
+        values = list(_native.short_names(column, room))
     cells = [key, *(_cell(key, value, room) for value in values)]
     width = max(map(len, cells))
     align = str.rjust if any(type(value) is int for value in values) else str.ljust
@@ -82,8 +86,6 @@ def _cell(key: str, value: Any, room: int) -> str:
         return "-"
     if key in _ADDRESSES:
         return hex(value)
-    if key in _SHORTENED_AS_NAMES:
-        value = _native.short_name(value, room)
     text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
     text = _safe(text[: room + 1])
     return text if len(text) <= room else text[: room - 1] + "…"

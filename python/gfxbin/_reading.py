@@ -205,7 +205,7 @@ def report(
 
     Args:
         output: The file to write the page to.
-        baseline: Also show what changed since this build, or since this saved `baseline`.
+        baseline: Also show what changed since this build, or since this `baseline`.
         runs_on: The GPUs of the support matrix. The default is chosen from the input.
     """
     query = Query(target, kernel, threads, on_error)

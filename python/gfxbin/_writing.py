@@ -89,7 +89,8 @@ def bundle(
     """An offload bundle.
 
     Args:
-        entries: Maps each target ID, or whole entry ID, to its code.
+        entries: Maps each GPU, such as "gfx90a:xnack+" or "MI300X", to its code. A key may also be
+            a whole entry ID, which is taken as it is.
         compress: Compress the bundle, which then needs ROCm 6.2 or later.
         level: The level of that compression.
         align: Start each entry at a multiple of this many bytes.

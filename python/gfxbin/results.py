@@ -40,7 +40,9 @@ class Table(list[_Row]):
 class _Summarised(Table[_Row]):
     """Rows with facts about them all. A fact is an attribute, and also a key as in a dict."""
 
-    def __init__(self, row_type: type[_Row], rows: Iterable[_Row], facts: Mapping[str, Any]):
+    def __init__(
+        self, row_type: type[_Row], rows: Iterable[_Row], facts: Mapping[str, Any]
+    ) -> None:
         super().__init__(row_type, rows)
         vars(self).update(facts)
 

@@ -8,6 +8,8 @@ import subprocess
 import tarfile
 import tempfile
 import threading
+from collections.abc import Callable
+from pathlib import Path
 
 import gfxbin
 import pandas
@@ -17,13 +19,13 @@ from common import COMMAND, DEMO, ROOT, S_ENDPGM, code_object
 EM_X86_64 = 62
 
 
-def test_the_command_is_the_native_program():
+def test_the_command_is_the_native_program() -> None:
     assert not COMMAND.read_bytes().startswith(b"#!")
     version = subprocess.check_output([COMMAND, "--version"], text=True)
     assert version.split() == ["gfxbin", gfxbin.__version__]
 
 
-def test_every_figure_follows_its_own_kernel():
+def test_every_figure_follows_its_own_kernel() -> None:
     plain = {"name": "a", "code": S_ENDPGM, "vgprs": 4, "sgprs": 8}
     costly = {
         "name": "b",
@@ -38,7 +40,7 @@ def test_every_figure_follows_its_own_kernel():
     assert list(together) == list(apart)
 
 
-def test_register_counts_follow_a_kernels_text():
+def test_register_counts_follow_a_kernels_text() -> None:
     text = "v_cmp_eq_f32 vcc, v11, v0\ns_endpgm"
     kernel = {"name": "k", "code": text, "descriptor": {"wavefront_size32": 0}}
     (row,) = gfxbin.kernels(gfxbin.build_code_object("gfx1100", [kernel]))
@@ -49,17 +51,17 @@ def test_register_counts_follow_a_kernels_text():
         gfxbin.build_code_object("gfx1100", [{"name": "k", "code": S_ENDPGM}])
 
 
-def test_occupancy_follows_the_launch():
+def test_occupancy_follows_the_launch() -> None:
     (row,) = gfxbin.kernels(code_object(), launch_lds=32768, workgroup_size=256)
     assert (row["launch_lds"], row["occupancy"]) == (32768, 2)
 
 
-def test_rows_go_into_pandas():
+def test_rows_go_into_pandas() -> None:
     table = pandas.DataFrame(gfxbin.kernels(str(DEMO), target=["gfx942", "gfx11*"], kernel="fir<"))
     assert table.groupby("target").vgpr_spills.sum().to_dict() == {"gfx1100": 0, "gfx942": 89}
 
 
-def test_verify_checks_the_instructions_if_asked():
+def test_verify_checks_the_instructions_if_asked() -> None:
     source = ".type f,@function\nf: ds_read_b32 v1, v0\nv_mov_b32 v0, v1\ns_endpgm"
     data = gfxbin.assemble(source, target="gfx942")
     (wait,) = (row for row in gfxbin.verify(data, code=True) if row["check"] == "wait")
@@ -68,13 +70,13 @@ def test_verify_checks_the_instructions_if_asked():
 
 
 @pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
-def test_bytes_are_read(kind):
+def test_bytes_are_read(kind: type) -> None:
     (image,) = gfxbin.images(kind(DEMO.read_bytes()), target="gfx942", data=True)
     assert (image["uri"], len(image["data"])) == (None, image["size"])
     assert len(list(gfxbin.kernels(kind(image["data"])))) == 4
 
 
-def test_answers():
+def test_answers() -> None:
     assert gfxbin.runs_on("MI300X", DEMO)["runs"]
     assert not gfxbin.runs_on("gfx1030", DEMO)["runs"]
     assert "gfx1030" in gfxbin.runs_on("gfx1030", DEMO)["bundles"][0]["reason"]
@@ -83,7 +85,7 @@ def test_answers():
     assert gfxbin.demangle("_Z1fPf") == "f(float*)"
 
 
-def test_each_library_answers_for_each_gpu():
+def test_each_library_answers_for_each_gpu() -> None:
     support = gfxbin.runs_on(["MI300X", "gfx1101"], DEMO)
     assert (bool(support), support["verdict"]) == (False, "partly")
     assert [row["verdict"] for row in support["libraries"]] == ["yes", "no"]
@@ -91,7 +93,7 @@ def test_each_library_answers_for_each_gpu():
     assert gfxbin.runs_on("MI300X,gfx1101", DEMO, allow="libdemo")
 
 
-def test_a_gate_is_true_only_on_evidence():
+def test_a_gate_is_true_only_on_evidence() -> None:
     assert gfxbin.runs_on("MI300X", DEMO)
     assert not gfxbin.runs_on("gfx1030", DEMO)
     assert not gfxbin.runs_on("MI300X", b"no GPU code")
@@ -103,7 +105,7 @@ def test_a_gate_is_true_only_on_evidence():
         bool(gfxbin.verify(DEMO))
 
 
-def test_an_open_file_is_read_whole():
+def test_an_open_file_is_read_whole() -> None:
     names = [row["name"] for row in gfxbin.kernels(DEMO)]
     assert [row["name"] for row in gfxbin.kernels(io.BytesIO(DEMO.read_bytes()))] == names
     with DEMO.open("rb") as file:
@@ -114,7 +116,7 @@ def test_an_open_file_is_read_whole():
         gfxbin.kernels(text)
 
 
-def test_an_open_file_is_read_from_its_start_and_stays_where_it_was():
+def test_an_open_file_is_read_from_its_start_and_stays_where_it_was() -> None:
     file = io.BytesIO()
     end = file.write(DEMO.read_bytes())
     assert (len(list(gfxbin.images(file))), file.tell()) == (3, end)
@@ -127,7 +129,7 @@ def test_an_open_file_is_read_from_its_start_and_stays_where_it_was():
 @pytest.mark.parametrize(
     "name", ["images", "kernels", "metadata", "descriptors", "disassemble", "size", "verify"]
 )
-def test_code_that_was_moved_gives_a_warning(name):
+def test_code_that_was_moved_gives_a_warning(name: str) -> None:
     read = getattr(gfxbin, name)
     marker = b"\x82\xabkernel_name\xa4a.so\xb2kpack_search_paths\x91\xa7a.kpack"
     source = f'.section .rocm_kpack_ref,"a"\n.byte {",".join(map(str, marker))}'
@@ -137,7 +139,7 @@ def test_code_that_was_moved_gives_a_warning(name):
         list(read(library))
 
 
-def test_a_variant_has_its_name_and_its_launch():
+def test_a_variant_has_its_name_and_its_launch() -> None:
     code = next(iter(gfxbin.images(DEMO, target="gfx942", data=True)))["data"]
     name = "demo-Sig-F__x--Arch_gfx942"
     directory = struct.pack("<5I", 16384, 256, 0, len(code), len(name) + 1) + f"{name}\0".encode()
@@ -146,7 +148,7 @@ def test_a_variant_has_its_name_and_its_launch():
     assert [(row["variant"], row["launch_lds"]) for row in rows] == [(name, 16384)] * 4
 
 
-def test_diff_judges_changes():
+def test_diff_judges_changes() -> None:
     spilling = code_object(metadata={".vgpr_spill_count": 2})
     assert gfxbin.diff(code_object(), spilling)[0]["regressions"] == ["spills"]
     assert gfxbin.diff(code_object(), spilling, allow_spills=2)[0]["regressions"] == []
@@ -157,7 +159,7 @@ def test_diff_judges_changes():
         gfxbin.diff(DEMO, DEMO, kernel="absent")
 
 
-def test_slim_writes_a_smaller_file(tmp_path):
+def test_slim_writes_a_smaller_file(tmp_path: Path) -> None:
     report = gfxbin.slim(DEMO, tmp_path / "small.so", keep="gfx942")
     assert report["size_after"] == (tmp_path / "small.so").stat().st_size < DEMO.stat().st_size
     assert [image["target"] for image in gfxbin.images(tmp_path)] == ["gfx942"]
@@ -167,7 +169,7 @@ def test_slim_writes_a_smaller_file(tmp_path):
         gfxbin.slim(DEMO, keep="gfx803", dry_run=True)
 
 
-def test_slim_rewrites_a_compressed_tar_file(tmp_path):
+def test_slim_rewrites_a_compressed_tar_file(tmp_path: Path) -> None:
     with tarfile.open(tmp_path / "fat.tar.xz", "w:xz") as archive:
         archive.add(DEMO, "lib/libdemo.so")
     gfxbin.slim(tmp_path / "fat.tar.xz", tmp_path / "thin.tar.xz", keep="gfx942")
@@ -176,7 +178,7 @@ def test_slim_rewrites_a_compressed_tar_file(tmp_path):
     assert [image["target"] for image in gfxbin.images(library)] == ["gfx942"]
 
 
-def test_slim_removes_the_files_of_other_gpus(tmp_path):
+def test_slim_removes_the_files_of_other_gpus(tmp_path: Path) -> None:
     for target in ["gfx90a", "gfx942"]:
         (tmp_path / f"{target}.co").write_bytes(gfxbin.assemble(".long 1", target=target))
     gfxbin.slim(tmp_path, keep="gfx942", keep_files=True, in_place=True)
@@ -187,26 +189,31 @@ def test_slim_removes_the_files_of_other_gpus(tmp_path):
 
 
 @pytest.mark.parametrize("compress", [False, True])
-def test_bundles_round_trip(compress):
+def test_bundles_round_trip(compress: bool) -> None:
     entries = gfxbin.unbundle(gfxbin.bundle({"gfx942": code_object()}, compress=compress))
     assert entries == {"hipv4-amdgcn-amd-amdhsa--gfx942": code_object()}
     assert gfxbin.unbundle(gfxbin.bundle(entries)) == entries
 
 
-def test_an_object_bundle_gives_its_real_host():
+def test_a_bundles_keys_are_gpus() -> None:
+    entries = gfxbin.unbundle(gfxbin.bundle({"MI300X": code_object(), "amdgcnspirv": b"code"}))
+    assert [name.split("--")[1] for name in entries] == ["gfx942", "amdgcnspirv"]
+
+
+def test_an_object_bundle_gives_its_real_host() -> None:
     entries = gfxbin.unbundle(ROOT / "crates/gfxbin-testkit/fixtures/rdc.o")
     (host,) = (code for name, code in entries.items() if name.startswith("host-"))
     assert host.startswith(b"\x7fELF")
     assert list(gfxbin.images(host)) == []
 
 
-def test_the_assembler_reports_every_error():
+def test_the_assembler_reports_every_error() -> None:
     assert gfxbin.assemble(".long 1", target="gfx942").startswith(b"\x7fELF")
     with pytest.raises(gfxbin.ArgumentError, match=r"(?s)\.oops.*\.again"):
         gfxbin.assemble(".oops\n.again", target="gfx942")
 
 
-def test_the_assembler_takes_variables_files_and_bytes(tmp_path):
+def test_the_assembler_takes_variables_files_and_bytes(tmp_path: Path) -> None:
     (tmp_path / "nop.inc").write_text("s_nop count")
     source = b'; caf\xe9\n.include "nop.inc"\n.warning "careful"'
     with pytest.warns(UserWarning, match="3:1: careful"):
@@ -218,7 +225,7 @@ def test_the_assembler_takes_variables_files_and_bytes(tmp_path):
         gfxbin.assemble(compare, target="gfx1100")
 
 
-def test_a_source_assembles_to_the_same_source():
+def test_a_source_assembles_to_the_same_source() -> None:
     text = gfxbin.source(DEMO, target="gfx942", kernel="saxpy")
     assert gfxbin.source(gfxbin.assemble(text, shared=True)) == text
     with pytest.raises(gfxbin.ArgumentError, match="3 images match"):
@@ -227,7 +234,7 @@ def test_a_source_assembles_to_the_same_source():
         gfxbin.source(DEMO, kernel="nothing")
 
 
-def test_errors_are_typed_and_placed(tmp_path):
+def test_errors_are_typed_and_placed(tmp_path: Path) -> None:
     with pytest.raises(FileNotFoundError) as missing:
         gfxbin.kernels(tmp_path / "missing")
     assert missing.value.file == str(tmp_path / "missing")
@@ -242,19 +249,21 @@ def test_errors_are_typed_and_placed(tmp_path):
         gfxbin.kernels(3)
 
 
-def test_an_error_need_not_end_the_rows():
+def test_an_error_need_not_end_the_rows() -> None:
     errors = []
     assert len(list(gfxbin.kernels(["missing", DEMO], on_error=errors.append))) == 12
     assert [type(error) for error in errors] == [gfxbin.NotFoundError]
 
 
 @pytest.mark.parametrize("call", [gfxbin.size, lambda path: next(gfxbin.kernels(path))])
-def test_other_threads_run_and_ctrl_c_is_answered(call, tmp_path):
+def test_other_threads_run_and_ctrl_c_is_answered(
+    call: Callable[..., object], tmp_path: Path
+) -> None:
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
     ends = []
 
-    def interrupt_the_reader():
+    def interrupt_the_reader() -> None:
         ends.append(pipe.open("wb"))
         os.kill(os.getpid(), signal.SIGINT)
 
@@ -266,7 +275,7 @@ def test_other_threads_run_and_ctrl_c_is_answered(call, tmp_path):
     ends[0].close()
 
 
-def test_a_kernel_is_edited_in_bytes_and_put_back(tmp_path):
+def test_a_kernel_is_edited_in_bytes_and_put_back(tmp_path: Path) -> None:
     library = DEMO.read_bytes()
     text = gfxbin.kernel_text(library, "saxpy", target="gfx942")
     text = text.replace("s_endpgm", "v_mov_b32 v99, 0\ns_endpgm")
@@ -282,7 +291,7 @@ def test_a_kernel_is_edited_in_bytes_and_put_back(tmp_path):
         gfxbin.edit_kernel(library, "saxpy", text + "nonsense", target="gfx942")
 
 
-def test_the_manual(monkeypatch):
+def test_the_manual(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(ROOT)
     page = (ROOT / "docs/python.md").read_text().replace("```", "\n")
     examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)

@@ -8,9 +8,12 @@ import json
 import os
 import pickle
 import pydoc
+import re
 import types
 import typing
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import gfxbin
 import pandas
@@ -41,12 +44,12 @@ caller: s_call_b64 s[30:31], callee
 """
 
 
-def edited():
+def edited() -> gfxbin.Replaced:
     text = gfxbin.kernel_text(DEMO, "saxpy", target="gfx942")
     return gfxbin.edit_kernel(DEMO, "saxpy", text, target="gfx942", dry_run=True)
 
 
-def with_calls():
+def with_calls() -> bytes:
     return gfxbin.assemble(CALLS_AND_SPILLS, target="gfx942", shared=True, debug=True)
 
 
@@ -78,7 +81,7 @@ each_row_type = pytest.mark.parametrize("row_type", RESULTS, ids=lambda kind: ki
 hints = functools.cache(typing.get_type_hints)
 
 
-def conforms(value, kind):
+def conforms(value: Any, kind: Any) -> bool:
     """Whether `value` is of the type `kind`, all the way down."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if typing.is_typeddict(kind):
@@ -99,7 +102,7 @@ def conforms(value, kind):
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_help_shows_every_keyword(name):
+def test_help_shows_every_keyword(name: str) -> None:
     function = FUNCTIONS[name]
     parameters = inspect.signature(function).parameters.values()
     assert {p.kind for p in parameters} <= {
@@ -113,7 +116,7 @@ def test_help_shows_every_keyword(name):
     assert described == [p.name for p in parameters] or name == "demangle"
 
 
-def test_the_stubs_match_the_module():
+def test_the_stubs_match_the_module() -> None:
     stubs = {}
     for node in ast.parse((Path(gfxbin.__file__).parent / "_native.pyi").read_text()).body:
         if isinstance(node, ast.FunctionDef):
@@ -122,20 +125,20 @@ def test_the_stubs_match_the_module():
     assert stubs == {name: list(inspect.signature(f).parameters) for name, f in functions}
 
 
-def test_every_row_type_is_public_and_tried():
+def test_every_row_type_is_public_and_tried() -> None:
     declared = {kind for name, kind in vars(rows).items() if name.endswith("Row")}
     assert declared == set(RESULTS) == {getattr(gfxbin, kind.__name__) for kind in declared}
 
 
 @each_row_type
-def test_rows_have_their_type(row_type, tmp_path):
+def test_rows_have_their_type(row_type: type, tmp_path: Path) -> None:
     result = list(RESULTS[row_type](tmp_path))
     assert result
     assert [row for row in result if not conforms(row, row_type)] == []
 
 
 @pytest.mark.parametrize("kind", [rows.BundleRow, rows.ChangeRow, rows.SizeRow, rows.SlimmedRow])
-def test_facts_have_their_types_and_are_keys_too(kind, tmp_path):
+def test_facts_have_their_types_and_are_keys_too(kind: type, tmp_path: Path) -> None:
     result = RESULTS[kind](tmp_path)
     declared = {name: kind for name, kind in hints(type(result)).items() if name[0] != "_"}
     assert (
@@ -150,7 +153,7 @@ def test_facts_have_their_types_and_are_keys_too(kind, tmp_path):
 
 
 @each_row_type
-def test_a_result_is_printed_and_then_goes_into_pandas(row_type, tmp_path):
+def test_a_result_is_printed_and_then_goes_into_pandas(row_type: type, tmp_path: Path) -> None:
     expected = list(RESULTS[row_type](tmp_path))
     result = RESULTS[row_type](tmp_path)
     heading, _, *lines = repr(result).splitlines()
@@ -161,7 +164,7 @@ def test_a_result_is_printed_and_then_goes_into_pandas(row_type, tmp_path):
     assert (list(table.columns), len(table)) == (list(expected[0]), len(expected))
 
 
-def test_printing_tells_what_is_left():
+def test_printing_tells_what_is_left() -> None:
     kernels = gfxbin.kernels([DEMO, "missing"], target="gfx942", on_error=print)
     assert "fir<144>" in repr(kernels)
     assert "\nerror: missing: " in repr(kernels)
@@ -169,11 +172,19 @@ def test_printing_tells_what_is_left():
     assert repr(kernels) == "Rows[KernelRow]: 0 rows left"
 
 
-def test_a_name_cannot_drive_the_terminal():
+def test_printed_names_keep_the_part_that_differs() -> None:
+    names = [f"_Z9attentionI{'Li256E' * 12}Li{last}ELb0EEvPf" for last in (16, 32)]
+    code = gfxbin.build_code_object("gfx942", [{"name": it, "code": "s_endpgm"} for it in names])
+    first, second = repr(gfxbin.kernels(code)).splitlines()[2:]
+    assert re.search(r"attention<.*….*\b16\b", first)
+    assert re.search(r"attention<.*….*\b32\b", second)
+
+
+def test_a_name_cannot_drive_the_terminal() -> None:
     assert "a\\x1b[2J" in repr(gfxbin.kernels(code_object(name="a\x1b[2J")))
 
 
-def test_rows_share_nothing_that_can_change():
+def test_rows_share_nothing_that_can_change() -> None:
     expected = list(gfxbin.show(DEMO))
     for row, wanted in zip(gfxbin.show(DEMO), expected, strict=True):
         assert row == wanted
@@ -182,7 +193,7 @@ def test_rows_share_nothing_that_can_change():
         row.clear()
 
 
-def test_metadata_of_any_shape_is_kept():
+def test_metadata_of_any_shape_is_kept() -> None:
     shapes = [{"a": 1, "b": [1, True, "1", None, -1, 1.5, [], {}]}, {"b": {"a": 1}}, {"a": True}]
     code = code_object(metadata={".shapes": shapes * 2})
     [kernel] = next(gfxbin.metadata(code))["metadata"]["amdhsa.kernels"]
@@ -190,7 +201,7 @@ def test_metadata_of_any_shape_is_kept():
 
 
 @pytest.mark.parametrize("name", READERS)
-def test_a_mistake_raises_at_the_call(name, tmp_path):
+def test_a_mistake_raises_at_the_call(name: str, tmp_path: Path) -> None:
     with pytest.raises(FileNotFoundError):
         FUNCTIONS[name]([DEMO, tmp_path / "missing"])
     with pytest.raises(gfxbin.ArgumentError, match=r"did you mean gfx942\?"):
@@ -209,27 +220,30 @@ def test_a_mistake_raises_at_the_call(name, tmp_path):
         lambda: gfxbin.diff(DEMO, DEMO, target="gfx924"),
         lambda: gfxbin.slim(DEMO, drop="gfx924", dry_run=True),
         lambda: gfxbin.kernel_text(DEMO, "saxpy", target="gfx924"),
+        lambda: gfxbin.bundle({"gfx924": code_object()}),
+        lambda: gfxbin.bundle({"gfx1100:xnack+": code_object()}),
+        lambda: gfxbin.replace(code_object(), code_object(), dry_run=True),
         lambda: gfxbin.assemble("", target="gfx942", wavefront_size=48),
         lambda: gfxbin.assemble("", target="gfx942", code_object_version=9),
     ],
 )
-def test_other_mistakes_raise_too(call):
+def test_other_mistakes_raise_too(call: Callable[..., object]) -> None:
     with pytest.raises(gfxbin.ArgumentError):
         call()
 
 
-def test_a_gpu_need_only_be_known_or_there():
+def test_a_gpu_need_only_be_known_or_there() -> None:
     assert list(gfxbin.kernels(DEMO, target=["gfx1030", "gfx13*", "amdgcnspirv"])) == []
-    newer = gfxbin.bundle({"gfx1999": b"code"})
+    newer = gfxbin.bundle({"hipv4-amdgcn-amd-amdhsa--gfx1999": b"code"})
     assert [row["target"] for row in gfxbin.images(newer, target="gfx1999")] == ["gfx1999"]
 
 
-def test_a_warning_names_the_callers_line():
+def test_a_warning_names_the_callers_line() -> None:
     with pytest.warns(UserWarning, match="absent") as caught:
         gfxbin.runs_on("gfx942", DEMO, allow="absent")
     assert os.fspath(caught[0].filename) == __file__
 
 
-def test_the_manual_names_every_function():
+def test_the_manual_names_every_function() -> None:
     manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     assert [name for name in FUNCTIONS if f"`{name}(" not in manual] == []

@@ -87,9 +87,11 @@ pub fn code_diff(pair: &CodePair) -> String {
     written(|out| write_code_diff(out, pair)).split_inclusive('\n').skip(1).collect()
 }
 
-/// A mangled name or a path, as a table of the command shows it in `width` columns.
-pub fn short_name(name: &str, width: usize) -> String {
-    names::fit(&names::display(name), width)
+/// Mangled names with their variants, or paths, as a column of the command's tables shows them.
+pub fn short_names(column: &[(String, Option<String>)], width: usize) -> Vec<String> {
+    let whole = column.iter().map(|(name, variant)| names::with_variant(name, variant.as_ref()));
+    let whole = Vec::from_iter(whole);
+    names::fit_apart(&Vec::from_iter(whole.iter().map(String::as_str)), width)
 }
 
 /// Text that should be UTF-8, with no copy if it is.

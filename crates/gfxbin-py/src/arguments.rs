@@ -16,6 +16,7 @@ use crate::triton;
 
 /// What rows and errors call an input that has no name.
 const UNNAMED: &str = "<bytes>";
+const BASELINE: &str = "<baseline>";
 const LEVELS: RangeInclusive<i32> = 1..=22;
 
 /// One source, or an iterable of them.
@@ -36,7 +37,11 @@ pub fn inputs(source: &Bound<PyAny>) -> PyResult<Vec<Input>> {
 
 pub fn input(source: &Bound<PyAny>) -> PyResult<Input> {
     if source.is_instance_of::<PyString>() {
-        return Input::parse(source.extract::<OsString>()?).or_raise(source.py());
+        let text: OsString = source.extract()?;
+        if is_baseline(text.as_encoded_bytes()) {
+            return Ok(Input::Memory(BASELINE.into(), text.into_encoded_bytes().into()));
+        }
+        return Input::parse(text).or_raise(source.py());
     }
     if let Some(compiled) = triton::input(source)? {
         return Ok(compiled);
@@ -54,6 +59,11 @@ pub fn input(source: &Bound<PyAny>) -> PyResult<Input> {
             source.get_type().name()?
         ))),
     }
+}
+
+/// Whether a string is what `baseline` returns, which is lines of JSON, and so names no file.
+fn is_baseline(text: &[u8]) -> bool {
+    text.starts_with(b"{\"") && text.contains(&b'\n')
 }
 
 /// All of an open binary file. Iterating over one would split it at newlines.

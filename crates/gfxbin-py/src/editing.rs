@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::arguments::{self, Destination};
 use crate::background::wait;
-use crate::error::{Raise, warn};
+use crate::error::{Raise, bad_argument, warn};
 use crate::objects::object;
 use crate::query::Query;
 
@@ -116,18 +116,23 @@ fn put_back(
     prepare: impl FnOnce() -> Result<Replacement> + Send + 'static,
 ) -> PyResult<Py<PyAny>> {
     let monitor = options.monitor.clone();
+    let is_in_memory = matches!(input, Input::Memory(..) | Input::WithSidecar { .. });
     let Some(mode) = destination.0.clone() else {
         let job = move || {
             let Replacement { old, code, .. } = prepare()?;
-            let file = match input {
-                Input::Memory(..) | Input::WithSidecar { .. } => input.read()?,
-                _ => Bytes::open(old.location().path())?,
-            };
+            let file =
+                if is_in_memory { input.read()? } else { Bytes::open(old.location().path())? };
             replace_in_memory(file, &old, code, &options)
         };
         let bytes = wait(py, &monitor, job)?.or_raise(py)?;
         return Ok(PyBytes::new(py, &bytes).into_any().unbind());
     };
+    if is_in_memory {
+        let advice = "without them, the new bytes are returned";
+        let cause =
+            format_args!("`output`, `in_place` and `dry_run` need a path as the source; {advice}");
+        return Err(bad_argument(py, cause));
+    }
     let job = move || -> Result<_> {
         let Replacement { old, code, figures } = prepare()?;
         Ok(ReplacedRow { report: replacing::replace(&old, code, &mode, &options)?, figures })

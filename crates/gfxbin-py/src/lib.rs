@@ -38,7 +38,7 @@ mod _native {
         kernels::{Choice, kernels, show, show_text, templates},
         query::Query,
         read::{
-            demangle, descriptor_text, descriptors, images, metadata, metadata_text, short_name,
+            demangle, descriptor_text, descriptors, images, metadata, metadata_text, short_names,
             size,
         },
         report::report,

@@ -114,6 +114,6 @@ pub fn demangle(name: &str) -> String {
 }
 
 #[pyfunction]
-pub fn short_name(name: &str, width: usize) -> String {
-    embed::short_name(name, width)
+pub fn short_names(column: Vec<(String, Option<String>)>, width: usize) -> Vec<String> {
+    embed::short_names(&column, width)
 }

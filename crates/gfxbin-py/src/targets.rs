@@ -1,7 +1,9 @@
 //! Targets, and telling a slip of the keyboard from a GPU that is newer than this release.
 
+use std::iter;
+
 use gfxbin::runtime::parse_gpu;
-use gfxbin::{Input, Monitor, Survey, TargetFilter, Walk};
+use gfxbin::{Bytes, Input, Monitor, Survey, TargetFilter, TargetId, Walk};
 use gfxbin_cli::embed::suggest_processor;
 use pyo3::prelude::*;
 
@@ -33,6 +35,12 @@ pub fn check(py: Python, names: impl Iterator<Item = String>, inputs: &[Input]) 
         }
     }
     Ok(())
+}
+
+/// The target that `code` is said to be for.
+pub fn of_code(py: Python<'_>, name: &str, code: &Bytes) -> PyResult<TargetId> {
+    check(py, iter::once(name.to_owned()), &[Input::Memory(name.into(), code.clone())])?;
+    if name == SPIRV { name.parse() } else { parse_gpu(name) }.or_raise(py)
 }
 
 fn is_known(name: &str) -> bool {

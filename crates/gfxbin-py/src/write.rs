@@ -90,11 +90,15 @@ pub fn bundle<'py>(
     to_bytes(py, &bundle)
 }
 
-/// One item of `bundle`'s mapping. A bare target ID stands for HIP's entry.
+/// One item of `bundle`'s mapping. A GPU's name stands for HIP's entry.
 fn bundle_entry(item: &Bound<PyAny>) -> PyResult<(BundleId, Bytes)> {
     let (id, code): (String, Bound<PyAny>) = item.extract()?;
-    let id = id.parse().or_else(|_| id.parse().map(|target| BundleId::hip(&target)));
-    Ok((id.or_raise(item.py())?, arguments::bytes(&code)?))
+    let code = arguments::bytes(&code)?;
+    let id = match id.parse() {
+        Ok(whole) => whole,
+        Err(_) => BundleId::hip(&targets::of_code(item.py(), &id, &code)?),
+    };
+    Ok((id, code))
 }
 
 #[pyfunction]

@@ -4,16 +4,17 @@
 """
 
 import shutil
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import pytest
-from command import gfxbin
-from playwright.sync_api import sync_playwright
-from reader import DESKTOP, wait_until_drawn
+from command import Argument, gfxbin
+from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
+from reader import DESKTOP, OpenReport, wait_until_drawn
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browser() -> Iterator[Browser]:
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH"
     with sync_playwright() as playwright:
@@ -22,11 +23,11 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def written(tmp_path_factory):
+def written(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., str]:
     """The address of the page that `gfxbin report` writes for some arguments."""
 
     @cache
-    def write(*arguments):
+    def write(*arguments: Argument) -> str:
         path = tmp_path_factory.mktemp("page") / "report.html"
         gfxbin("report", *arguments, "-o", path)
         return path.as_uri()
@@ -35,12 +36,12 @@ def written(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tab(browser):
+def tab(browser: Browser) -> Page:
     return browser.new_page()
 
 
 @pytest.fixture
-def report(tab, written):
+def report(tab: Page, written: Callable[..., str]) -> Iterator[OpenReport]:
     """Opens a page. The test fails if its scripts do, or if it asks for anything but itself."""
     faults = []
     listeners = {
@@ -49,7 +50,7 @@ def report(tab, written):
         "request": lambda it: it.is_navigation_request() or faults.append(it.url),
     }
 
-    def open_page(*arguments, screen=DESKTOP):
+    def open_page(*arguments: Argument, screen: ViewportSize = DESKTOP) -> Page:
         tab.goto("about:blank")
         tab.set_viewport_size(screen)
         tab.goto(written(*arguments))

@@ -2,16 +2,17 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from command import GGML, JAX, OLD_JAX, gfxbin, rows
-from reader import count, number, sort_by, table
+from reader import OpenReport, count, number, sort_by, table
 
 FLASH = ("-k", "flash_attn_ext_f16")
 
 
 @pytest.fixture(scope="module")
-def baseline(tmp_path_factory):
+def baseline(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """It lacks the kernel that spills most, has one spill fewer in the others, and more GPUs."""
     kernels = sorted(rows("kernels", GGML, *FLASH), key=lambda it: it["vgpr_spills"])[:-1]
     better = [{**it, "vgpr_spills": max(it["vgpr_spills"] - 1, 0)} for it in kernels]
@@ -21,7 +22,7 @@ def baseline(tmp_path_factory):
     return path
 
 
-def test_the_worst_change_is_first_and_opens(report, baseline):
+def test_the_worst_change_is_first_and_opens(report: OpenReport, baseline: Path) -> None:
     page = report(GGML, *FLASH, "--baseline", baseline)
     worst = max(it["vgpr_spills"] for it in rows("kernels", GGML, *FLASH))
     shown = table(page, "#change-table")
@@ -44,7 +45,7 @@ def test_the_worst_change_is_first_and_opens(report, baseline):
     assert page.locator("#details .pressure").is_visible()
 
 
-def test_changes_are_those_of_diff_and_sort(report):
+def test_changes_are_those_of_diff_and_sort(report: OpenReport) -> None:
     page = report(JAX, "--baseline", OLD_JAX)
     changes = [it for it in rows("diff", OLD_JAX, JAX) if "name" in it]
     assert count(page, "#change-table") == len(changes)
@@ -60,7 +61,7 @@ def test_changes_are_those_of_diff_and_sort(report):
     assert after - before == max(it["new"]["code_size"] - it["old"]["code_size"] for it in pairs)
 
 
-def test_the_title_names_the_input_and_the_baseline(report, baseline):
+def test_the_title_names_the_input_and_the_baseline(report: OpenReport, baseline: Path) -> None:
     page = report(GGML, *FLASH, "--baseline", baseline)
     for title in [page.title(), page.locator("h1").text_content()]:
         assert GGML.name in title

@@ -1,12 +1,23 @@
 """The kernels' table, its filters and its histograms."""
 
 import shutil
+from pathlib import Path
 
 from command import AITER, CUB, DEMO, GGML, rows
-from reader import count, has_focus, number, search, sort_by, tab_to, table, wait_until_drawn
+from reader import (
+    OpenReport,
+    count,
+    has_focus,
+    number,
+    search,
+    sort_by,
+    tab_to,
+    table,
+    wait_until_drawn,
+)
 
 
-def test_a_word_late_in_long_names_is_found(report):
+def test_a_word_late_in_long_names_is_found(report: OpenReport) -> None:
     page = report(CUB)
     word = "ArgMax"
     expected = rows("kernels", CUB, "-k", word)
@@ -16,18 +27,18 @@ def test_a_word_late_in_long_names_is_found(report):
     assert page.locator("#details .whole").first.text_content().index(word) > 400
 
 
-def test_a_large_page_is_compressed(report):
+def test_a_large_page_is_compressed(report: OpenReport) -> None:
     inputs = [CUB, GGML, AITER]
     page = report(*inputs)
     assert page.locator("#data").get_attribute("type") == "application/gzip"
     assert count(page) == sum(len(rows("kernels", path)) for path in inputs)
 
 
-def test_a_search_follows_the_rule_of_the_command(report):
+def test_a_search_follows_the_rule_of_the_command(report: OpenReport) -> None:
     page = report(DEMO)
     texts = ["fir", "ILi144", "fir<144>", "void f", "float*", "SAXPY", "s*y", "f*", "ir*", "?ir<*>"]
     for text in [*texts, "[s-t]*", "[!f]*", "[z-a]*", "fir[", "*(float const**", "(", "\\"]:
-        search(page, text)
+        page.locator("[name=kernel]").fill(text)
         assert count(page) == len(rows("kernels", DEMO, "-k", text)), text
 
     search(page, "SAXPY")
@@ -36,7 +47,7 @@ def test_a_search_follows_the_rule_of_the_command(report):
     assert count(page) == len(rows("kernels", DEMO, "-k", "saxpy"))
 
 
-def test_a_word_in_the_folder_matches_only_names(report, tmp_path):
+def test_a_word_in_the_folder_matches_only_names(report: OpenReport, tmp_path: Path) -> None:
     folder = tmp_path / "saxpy"
     folder.mkdir()
     for name in ["libsaxpy.so", "libother.so"]:
@@ -49,7 +60,7 @@ def test_a_word_in_the_folder_matches_only_names(report, tmp_path):
     assert count(page) == len(rows("kernels", folder / "libsaxpy.so", "-k", "saxpy"))
 
 
-def test_vector_and_scalar_spills_sort_and_filter_apart(report):
+def test_vector_and_scalar_spills_sort_and_filter_apart(report: OpenReport) -> None:
     page = report(GGML)
     kernels = rows("kernels", GGML)
     for title, key in [("SGPR spills", "sgpr_spills"), ("VGPR spills", "vgpr_spills")]:
@@ -64,7 +75,7 @@ def test_vector_and_scalar_spills_sort_and_filter_apart(report):
         assert count(page) == expected
 
 
-def test_rows_tell_long_names_apart(report):
+def test_rows_tell_long_names_apart(report: OpenReport) -> None:
     page = report(CUB)
     page.locator("[name=gpu]").press("ArrowDown")
     sort_by(page, "#kernel-table", "Kernel")
@@ -75,7 +86,7 @@ def test_rows_tell_long_names_apart(report):
     assert max(map(len, labels)) < 200
 
 
-def test_rows_tell_namesakes_apart_by_their_files(report):
+def test_rows_tell_namesakes_apart_by_their_files(report: OpenReport) -> None:
     page = report(AITER)
     search(page, "_gemm_afp4")
     kernels = rows("kernels", AITER, "-k", "_gemm_afp4")
@@ -85,7 +96,7 @@ def test_rows_tell_namesakes_apart_by_their_files(report):
     assert kernels[0]["file"].split("/")[-2].split("_")[-1] in labels[0]
 
 
-def test_back_restores_both_filters_and_table(report):
+def test_back_restores_both_filters_and_table(report: OpenReport) -> None:
     page = report(GGML)
     search(page, "mul_mat_q")
     page.locator("[name=gpu]").press("ArrowDown")
@@ -106,7 +117,7 @@ def test_back_restores_both_filters_and_table(report):
     assert page.locator("[name=kernel]").input_value() == "mul_mat_q"
 
 
-def test_the_chosen_bar_is_marked_and_one_control_clears_all(report):
+def test_the_chosen_bar_is_marked_and_one_control_clears_all(report: OpenReport) -> None:
     page = report(GGML)
     search(page, "flash")
     bar = page.locator("#waves").get_by_role("button", name="4 waves:").first
@@ -127,14 +138,14 @@ def test_the_chosen_bar_is_marked_and_one_control_clears_all(report):
     assert page.locator("[name=kernel]").input_value() == ""
 
 
-def test_headings_stay_in_view(report):
+def test_headings_stay_in_view(report: OpenReport) -> None:
     page = report(GGML)
     page.locator("#kernel-table tbody button").nth(48).press("Tab")
     assert page.locator("#kernel-table tbody tr").first.bounding_box()["y"] < 0
     assert page.locator("#kernel-table th").first.bounding_box()["y"] == 0
 
 
-def test_text_from_a_binary_stays_text(report, tmp_path):
+def test_text_from_a_binary_stays_text(report: OpenReport, tmp_path: Path) -> None:
     hostile = tmp_path / "<img src=y>"
     name = "</script><img> "
     hostile.write_bytes(DEMO.read_bytes().replace(b"_Z5saxpyfPKfPfi", name.encode()))

@@ -6,8 +6,8 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
-from command import AITER, CUB, DEMO, GGML, JAX, OLD_JAX, gfxbin, rows
-from reader import PHONE, count, has_focus, number, tab_to, table
+from command import AITER, CUB, DEMO, GGML, JAX, OLD_JAX, SPLIT, Argument, gfxbin, rows
+from reader import PHONE, OpenReport, count, has_focus, number, tab_to, table
 
 LEGEND_COLOURS = """keys => Object.fromEntries(
   keys.map(key => [key.textContent, getComputedStyle(key.firstChild).backgroundColor]))"""
@@ -24,8 +24,18 @@ TOO_WIDE = """() => [...document.querySelectorAll("html, dialog, body *:not(svg 
     || node.scrollWidth > node.clientWidth + 1 && node.matches("html, dialog, div, td"))
   .map(node => node.outerHTML.slice(0, 80))"""
 
+# How many labels of the histograms' axes touch the one before.
+CROWDED_TICKS = """() => [...document.querySelectorAll(".histogram")].flatMap(histogram => {
+  const boxes = [...histogram.querySelectorAll(".tick:not(:empty)")].map(tick => {
+    const text = new Range();
+    text.selectNodeContents(tick);
+    return text.getBoundingClientRect();
+  });
+  return boxes.slice(1).filter((box, index) => box.left < boxes[index].right + 2);
+}).length"""
 
-def test_a_filtered_page_says_so(report):
+
+def test_a_filtered_page_says_so(report: OpenReport) -> None:
     page = report(DEMO, "--kernel", "fir", "--target", "gfx9*")
     assert page.locator("#selection code").all_text_contents() == ["fir", "gfx9*"]
     assert "filtered" in page.title()
@@ -33,7 +43,12 @@ def test_a_filtered_page_says_so(report):
     assert report(DEMO).locator("#selection").count() == 0
 
 
-def test_the_matrix_has_the_answers_of_runs_on(report):
+def test_code_that_is_elsewhere_is_named(report: OpenReport) -> None:
+    notice = report(SPLIT, DEMO).locator("header .notice").text_content()
+    assert f"{SPLIT} is in kpack archives" in notice
+
+
+def test_the_matrix_has_the_answers_of_runs_on(report: OpenReport) -> None:
     page = report(AITER)
     everything, *libraries = table(page, "#matrix")
     gpus = list(everything)[1:]
@@ -49,7 +64,7 @@ def test_the_matrix_has_the_answers_of_runs_on(report):
     assert gaps[0]["reason"] in page.locator("#details").text_content()
 
 
-def test_the_kernels_that_spill_most_have_their_loops_and_a_plot(report):
+def test_the_kernels_that_spill_most_have_their_loops_and_a_plot(report: OpenReport) -> None:
     page = report(GGML)
     kernels = sorted(rows("kernels", GGML), key=lambda it: -it["vgpr_spills"])
     spills = [number(it["VGPR spills"]) for it in table(page, "#spill-table")]
@@ -67,8 +82,8 @@ def test_the_kernels_that_spill_most_have_their_loops_and_a_plot(report):
     assert plot.evaluate("plot => plot.getBBox().height") == explained["peak_vgprs"]
 
 
-def test_colours_keep_their_meaning(report):
-    def colours(path):
+def test_colours_keep_their_meaning(report: OpenReport) -> None:
+    def colours(path: Path) -> dict[str, str]:
         return report(path).eval_on_selector_all("#kernels .key", LEGEND_COLOURS)
 
     ggml = colours(GGML)
@@ -79,7 +94,7 @@ def test_colours_keep_their_meaning(report):
     assert len(set(ggml.values())) == len(ggml)
 
 
-def test_a_dark_screen_gets_light_text(report):
+def test_a_dark_screen_gets_light_text(report: OpenReport) -> None:
     page = report(DEMO)
     light = page.evaluate(BRIGHTNESS)
     page.emulate_media(color_scheme="dark")
@@ -88,7 +103,7 @@ def test_a_dark_screen_gets_light_text(report):
     assert max(light["text"], dark["ground"]) < 50 < 200 < min(light["ground"], dark["text"])
 
 
-def test_the_page_works_in_a_notebooks_frame(report):
+def test_the_page_works_in_a_notebooks_frame(report: OpenReport) -> None:
     page = report(DEMO)
     source = Path(url2pathname(urlparse(page.url).path)).read_text(encoding="utf-8")
     page.goto("about:blank")
@@ -103,7 +118,7 @@ def test_the_page_works_in_a_notebooks_frame(report):
     assert not frame.locator("#details").is_visible()
 
 
-def test_the_contents_lead_to_each_section(report):
+def test_the_contents_lead_to_each_section(report: OpenReport) -> None:
     page = report(DEMO)
     tab_to(page, page.locator("#contents button").last)
     page.keyboard.press("Enter")
@@ -116,9 +131,12 @@ def test_the_contents_lead_to_each_section(report):
     [(GGML,), (CUB,), (AITER,), (JAX, "--baseline", OLD_JAX)],
     ids=["ggml", "cub", "aiter", "jax"],
 )
-def test_a_phone_shows_figures_without_scrolling_sideways(report, arguments):
+def test_a_phone_shows_figures_without_scrolling_sideways(
+    report: OpenReport, arguments: tuple[Argument, ...]
+) -> None:
     page = report(*arguments, screen=PHONE)
     assert page.locator("#kernel-table tbody td").last.is_visible()
     assert page.evaluate(TOO_WIDE) == []
+    assert page.evaluate(CROWDED_TICKS) == 0
     page.locator("#kernel-table tbody button").first.press("Enter")
     assert page.evaluate(TOO_WIDE) == []

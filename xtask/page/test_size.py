@@ -1,8 +1,23 @@
 """The treemap, and the totals for each GPU and each folder."""
 
+from pathlib import Path
+from typing import Any
+
 import pytest
-from command import AITER, CUB, GGML, JAX, rows
-from reader import DESKTOP, PHONE, count, has_focus, number, size, sort_by, tab_to, table
+from command import AITER, AOTRITON, CUB, GGML, JAX, rows
+from playwright.sync_api import Page, ViewportSize
+from reader import (
+    DESKTOP,
+    PHONE,
+    OpenReport,
+    count,
+    has_focus,
+    number,
+    size,
+    sort_by,
+    tab_to,
+    table,
+)
 
 TILES = """tiles => tiles.map(tile => {
   const [label, bytes] = tile.children;
@@ -18,15 +33,15 @@ TILES = """tiles => tiles.map(tile => {
 })"""
 
 
-def tiles(page):
+def tiles(page: Page) -> list[dict[str, Any]]:
     return page.eval_on_selector_all("#treemap button", TILES)
 
 
-def depth(page):
+def depth(page: Page) -> int:
     return page.locator("#trail button").count()
 
 
-def test_keys_move_through_the_treemap(report):
+def test_keys_move_through_the_treemap(report: OpenReport) -> None:
     page = report(GGML)
     tile = page.locator("#treemap button")
     tab_to(page, tile.first)
@@ -52,7 +67,9 @@ def test_keys_move_through_the_treemap(report):
 
 @pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
 @pytest.mark.parametrize("path", [GGML, CUB, AITER], ids=["ggml", "cub", "aiter"])
-def test_every_tile_has_a_name_and_a_size(report, path, screen):
+def test_every_tile_has_a_name_and_a_size(
+    report: OpenReport, path: Path, screen: ViewportSize
+) -> None:
     page = report(path, screen=screen)
     for _ in range(4):
         shown = tiles(page)
@@ -68,13 +85,13 @@ def test_every_tile_has_a_name_and_a_size(report, path, screen):
             break
 
 
-def test_tiles_tell_namesakes_apart(report):
+def test_tiles_tell_namesakes_apart(report: OpenReport) -> None:
     one = ("-k", "flash_attn_ext_f16<192, 128, 1, 16, false", "-t", "gfx1100")
     assert len(rows("kernels", GGML, *one)) == 2
     assert [it["label"] for it in tiles(report(GGML, *one))] == ["gfx1100 copy 1", "gfx1100 copy 2"]
 
 
-def test_tiles_and_parts_have_the_sizes_of_the_command(report):
+def test_tiles_and_parts_have_the_sizes_of_the_command(report: OpenReport) -> None:
     page = report(GGML)
     page.locator("#gpu-table").get_by_role("button", name="gfx942").press("Enter")
     by_template = rows("size", GGML, "--by", "template", "-t", "gfx942")
@@ -86,7 +103,13 @@ def test_tiles_and_parts_have_the_sizes_of_the_command(report):
         assert part + sizes[f"[{part}]"] in legend
 
 
-def test_each_gpu_has_totals_that_sort(report):
+def test_a_file_whose_kernels_all_spill_is_marked_as_a_whole(report: OpenReport) -> None:
+    assert all(it["vgpr_spills"] for it in rows("kernels", AOTRITON))
+    tile = report(AOTRITON).locator("#treemap button").first
+    assert tile.get_attribute("aria-label").endswith("100% spills VGPRs")
+
+
+def test_each_gpu_has_totals_that_sort(report: OpenReport) -> None:
     page = report(JAX)
     expected = rows("size", JAX)
     shown = table(page, "#gpu-table")
@@ -104,7 +127,7 @@ def test_each_gpu_has_totals_that_sort(report):
     assert number(worst["Spilling"]) == sum(it["vgpr_spills"] > 0 for it in kernels) > 0
 
 
-def test_loose_files_are_shown_by_folder(report):
+def test_loose_files_are_shown_by_folder(report: OpenReport) -> None:
     page = report(AITER)
     folders = table(page, "#place-table")
     assert 5 <= len(folders) <= 20

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use super::{Report, ReportQuery};
 use crate::analysis::diff::{Change, Diff};
 use crate::base::text::printable;
-use crate::walk::{Input, Walk};
+use crate::walk::{Input, Survey, Walk};
 
 const MOST_ERRORS: usize = 20;
 /// The title names up to this many inputs, and else only the first.
@@ -130,6 +130,7 @@ impl Report {
     pub(super) fn caveats(&self) -> Vec<String> {
         let errors = self.errors.iter().take(MOST_ERRORS);
         let mut caveats = Vec::from_iter(errors.map(|error| format!("Not read: {error}")));
+        caveats.extend(moved_code(&self.survey));
         let gaps = self.diff.iter().flat_map(|diff| &diff.gaps);
         caveats.extend(gaps.map(|gap| format!("Not known: {gap}.")));
 
@@ -145,6 +146,18 @@ impl Report {
         }
         caveats.iter().map(|caveat| printable(caveat).into()).collect()
     }
+}
+
+/// A split library has no images of its own, so it would pass for one with no GPU code.
+fn moved_code(survey: &Survey) -> Option<String> {
+    let (first, others) = survey.moved.split_first()?;
+    let mut libraries = first.location.file();
+    if !others.is_empty() {
+        libraries = format!("{libraries} and {} more", grouped(others.len()));
+    }
+    Some(format!(
+        "The GPU code of {libraries} is in kpack archives. It counts only if they are in the input."
+    ))
 }
 
 /// `21,552`, as the scripts write it.

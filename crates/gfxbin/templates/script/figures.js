@@ -18,7 +18,12 @@ const FIGURES = [
     tone: "warn",
   },
   { id: "scratch", title: "Scratch", about: "Bytes for each work-item", worse: 1 },
-  { id: "occupancy", title: "Waves", about: "Occupancy, in waves per SIMD", worse: -1 },
+  {
+    id: "occupancy",
+    title: "Waves",
+    about: "Occupancy, in waves per SIMD. ≤ marks a launch that adds an unknown amount of LDS",
+    worse: -1,
+  },
   { id: "vgprs", title: "VGPRs" },
   { id: "agprs", title: "AGPRs" },
   { id: "sgprs", title: "SGPRs" },

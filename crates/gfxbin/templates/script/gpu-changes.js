@@ -20,17 +20,10 @@ function gpuChangeLine(alike) {
       (heirs.length ? ` → ${heirs.join(" + ")}` : "")
     );
   };
-  const gpus = groupsOf(alike, (it) => it.target)
-    .map(describe)
-    .join(", ");
-  const count = span(
-    "quiet",
-    ` with ${plural(
-      sum(alike, (it) => it.kernels),
-      "kernel",
-    )}`,
-  );
-  return element("li", {}, badge(fateOf(alike[0])), " ", gpus, count);
+  const gpus = groupsOf(alike, (it) => it.target).map(describe);
+  const total = sum(alike, (it) => it.kernels);
+  const count = span("quiet", ` with ${plural(total, "kernel")}`);
+  return element("li", {}, badge(fateOf(alike[0])), " ", gpus.join(", "), count);
 }
 
 function drawGpuChanges() {

@@ -3,7 +3,8 @@
 const VGPRS_IN_A_BAR = 16;
 // Metadata can state any number, so the last bar takes all that are larger.
 const LAST_BAR = 64;
-const MOST_TICKS = 20;
+// A phone has room for no more.
+const MOST_TICKS = 12;
 
 // `id` is both the figure's element and the key of the chosen bar.
 const HISTOGRAMS = [
@@ -65,7 +66,7 @@ function barButton({ id, label }, bar, count) {
 function drawHistogram(histogram, bars, someKernels) {
   const byBar = Map.groupBy(someKernels, histogram.barOf);
   const tallest = most(bars, (bar) => byBar.get(bar)?.length ?? 0);
-  const tickEvery = bars.length > MOST_TICKS ? 4 : 1;
+  const tickEvery = 2 ** Math.ceil(Math.log2(Math.max(bars.length / MOST_TICKS, 1)));
   const buttons = bars.map((bar) => {
     const own = byBar.get(bar) ?? [];
     const node = barButton(histogram, bar, own.length);

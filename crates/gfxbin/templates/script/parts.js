@@ -32,7 +32,7 @@ function drawParts(step) {
       span("", size(bytes)),
       span("quiet", share(bytes, total)),
     );
-  byId("parts-title").textContent = `${step.label}: ${size(total)}`;
+  byId("parts-title").replaceChildren(span("label", step.label), `: ${size(total)}`);
   byId("parts").replaceChildren(...rows.map(segment));
   byId("parts-legend").replaceChildren(...rows.map(line));
 }

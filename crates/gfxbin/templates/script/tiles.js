@@ -36,14 +36,15 @@ function codeTile(level, text, own) {
   return { level, text, bytes: sum(own, codeOf), spilling: sum(spilling, codeOf) };
 }
 
-function fileTiles(someImages) {
-  return groupsOf(someImages, (image) => images.file[image]).map((own) => ({
-    ...codeTile(LEVELS.files, paths[images.file[own[0]]], kernelsIn(own)),
-    bytes: sum(own, (image) => images.size[image]),
-    images: own,
-    open: () => templateTiles(kernelsIn(own)),
-  }));
+function fileTile(own) {
+  const code = codeTile(LEVELS.files, paths[images.file[own[0]]], kernelsIn(own));
+  const bytes = sum(own, (image) => images.size[image]);
+  // Metadata and symbols go with the code, so a file whose kernels all spill does so as a whole.
+  const spilling = code.spilling && bytes * (code.spilling / code.bytes);
+  return { ...code, bytes, spilling, images: own, open: () => templateTiles(kernelsIn(own)) };
 }
+
+const fileTiles = (someImages) => groupsOf(someImages, (image) => images.file[image]).map(fileTile);
 
 function templateTiles(someKernels) {
   return groupsOf(someKernels, (kernel) => nameOf(kernel).template).map((own) => ({

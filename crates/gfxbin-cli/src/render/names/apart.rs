@@ -14,7 +14,8 @@ const LONGEST_PIECE: usize = 14;
 /// This much of a function's or a file's own name is kept before most of the forks.
 const SHORTEST_STEM: usize = 5;
 /// How often names that still read the same are shortened anew.
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 12;
+const ARGUMENT_ENDS: [char; 3] = ['<', ',', '>'];
 
 /// Each of `names` in `width` columns.
 pub fn fit_apart(names: &[&str], width: usize) -> Vec<String> {
@@ -83,7 +84,7 @@ fn shorten(names: &[Vec<&str>], index: usize, rivals: &[usize], width: usize) ->
     choice.keep_run(outline.stem.clone());
     choice.keep_run(outline.stem.end..outline.end);
     if outline.is_path {
-        choice.keep_run((0..outline.stem.start).rev());
+        choice.keep_folders(outline.stem.start);
     }
     choice.text()
 }
@@ -100,13 +101,19 @@ fn compact(name: &str) -> String {
     name.replace("(anonymous namespace)::", "").replace(", ", ",")
 }
 
-/// [`compact`], with `T` and `F` for a template's flags, and `3` for its `(Kind)3`.
+/// [`compact`], with `T` and `F` for a template's flags, `3` for its `(Kind)3`, and `3×int` for a
+/// type that repeats: no single argument tells packs of different lengths apart.
 fn terse(name: &str) -> String {
-    const ENDS: [char; 3] = ['<', ',', '>'];
+    let name = compact(name);
+    let parts = Vec::from_iter(name.split_inclusive(ARGUMENT_ENDS));
     let mut text = String::new();
-    for part in compact(name).split_inclusive(ENDS) {
-        let argument = part.trim_end_matches(ENDS);
+    for run in parts.chunk_by(|part, next| repeats_a_type(part, next)) {
+        let part = run[run.len() - 1];
+        let argument = part.trim_end_matches(ARGUMENT_ENDS);
         let after_cast = argument.strip_prefix('(').and_then(|cast| cast.split_once(')'));
+        if run.len() > 1 {
+            text += &format!("{}×", run.len());
+        }
         text += match (argument, after_cast) {
             ("true", _) => "T",
             ("false", _) => "F",
@@ -118,8 +125,16 @@ fn terse(name: &str) -> String {
     text
 }
 
+/// Each of the two is an argument with what ends it.
+fn repeats_a_type(part: &str, next: &str) -> bool {
+    let Some(argument) = part.strip_suffix(',') else { return false };
+    let is_type = argument.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && !matches!(argument, "true" | "false");
+    is_type && next.strip_suffix([',', '>']) == Some(argument)
+}
+
 fn pieces(name: &str) -> Vec<&str> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '=';
+    let is_word = |c: char| c.is_alphanumeric() || matches!(c, '=' | '×');
     let mut pieces = Vec::new();
     let mut start = 0;
     let mut last = ' ';
@@ -195,6 +210,22 @@ impl<'a> Choice<'a> {
         indices.find(|&index| !self.keep(index));
     }
 
+    /// Keeps the folders before the piece `end`, the last first, until one does not fit whole.
+    fn keep_folders(&mut self, mut end: usize) {
+        while end > 0 {
+            let start = self.pieces[..end].iter().rposition(|piece| is_in_path(piece)).unwrap_or(0);
+            let before = self.kept.clone();
+            self.kept.extend(start..end);
+            self.kept.sort_unstable();
+            self.kept.dedup();
+            if self.text().width() > self.width {
+                self.kept = before;
+                return;
+            }
+            end = start;
+        }
+    }
+
     fn keep(&mut self, index: usize) -> bool {
         let Err(place) = self.kept.binary_search(&index) else { return true };
         self.kept.insert(place, index);
@@ -257,6 +288,23 @@ mod tests {
         let short = fit_apart(&Vec::from_iter(names.iter().map(String::as_str)), 20);
         assert_eq!(short[37], "mul_mat_vec<2,1,T,F>");
         assert_eq!(BTreeSet::from_iter(short).len(), names.len());
+    }
+
+    #[test]
+    fn packs_of_different_lengths_read_differently() {
+        let name =
+            |count| format!("broadcast_unravel<half{}>(int)", ", float const*".repeat(count));
+        let names = Vec::from_iter((2..10).map(name));
+        let short = fit_apart(&Vec::from_iter(names.iter().map(String::as_str)), 24);
+        for (text, count) in short.iter().zip(2..) {
+            assert!(text.contains(&format!("{count}×float")), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_folder_is_kept_whole_or_not_at_all() {
+        let names = ["a-1.0-py3-none-any.whl!lib/blas.so", "a-1.0-py3-none-any.whl!lib/fft.so"];
+        assert_eq!(fit_apart(&names, 24), ["…!lib/blas.so", "…!lib/fft.so"]);
     }
 
     #[test]

@@ -2,7 +2,8 @@
 
 #[cfg(unix)]
 mod unix;
-#[cfg(windows)]
+#[cfg(any(windows, test))]
+#[cfg_attr(unix, allow(dead_code, reason = "its tests need no Windows"))]
 mod wildcards;
 #[cfg(windows)]
 mod windows;

@@ -34,6 +34,7 @@ fn wildcards_are_expanded_in_paths_and_nowhere_else() {
     assert_eq!(files("ls *.dll"), ["B.DLL", "a.dll"]);
     assert_eq!(files(r"ls [x]\?.dll"), ["[x]/c.dll"]);
     assert_eq!(files("ls a.dl? --target gfx11*"), ["a.dll"]);
+    assert_eq!(files("ls gfx11* --target gfx11*"), ["gfx1100.co"]);
     assert_eq!(
         sandbox.run("ls *.lib a.* --json").says(2, "*.lib: no file matches").rows().len(),
         1

@@ -50,7 +50,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         if self.source {
-            return super::source::print(&self.inputs);
+            return super::source::print(&self.inputs, self.length);
         }
         let mut pieces = self.disassemble()?;
         let mut run = Run::default();

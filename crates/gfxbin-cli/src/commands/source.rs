@@ -6,13 +6,12 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use gfxbin::Image;
 
-use crate::args::Inputs;
-use crate::render;
+use crate::args::{Inputs, Length};
 use crate::render::text::or_dash;
 use crate::run::{self, Run, Status};
 
 /// Prints the source of the one image that the selection keeps.
-pub fn print(inputs: &Inputs) -> Result<Status> {
+pub fn print(inputs: &Inputs, length: Length) -> Result<Status> {
     let kernels = inputs.selection.kernels();
     let mut results = inputs
         .walk()?
@@ -24,18 +23,18 @@ pub fn print(inputs: &Inputs) -> Result<Status> {
     match &images[..] {
         _ if status != Status::Done => Ok(status),
         [] => Ok(Status::No),
-        [image] => write(image, inputs).map(|()| Status::Done),
+        [image] => write(image, inputs, length).map(|()| Status::Done),
         several => {
             bail!("{} images match, and a source is of one: {}", several.len(), advice(several))
         }
     }
 }
 
-fn write(image: &Image, inputs: &Inputs) -> Result<()> {
+fn write(image: &Image, inputs: &Inputs, length: Length) -> Result<()> {
     let Some(object) = image.code_object()? else {
         bail!("{}: only a code object has a source, and this is none", image.location());
     };
-    let mut out = render::stdout();
+    let mut out = length.listing();
     let caveats = object.write_source(&mut out, inputs.selection.threads());
     let caveats = caveats.map_err(|error| error.within(image.location()))?;
     out.flush()?;

@@ -11,6 +11,8 @@ use gfxbin::{KernelFilter, Survey, TargetFilter};
 use super::text::{list, plural};
 
 const MAX_KERNELS_NAMED: usize = 8;
+/// More would hide the kernels that are suggested.
+const MAX_TARGETS_NAMED: usize = 6;
 /// How many slips of the keyboard may lie between a name and the processor that is suggested.
 const MAX_EDITS: usize = 2;
 
@@ -26,7 +28,11 @@ pub fn no_such_kernel(filter: &KernelFilter, survey: &Survey) -> String {
     let texts = list(filter.texts().iter().map(|text| format!("`{text}`")), "or");
     let has_glob = filter.texts().iter().any(|text| TargetFilter::is_glob(text));
     let verb = if has_glob { "contains or matches" } else { "contains" };
-    let message = format!("no kernel's name {verb} {texts}; {}", holdings(survey));
+    let held = match survey.targets.len() {
+        ..=MAX_TARGETS_NAMED => holdings(survey),
+        count => format!("the input has {}, for {count} GPUs", plural(survey.images, "image")),
+    };
+    let message = format!("no kernel's name {verb} {texts}; {held}");
     let others = other_kernels(filter);
     if others.is_empty() {
         return message;
@@ -42,7 +48,7 @@ pub fn no_such_figures(selected: usize, conditions: &[Condition]) -> String {
 
 /// Some of the kernels that `filter` turned down, the most like what was asked for first.
 fn other_kernels(filter: &KernelFilter) -> Vec<String> {
-    let all: BTreeSet<String> = filter.rejected().iter().map(|name| template_name(name)).collect();
+    let all: BTreeSet<String> = filter.rejected().iter().map(|name| identifier(name)).collect();
     let wanted = filter.texts().concat().to_lowercase();
     let mut names = Vec::from_iter(all);
     names.sort_by_cached_key(|name| Reverse(likeness(&wanted, name)));
@@ -54,10 +60,14 @@ fn other_kernels(filter: &KernelFilter) -> Vec<String> {
     names
 }
 
-/// How like `wanted` a name is without its namespaces, in thousandths.
+/// The kernel's own name, without its namespaces and arguments.
+fn identifier(mangled: &str) -> String {
+    template_name(mangled).rsplit("::").next().unwrap_or_default().to_owned()
+}
+
+/// How like `wanted` a name is, in thousandths.
 fn likeness(wanted: &str, name: &str) -> u32 {
-    let identifier = name.rsplit("::").next().unwrap_or(name).to_lowercase();
-    (strsim::sorensen_dice(wanted, &identifier) * 1000.0) as u32
+    (strsim::sorensen_dice(wanted, &name.to_lowercase()) * 1000.0) as u32
 }
 
 fn holdings(survey: &Survey) -> String {

@@ -51,7 +51,10 @@ pub struct Stdout {
 impl Write for Stdout {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         if let Some(excerpt) = &mut self.excerpt {
-            excerpt.take(data);
+            if excerpt.take(data) {
+                // The rest may take long to read, and the start need not wait for it.
+                progress::suspend(|| excerpt.release(&mut self.lock))?;
+            }
             return Ok(data.len());
         }
         if self.is_terminal {

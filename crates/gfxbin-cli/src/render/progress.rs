@@ -51,7 +51,7 @@ pub fn monitor() -> Monitor {
 }
 
 /// Takes the bar off the screen while `print` runs.
-pub fn suspend(print: impl FnOnce()) {
+pub fn suspend<T>(print: impl FnOnce() -> T) -> T {
     match PROGRESS.get() {
         Some(progress) => progress.bar.suspend(print),
         None => print(),

@@ -98,11 +98,14 @@ impl Excerpt {
         self.lines > SCROLLED_LINES.max(self.screen_lines)
     }
 
-    pub fn take(&mut self, data: &[u8]) {
-        if !self.is_too_long() {
-            self.held.extend(data);
-            self.lines += data.iter().filter(|&&byte| byte == b'\n').count();
+    /// Returns whether `data` is what made the listing too long.
+    pub fn take(&mut self, data: &[u8]) -> bool {
+        if self.is_too_long() {
+            return false;
         }
+        self.held.extend(data);
+        self.lines += data.iter().filter(|&&byte| byte == b'\n').count();
+        self.is_too_long()
     }
 
     /// Writes what is held, or only its start.

@@ -1,6 +1,6 @@
 //! An answer fits a screen, says what it leaves out, and is whole for a program.
 
-use gfxbin_testkit::{Bundle, CodeObject, code_object, hip_id, zip};
+use gfxbin_testkit::{Bundle, CodeObject, code_object, hip_id, padded, zip};
 use serde_json::json;
 
 use crate::harness::{Output, Sandbox};
@@ -121,6 +121,28 @@ fn show_leads_with_its_summary_and_types_the_arguments() {
 }
 
 #[test]
+fn a_verdict_is_a_plain_sentence() {
+    let bundle = |gpu| Bundle::default().entry(&hip_id(gpu), code_object(gpu, "k")).binary();
+    let sandbox =
+        Sandbox::new().with("lib", padded(4096, &[&bundle("gfx1100"), &bundle("gfx942")]));
+    for (gpu, sentence) in [
+        ("gfx1100", "partly: 1 of 2 bundles would not load on gfx1100"),
+        ("gfx906", "no: nothing would load on gfx906"),
+    ] {
+        let output = sandbox.run(&format!("runs-on {gpu} lib")).says(1, "");
+        assert_eq!(output.stdout.lines().last(), Some(sentence));
+    }
+}
+
+#[test]
+fn a_name_that_matches_nothing_gets_a_short_hint() {
+    let output = large_inputs().run("kernels new -k fil_").says(1, "7 images, for 7 GPUs;");
+    output.says(1, "its kernels are fill, attention_extended and k");
+    let sandbox = Sandbox::new().with("k.co", code_object("gfx906", "_ZN3lib6detail4scanEv"));
+    sandbox.run("kernels k.co -k scam").says(1, "for gfx906; its kernels are scan");
+}
+
+#[test]
 fn the_help_groups_the_commands_by_job() {
     let sandbox = Sandbox::new();
     let help = sandbox.run("--help").ok().stdout;
@@ -214,6 +236,7 @@ mod terminal {
             "descriptor old",
             "metadata old",
             "disasm a.whl",
+            "disasm libdemo.so -t gfx942 --source",
             "size a.whl --by file",
             "diff old new",
             "slim a.whl --keep gfx942 --dry-run",

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gfxbin::ErrorKind;
 use gfxbin::analysis::diff::Inventory;
-use gfxbin::plumbing::{Content, Guard, Output};
-use gfxbin::{ErrorKind, Input};
+use gfxbin::plumbing::{Content, Output};
 
 use crate::args::{Inputs, Length, output_path};
+use crate::embed::baseline_guard;
 use crate::render::text::error_message;
 use crate::run::{Run, Status};
 
@@ -38,10 +39,7 @@ impl Args {
         let walk = self.inputs.walk()?;
         let output = self.output.as_deref().filter(|path| *path != "-");
         if let Some(path) = output {
-            // A search of a directory passes an earlier baseline, but takes nothing from it.
-            let is_named = |input: &&Input| !matches!(input, Input::Path(path) if path.is_dir());
-            let named = walk.inputs().iter().filter(is_named).cloned();
-            Guard::new().reading(named).check(path, Content::Text)?;
+            baseline_guard(&walk).check(path, Content::Text)?;
         }
 
         let inventory = Inventory::read(&walk);

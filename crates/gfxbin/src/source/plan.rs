@@ -6,7 +6,7 @@ use super::descriptors::{self, KernelDescriptor};
 use super::expression::Referent;
 use super::input::Input;
 use super::metadata::{self, Document};
-use super::regions::{Item, ItemKind, Mark, MarkKind, Region, Regions, Step};
+use super::regions::{Item, ItemKind, Mark, MarkKind, Region, Regions, Step, code_size};
 use super::sections::Place;
 use super::symbols::{Implied, Scope};
 use super::{Caveat, Doubt, code, for_batches, unsupported};
@@ -165,14 +165,20 @@ impl<'a> Plan<'a> {
 
 /// One item for each region; `None` for data.
 fn scan_code(input: &Input, regions: &Regions, threads: usize) -> Result<Vec<Option<code::Scan>>> {
-    let scan =
-        |region: &Region| region.code.map(|kind| code::scan(region, kind, input)).transpose();
     let mut scans = Vec::with_capacity(regions.len());
     for_batches(
         regions.batches(threads),
         threads,
-        |batch| regions[batch].iter().map(scan).collect::<Result<Vec<_>>>(),
+        |batch| scan_batch(input, &regions[batch]),
         |batch| batch.map(|batch| scans.extend(batch)),
     )?;
     Ok(scans)
+}
+
+fn scan_batch(input: &Input, regions: &[Region]) -> Result<Vec<Option<code::Scan>>> {
+    let mut plain = code::PlainInstructions::for_code(code_size(regions));
+    let scan = |region: &Region| {
+        region.code.map(|kind| code::scan(region, kind, input, &mut plain)).transpose()
+    };
+    regions.iter().map(scan).collect()
 }

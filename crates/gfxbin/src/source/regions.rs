@@ -132,6 +132,10 @@ impl Region {
     }
 }
 
+pub fn code_size(regions: &[Region]) -> usize {
+    regions.iter().filter(|region| region.code.is_some()).map(|region| region.size as usize).sum()
+}
+
 /// In the order of the source. Each section has at least one.
 pub struct Regions(Vec<Region>);
 

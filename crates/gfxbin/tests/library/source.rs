@@ -149,6 +149,14 @@ shared: .long 1, 2
 }
 
 #[test]
+fn the_same_words_are_read_anew_where_they_are_relocated() {
+    let plain = "\ts_mov_b32 s0, lit(0)\n".repeat(2);
+    let code = format!("{plain}\ts_mov_b32 s0, outside@abs32@lo\n{plain}\ts_endpgm");
+    let text = round_trip(&build(&program("gfx906", "", &code), false)).text;
+    assert_eq!(text.matches("outside@abs32@lo").count(), 1, "{text}");
+}
+
+#[test]
 fn an_empty_kernel_at_the_end_of_the_code_stays_aligned() {
     let before = ".text\n.type f,@function\nf:\n\ts_endpgm\n.size f, .-f\n.text\n.p2align";
     let original = program("gfx906", "", "").replacen(".text\n.p2align", before, 1);

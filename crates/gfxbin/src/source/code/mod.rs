@@ -2,6 +2,7 @@
 
 mod literal;
 mod padding;
+mod plain;
 mod references;
 mod uses;
 
@@ -11,6 +12,7 @@ use gfxbin_isa::{Class, Context, Decoder, Dialect, Encoder, Family, Flow, Instru
 
 pub use literal::{AroundLiteral, is_operand};
 pub use padding::S_NOP;
+pub use plain::PlainInstructions;
 
 use super::expression::{Expression, Referent};
 use super::input::Input;
@@ -68,7 +70,12 @@ struct Scanner<'s, 'a> {
     anchors: Vec<u64>,
 }
 
-pub fn scan(region: &Region, kind: CodeKind, input: &Input) -> Result<Scan> {
+pub fn scan(
+    region: &Region,
+    kind: CodeKind,
+    input: &Input,
+    plain: &mut PlainInstructions,
+) -> Result<Scan> {
     let bytes = &input.sections.list[region.start.section].bytes[..region.offsets().end as usize];
     let Some(Codec { decoder, encoder, .. }) = input.codec(kind.wavefront_size) else {
         return scan_unknown(region, input);
@@ -85,7 +92,7 @@ pub fn scan(region: &Region, kind: CodeKind, input: &Input) -> Result<Scan> {
         literals: BTreeMap::new(),
         anchors: Vec::new(),
     };
-    scanner.sweep()?;
+    scanner.sweep(plain, kind.wavefront_size)?;
     if !scanner.counters.is_empty() || scanner.has_jump_or_call {
         let start = region.start.offset;
         let code = &bytes[start as usize..];
@@ -119,6 +126,18 @@ fn scan_unknown(region: &Region, input: &Input) -> Result<Scan> {
     Ok(scan)
 }
 
+#[inline]
+fn concerns_addresses(instruction: &Instruction) -> bool {
+    matches!(instruction.class(), Class::Branch | Class::Scalar)
+        && (instruction.flow() != Flow::Next
+            || instruction.branch_target(0).is_some()
+            || reads_counter(instruction))
+}
+
+fn reads_counter(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), "s_getpc_b64" | "s_get_pc_i64" | "s_add_pc_i64")
+}
+
 fn is_value(relocation: &Relocation) -> bool {
     relocation.kind != RelocationKind::Rel16
 }
@@ -149,7 +168,7 @@ fn misplaced(relocation: &Relocation, input: &Input) -> crate::base::Error {
 }
 
 impl Scanner<'_, '_> {
-    fn sweep(&mut self) -> Result<()> {
+    fn sweep(&mut self, plain: &mut PlainInstructions, wavefront_size: u32) -> Result<()> {
         let Region { start, size, .. } = *self.region;
         let end = start.offset + size;
         let mut relocations = self.input.relocations.within(start.section, start.offset..end);
@@ -157,6 +176,16 @@ impl Scanner<'_, '_> {
         let mut offset = start.offset;
         while offset < end {
             let index = ((offset - start.offset) / WORD) as usize;
+            let code = &self.bytes[offset as usize..];
+            if let Some(size) = plain.size_at(code, wavefront_size)
+                && relocations
+                    .first()
+                    .is_none_or(|next| next.place.offset >= offset + u64::from(size))
+            {
+                self.scan.steps[index] = Step::Instruction(size);
+                offset += u64::from(size);
+                continue;
+            }
             if let Some(value) =
                 relocations.first().filter(|next| next.place.offset == offset && is_value(next))
             {
@@ -178,10 +207,8 @@ impl Scanner<'_, '_> {
                     self.add_relocated(&instruction, offset, relocation)?;
                     relocations = &relocations[1..];
                 }
-                None if matches!(instruction.class(), Class::Branch | Class::Scalar) => {
-                    self.look_at(&instruction, offset);
-                }
-                None => {}
+                None if concerns_addresses(&instruction) => self.look_at(&instruction, offset),
+                None => plain.add(&instruction, code, wavefront_size),
             }
             offset = next;
         }
@@ -193,13 +220,12 @@ impl Scanner<'_, '_> {
         self.decoder.decode(&self.bytes[offset as usize..])
     }
 
-    #[inline]
     fn look_at(&mut self, instruction: &Instruction, offset: u64) {
         self.has_jump_or_call |= matches!(instruction.flow(), Flow::Jump | Flow::Call);
         if let Some(target) = instruction.branch_target(offset) {
             return self.add_branch(instruction, offset, target.wrapping_sub(offset) as i64);
         }
-        if matches!(instruction.mnemonic(), "s_getpc_b64" | "s_get_pc_i64" | "s_add_pc_i64") {
+        if reads_counter(instruction) {
             self.counters.push(offset);
         }
     }

@@ -16,7 +16,7 @@ use text::{Text, put};
 
 use super::code::Codec;
 use super::plan::Plan;
-use super::regions::{Item, ItemKind, Mark, MarkKind, Region};
+use super::regions::{Item, ItemKind, Mark, MarkKind, Region, code_size};
 use super::sections::{KeptSection, Place};
 use super::symbols::Scope;
 use crate::base::Result;
@@ -57,8 +57,7 @@ pub fn all(plan: &Plan, threads: usize, mut take: impl FnMut(Printed) -> Result<
 }
 
 fn regions(plan: &Plan, batch: Range<usize>) -> Printed {
-    let code = plan.regions[batch.clone()].iter().filter(|region| region.code.is_some());
-    let mut printer = Printer::new(plan, code.map(|region| region.size as usize).sum());
+    let mut printer = Printer::new(plan, code_size(&plan.regions[batch.clone()]));
     batch.for_each(|index| printer.region(index));
     printer.finish()
 }

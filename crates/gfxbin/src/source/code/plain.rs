@@ -1,0 +1,57 @@
+//! Remembering the instructions that have nothing to do with an address, to decode each only once.
+
+use gfxbin_isa::{Cache, Class, Instruction};
+
+use super::WORD;
+
+/// The bytes of code for each entry, so that a small object does not pay for a large table.
+const CODE_PER_ENTRY: usize = 8;
+
+pub struct PlainInstructions(Vec<Entry>);
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// Its first word, and the next one even if that is not its own.
+    start: u64,
+    size: u8,
+    /// 0 in an entry that is free.
+    wavefront_size: u8,
+}
+
+impl PlainInstructions {
+    pub fn for_code(size: usize) -> Self {
+        let count = (size / CODE_PER_ENTRY).min(Cache::ENTRIES).next_power_of_two();
+        Self(vec![Entry::default(); count])
+    }
+
+    /// The size of the instruction at the start of `code`, if it is one of them.
+    #[inline]
+    pub(super) fn size_at(&self, code: &[u8], wavefront_size: u32) -> Option<u8> {
+        let start = u64::from_le_bytes(*code.first_chunk()?);
+        let entry = self.0[self.index_of(start)];
+        let compared = if u64::from(entry.size) > WORD { u64::MAX } else { u32::MAX.into() };
+        let is_same = (entry.start ^ start) & compared == 0
+            && u32::from(entry.wavefront_size) == wavefront_size;
+        is_same.then_some(entry.size)
+    }
+
+    /// `code` starts with `instruction`.
+    #[inline]
+    pub(super) fn add(&mut self, instruction: &Instruction, code: &[u8], wavefront_size: u32) {
+        // A matrix instruction that loads scales is one instruction or two, as the next words say.
+        if let Some(start) = code.first_chunk()
+            && instruction.size() <= start.len()
+            && instruction.class() != Class::Matrix
+        {
+            let start = u64::from_le_bytes(*start);
+            let index = self.index_of(start);
+            let size = instruction.size() as u8;
+            self.0[index] = Entry { start, size, wavefront_size: wavefront_size as u8 };
+        }
+    }
+
+    #[inline]
+    fn index_of(&self, start: u64) -> usize {
+        Cache::entry_index(start) & (self.0.len() - 1)
+    }
+}

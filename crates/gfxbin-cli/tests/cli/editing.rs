@@ -181,6 +181,24 @@ fn sections_and_macros_of_an_edit_do_not_reach_the_next_kernel() {
 
 #[cfg(unix)]
 #[test]
+fn the_registers_of_code_that_is_added_at_the_end_are_counted() {
+    let function = ".type more,@function\nmore: v_mov_b32 v90, 0\ns_setpc_b64 s[8:9]\n\
+                    .size more, .-more";
+    for (jump, end) in [
+        ("s_branch .Lmore", ".Lmore: v_mov_b32 v90, 0\ns_endpgm\n.byte 1"),
+        ("s_branch .Lmore", ".size free, .-free\n.Lmore: v_mov_b32 v90, 0\ns_endpgm"),
+        ("s_call_b64 s[8:9], more", function),
+    ] {
+        let sandbox = with_two_kernels().with("end.s", end);
+        let editor = format!(r#"f() {{ {} "$1"; cat end.s >> "$1"; }}; f"#, inserting(jump));
+        edit_file(&sandbox, &editor, "two.co -k free -o new.co").ok();
+        let row = sandbox.run("kernels new.co -k free --json").ok();
+        assert_eq!(row.column("vgprs"), ["91"], "{end}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn more_registers_must_leave_room_for_the_launch_bounds() {
     let sandbox = with_two_kernels();
     let editor = inserting("v_mov_b32 v200, 0");

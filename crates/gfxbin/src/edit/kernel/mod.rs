@@ -20,7 +20,7 @@ mod registers;
 mod splice;
 
 use self::follow::{Amendment, Description, Version};
-use self::splice::{Splice, descriptor_block};
+use self::splice::{Splice, before_size, descriptor_block};
 use crate::analysis::{KernelQuery, KernelRow, Launch, kernels};
 use crate::asm;
 use crate::base::{Error, ErrorKind, Result};
@@ -41,8 +41,8 @@ pub struct KernelEdit {
     row: KernelRow,
     description: Description,
     source: Source,
-    /// The kernel's index in `source`.
-    index: usize,
+    /// The parts of `source` that are given out.
+    kernel: KernelText,
 }
 
 /// A code object, and what it says of the kernel.
@@ -92,13 +92,15 @@ impl KernelEdit {
         let data = image.data()?;
         let object = CodeObject::parse(&data)?;
         let source = object.source()?;
-        let Some(index) = source.kernels.iter().position(|kernel| kernel.name == row.name) else {
+        let Some(kernel) = source.kernels.iter().find(|kernel| kernel.name == row.name) else {
             let cause =
                 format_args!("{} has no code and descriptor of its own", demangle(&row.name));
             return Err(Error::new(ErrorKind::Unsupported, cause));
         };
+        let mut kernel = kernel.clone();
+        kernel.code.end = kernel.code.start + before_size(&source.text[kernel.code.clone()]).len();
         let description = Description::of(&object, &row.name)?;
-        Ok(Self { image, row, description, source, index })
+        Ok(Self { image, row, description, source, kernel })
     }
 
     /// The code object that the kernel is in.
@@ -113,7 +115,7 @@ impl KernelEdit {
 
     /// The kernel's instructions, then its descriptor unless no directives give that.
     pub fn text(&self) -> String {
-        let KernelText { code, descriptor, .. } = &self.source.kernels[self.index];
+        let KernelText { code, descriptor, .. } = &self.kernel;
         let code = &self.source.text[code.clone()];
         let descriptor = &self.source.text[descriptor.clone()];
         match descriptor_block(descriptor) {
@@ -154,7 +156,7 @@ impl KernelEdit {
 
     fn assemble(&self, old: &[u8], text: &str) -> Result<Assembled> {
         let name = &self.row.name;
-        let mut splice = Splice::new(&self.source, &self.source.kernels[self.index], text);
+        let mut splice = Splice::new(&self.source, &self.kernel, text);
         let mut code = splice.assemble()?;
         let mut description = self.describe(&code)?;
         let amendment = Amendment::new(

@@ -15,7 +15,8 @@ const THE_REST: &str = "the rest of the code object";
 
 /// The sections, macros and settings of the kernel's text must not change the other functions.
 const OPEN_SCOPE: &str = ".gfxbin_scope\n";
-const CLOSE_SCOPE: &str = ".gfxbin_end_scope\n";
+/// Nor must data at its end leave the next function between two words.
+const CLOSE_SCOPE: &str = ".gfxbin_end_scope\n.p2align 2\n";
 
 /// A source, and new text for some ranges of it.
 pub struct Splice<'a> {
@@ -118,6 +119,21 @@ impl<'a> Splice<'a> {
             Some(piece.lines_before? + index + 1)
         })
     }
+}
+
+/// A kernel's text up to the `.size` at its end. That stays in the source, so that code which is
+/// added at the end is the kernel's too, and has its registers counted and its waits checked.
+pub fn before_size(code: &str) -> &str {
+    let ending = code.split_inclusive('\n').rev().take_while(|line| !line.contains('\t'));
+    let mut start = code.len();
+    let mut end = code.len();
+    for line in ending {
+        start -= line.len();
+        if line.starts_with(".size ") {
+            end = start;
+        }
+    }
+    &code[..end]
 }
 
 /// The whole lines from `.amdhsa_kernel` to `.end_amdhsa_kernel`, or else to the end.

@@ -1,15 +1,14 @@
 //! One run of the engine, and the plan that it makes for each file.
 
-use super::check::Expected;
 use super::package::{is_stored_by_digest, part_of_image};
-use super::plan::{Fate, Plan};
+use super::plan::Plan;
 use super::source::Source;
-use super::{Decision, FileOutcome, Policy, RewriteOptions, WriteMode};
+use super::{Policy, RewriteOptions, WriteMode};
 use crate::base::parallel::{self, Work};
 use crate::base::{Error, ErrorKind, Monitor, Result};
 use crate::format::Format;
+use crate::io::Bytes;
 use crate::io::spool::SPOOL_IN_MEMORY;
-use crate::io::{Bytes, Rope};
 use crate::walk::FileFormat;
 
 /// A task holds a file's old contents and its new ones. Larger ones are mapped from the disk.
@@ -20,11 +19,14 @@ pub(super) struct Engine<'a, P> {
     pub options: &'a RewriteOptions,
     pub mode: &'a WriteMode,
     pub threads: usize,
+    /// Whether it is a dry run that only looks for refusals, so that the sizes may be wrong.
+    pub is_trial: bool,
 }
 
 impl<'a, P: Policy> Engine<'a, P> {
     pub fn new(policy: &'a P, options: &'a RewriteOptions, mode: &'a WriteMode) -> Self {
-        Self { policy, options, mode, threads: parallel::thread_count(options.threads) }
+        let threads = parallel::thread_count(options.threads);
+        Self { policy, options, mode, threads, is_trial: false }
     }
 
     /// False in a dry run, which checks nothing either.
@@ -63,6 +65,9 @@ impl<'a, P: Policy> Engine<'a, P> {
     /// Like [`Engine::plan`], with the new contents made and checked.
     pub fn plan_member(&self, member: &Source) -> Result<Plan<P::Report, Bytes>> {
         self.plan(member)?.try_map(|change| {
+            if self.is_trial {
+                return Ok(Bytes::empty());
+            }
             let contents = change.contents.spool()?;
             if self.writes() {
                 change.expected.check(member, contents.clone())?;
@@ -73,29 +78,14 @@ impl<'a, P: Policy> Engine<'a, P> {
 
     fn try_plan(&self, source: &Source, format: FileFormat) -> Result<Plan<P::Report>> {
         let source = &Source { node: source.node.clone().deeper()?, state: None, ..*source };
-        match self.policy.decide_file(&source.node)? {
-            Decision::Keep if let Some(plan) = self.plan_package(source, format)? => Ok(plan),
-            Decision::Keep => match format {
-                FileFormat::Ar => self.plan_ar(source),
-                FileFormat::Zip => self.plan_zip(source),
-                _ => self.plan_code_file(source, format),
-            },
-            Decision::Replace(contents) => Ok(self.plan_replacement(source, contents)),
-            Decision::Drop => {
-                let report = self.policy.report(FileOutcome::removed(&source.node.location));
-                Ok(Plan { fate: Fate::Drop, reports: vec![report] })
-            }
+        if let Some(plan) = self.plan_package(source, format)? {
+            return Ok(plan);
         }
-    }
-
-    fn plan_replacement(&self, source: &Source, contents: Rope) -> Plan<P::Report> {
-        let report = self.policy.report(FileOutcome {
-            location: &source.node.location,
-            size_after: contents.len(),
-            is_removed: false,
-            sets: Vec::new(),
-        });
-        Plan::replaced(contents, Expected::Readable, vec![report])
+        match format {
+            FileFormat::Ar => self.plan_ar(source),
+            FileFormat::Zip => self.plan_zip(source),
+            _ => self.plan_code_file(source, format),
+        }
     }
 
     /// Runs `task` on each of `items`, in parallel and in order, and stops at the first error.

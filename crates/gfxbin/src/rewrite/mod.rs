@@ -1,7 +1,7 @@
 //! The engine that changes the GPU code in files, archives and directories, as a [`Policy`] decides.
 //!
 //! The walk's layer opens each file and reads it into image sets. The policy says `Keep`, `Drop` or
-//! `Replace` for each file and each image. The engine then plans the new file as a
+//! `Replace` for each image, and which files go. The engine then plans the new file as a
 //! [`Rope`](crate::io::Rope) of slices of the old one, writes it beside its destination, reads it
 //! back and checks it, keeps any `RECORD` true, and only then renames it.
 
@@ -75,27 +75,32 @@ pub(crate) fn rewrite<P: Policy>(
     policy: &P,
     options: &RewriteOptions,
 ) -> Result<Outcome<P::Report>> {
-    let engine = Engine::new(policy, options, mode);
+    run(&Engine::new(policy, options, mode), input)
+}
+
+/// Fails if [`rewrite`] would refuse `input`, or could not put a result where `mode` says. Nothing
+/// is written, and no package is compressed.
+pub(crate) fn try_out(input: &Path, mode: &WriteMode, policy: &impl Policy) -> Result<()> {
+    let options = RewriteOptions::default();
+    Engine::new(policy, &options, mode).check_destination(input)?;
+    let trial = Engine { is_trial: true, ..Engine::new(policy, &options, &WriteMode::DryRun) };
+    run(&trial, &input.into()).map(drop)
+}
+
+fn run<P: Policy>(engine: &Engine<P>, input: &Input) -> Result<Outcome<P::Report>> {
     match input {
         Input::Path(path) if path.is_dir() => match Container::in_folder(path)? {
             Some(image) => engine.rewrite_image_folder(path, &image),
             None => engine.rewrite_directory(path),
         },
-        Input::Path(path) if *mode == WriteMode::InPlace && input.member_path().is_some() => {
+        Input::Path(path)
+            if *engine.mode == WriteMode::InPlace && input.member_path().is_some() =>
+        {
             let cause = "a member cannot be changed in place by itself; give its whole package";
             Err(Error::invalid(cause).within(&Location::of_file(path, 0)))
         }
         _ => engine.rewrite_file(input),
     }
-}
-
-/// Fails if [`rewrite`] could not put a result for `input` where `mode` says, whatever it held.
-pub(crate) fn check_destination(
-    input: &Path,
-    mode: &WriteMode,
-    policy: &impl Policy,
-) -> Result<()> {
-    Engine::new(policy, &RewriteOptions::default(), mode).check_destination(input)
 }
 
 /// The bytes of `input`, which is no directory, rewritten as `policy` decides and checked.

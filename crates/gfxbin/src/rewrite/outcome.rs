@@ -34,7 +34,7 @@ pub(crate) struct FileOutcome<'a, Note> {
 }
 
 impl<'a, Note> FileOutcome<'a, Note> {
-    /// For a file or a link that goes without being read.
+    /// For a link that goes without being read.
     pub(super) fn removed(location: &'a Location) -> Self {
         Self { location, size_after: 0, is_removed: true, sets: Vec::new() }
     }

@@ -17,7 +17,7 @@ pub(crate) enum Aim {
     Substitute,
 }
 
-/// What becomes of a file or an image.
+/// What becomes of an image.
 #[derive(Clone, Debug)]
 pub(crate) enum Decision {
     Keep,
@@ -75,11 +75,6 @@ pub(crate) trait Policy: Sync {
         true
     }
 
-    /// Asked first, for each file and each member. `Keep` leads on to what is inside it.
-    fn decide_file(&self, _file: &Node) -> Result<Decision> {
-        Ok(Decision::Keep)
-    }
-
     /// Asked for each file of a directory, by its path there. If the policy has nothing to say of a
     /// small file of this name, that is not opened, which halves the time for a large tree.
     fn passes_over(&self, _file: &Path) -> bool {
@@ -95,7 +90,7 @@ pub(crate) trait Policy: Sync {
     /// Asked for each set of a kept file. The engine refuses a decision that `place` rules out.
     fn decide_set(&self, set: &ImageSet, place: Place) -> Result<SetDecision<Self::Note>>;
 
-    /// Asked for each file that has GPU code, and for each file or link that was replaced or removed.
+    /// Asked for each file that has GPU code, and for each link that was removed.
     fn report(&self, file: FileOutcome<Self::Note>) -> Self::Report;
 
     /// Asked when a file is damaged or cannot be rewritten. With a report, the file stays as it is

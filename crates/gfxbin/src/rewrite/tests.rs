@@ -1,13 +1,13 @@
 //! The engine under a policy that is not slim's.
 
-use gfxbin_testkit::{Bundle, ar, code_object, zip};
+use gfxbin_testkit::{Bundle, aks2, ar, code_object, zip};
 
 use super::*;
 use crate::base::ErrorKind;
 use crate::image::ImageSet;
 use crate::walk::{Node, Walk};
 
-/// Gives gfx906 new code and drops gfx803. Of whole files, it replaces `notes` and drops `junk`.
+/// Gives gfx906 new code and drops gfx803.
 struct Patching {
     code: Vec<u8>,
 }
@@ -16,14 +16,6 @@ impl Policy for Patching {
     const VERB: &str = "patch";
     type Note = ();
     type Report = String;
-
-    fn decide_file(&self, file: &Node) -> Result<Decision> {
-        Ok(match file.location.members().last() {
-            Some("notes") => Decision::Replace(b"patched".to_vec().into()),
-            Some("junk") => Decision::Drop,
-            _ => Decision::Keep,
-        })
-    }
 
     fn decide_set(&self, set: &ImageSet, _: Place) -> Result<SetDecision<()>> {
         let entries = set.entries().iter().map(|entry| match entry.target().map(|t| t.as_str()) {
@@ -58,18 +50,18 @@ fn bundle() -> Bundle {
 }
 
 #[test]
-fn images_and_members_are_kept_dropped_and_replaced() {
+fn images_are_kept_dropped_and_replaced() {
     let code = code_object("gfx906", "a_kernel_with_a_much_longer_name");
     for deflate in [false, true] {
         let members: [(&str, &[u8]); 3] =
             [("notes", b"old"), ("plain", &bundle().binary()), ("packed", &bundle().compressed())];
         let (output, reports) = patch(zip(deflate, &members), &code).unwrap();
-        assert_eq!(reports, ["input!notes", "input!plain", "input!packed"]);
+        assert_eq!(reports, ["input!plain", "input!packed"]);
 
         let output = Node::in_memory("output", output.into());
         let notes =
             crate::walk::members_of(&output, crate::walk::FileFormat::Zip).remove(0).unwrap();
-        assert_eq!(*notes.stored().unwrap().open().unwrap().data, *b"patched");
+        assert_eq!(*notes.stored().unwrap().open().unwrap().data, *b"old");
 
         let images = Walk::new(Input::Memory("output".into(), output.data)).images();
         let images: Vec<_> = images.map(|image| image.unwrap().data().unwrap().to_vec()).collect();
@@ -81,8 +73,9 @@ fn images_and_members_are_kept_dropped_and_replaced() {
 #[test]
 fn a_decision_that_cannot_be_carried_out_is_refused() {
     let code = code_object("gfx906", "k");
+    let store = aks2(&[("k--Arch_gfx803", &code_object("gfx803", "k"))]);
     for (input, cause) in [
-        (ar(&[("junk", b"?")]), "nothing would be left of the file"),
+        (ar(&[("store", &store)]), "nothing would be left of the file"),
         (code_object("gfx803", "k"), "an image cannot be removed from here"),
     ] {
         let error = patch(input, &code).unwrap_err();

@@ -1,10 +1,13 @@
 //! Putting code objects back. Whether the results load is shown by `cargo xtask conformance edit`.
 
+use std::path::Path;
+
 use gfxbin::edit::replace::{
-    Breach, Incompatible, ReplaceOptions, WriteMode, image_to_replace, replace, replace_in_memory,
+    Breach, Incompatible, ReplaceOptions, WriteMode, check_replaceable, image_to_replace, replace,
+    replace_in_memory,
 };
 use gfxbin::plumbing::elf::Elf;
-use gfxbin::{ErrorKind, Input, Result, Walk};
+use gfxbin::{ErrorKind, Input, Result, Walk, asm};
 use gfxbin_testkit::{
     Bundle, CodeObject, OciLayout, aks2, ar, code_object, gzip, kpack, miopen_cache,
     offload_binary, patched, rocfft_cache, sha256, tar, zip,
@@ -186,6 +189,45 @@ fn code_that_the_host_could_not_use_is_refused_unless_forced() {
     }
     let cut = &old[..old.len() - 1];
     assert!(try_replace(&old, 0, cut, true).unwrap_err().to_string().starts_with("the new code"));
+}
+
+#[test]
+fn a_kernel_must_stay_in_an_executable_section() {
+    for shared in [true, false] {
+        let [old, new] = [".text", ".rodata"].map(|section| {
+            let text = format!(
+                ".amdgcn_target \"amdgcn-amd-amdhsa--gfx906\"\n{section}\n.p2align 8\n.globl k\n\
+                 .type k,@function\nk: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n\
+                 .amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel"
+            );
+            asm::assemble(&text, &asm::Options { shared, ..asm::Options::default() }).unwrap()
+        });
+        assert!(matches!(breaches(&old, &new)[..], [Breach::Fault(_)]), "shared: {shared}");
+    }
+}
+
+#[test]
+fn a_package_is_tried_before_there_is_new_code() {
+    let code = code_object("gfx906", "k");
+    let folder = tempfile::tempdir().unwrap();
+    let check = |path: &Path| {
+        check_replaceable(&Walk::new(path).images().next().unwrap().unwrap(), &WriteMode::InPlace)
+    };
+    let file = folder.path().join("package");
+    let layer = tar(&[("k.co", &code)]);
+    for package in [zip(true, &[("k.co", &code)]), ar(&[("k.o", &code)]), gzip(&layer), gzip(&code)]
+    {
+        std::fs::write(&file, &package).unwrap();
+        check(&file).unwrap();
+        assert!(std::fs::read(&file).unwrap() == package);
+    }
+    let image = tempfile::tempdir().unwrap();
+    OciLayout::of(&[&layer]).write_to(image.path());
+    check(image.path()).unwrap();
+
+    let signed = zip(true, &[("k.co", &code), ("k-1.dist-info/RECORD.jws", b"")]);
+    std::fs::write(&file, gzip(&tar(&[("k.whl", &signed)]))).unwrap();
+    assert!(check(&file).unwrap_err().cause().contains("signs it"));
 }
 
 #[test]

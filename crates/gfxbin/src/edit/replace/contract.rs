@@ -104,6 +104,13 @@ fn kernel_breaches(old_object: &CodeObject, new_object: &CodeObject) -> Result<V
             breaches.push(Breach::Kernel { name: old.name.into_owned() });
             continue;
         };
+        // `verify` follows a descriptor to its code only if it is linked and has metadata.
+        let is_verified = new_object.is_linked() && !new.resources.descriptor_only;
+        if !is_verified && old.code.is_some() && new.code.is_none() {
+            let kernel = demangle(&old.name);
+            breaches
+                .push(Breach::Fault(format!("{kernel} has no symbol in an executable section")));
+        }
         let before = Signature::of(&old_signatures, &old.name, old.kernarg_size);
         let after = Signature::of(&new_signatures, &new.name, new.kernarg_size);
         breaches.extend(before.breach_by(&after, &old.name));

@@ -22,7 +22,7 @@ use crate::image::Image;
 use crate::image::names::demangle;
 use crate::io::Bytes;
 pub use crate::rewrite::{Caveat, WriteMode};
-use crate::rewrite::{RewriteOptions, check_destination, new_faults, rewrite, rewrite_to_memory};
+use crate::rewrite::{RewriteOptions, new_faults, rewrite, rewrite_to_memory, try_out};
 use crate::target::TargetId;
 use crate::walk::{Input, Walk};
 
@@ -116,11 +116,9 @@ pub fn replace(
 /// its file is signed or cannot be rewritten. Nothing is written.
 pub fn check_replaceable(old: &Image, mode: &WriteMode) -> Result<()> {
     let old = &as_part_of_whole(old)?;
-    let path = old.location().path();
     // Zeros fit wherever the old code did, however well that was compressed.
     let policy = Replacing { old, new: vec![0_u8; old.size() as usize].into() };
-    check_destination(path, mode, &policy)?;
-    rewrite(&path.into(), &WriteMode::DryRun, &policy, &RewriteOptions::default()).map(drop)
+    try_out(old.location().path(), mode, &policy)
 }
 
 /// Like [`replace`], but returns the new bytes of `file`, in which `old` was found.

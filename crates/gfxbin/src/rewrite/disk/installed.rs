@@ -15,12 +15,12 @@ use crate::io::{Bytes, Rope};
 
 /// The files that are about to be replaced or removed.
 pub(super) struct ChangedFiles {
-    replaced: HashMap<FileId, ChangedFile>,
+    replaced: HashMap<FileId, NewBytes>,
     /// For each name that goes, the real paths of the folders that it leaves.
     removed: HashMap<OsString, HashSet<PathBuf>>,
 }
 
-struct ChangedFile {
+struct NewBytes {
     /// The real paths that get the new bytes. Any other hard link keeps the old ones.
     names: Vec<PathBuf>,
     /// Where the new bytes wait.
@@ -46,7 +46,7 @@ impl ChangedFiles {
         let names: Vec<_> = names.collect::<Result<_>>()?;
         let id = file_id(&names[0]).map_err(io_error_at(&names[0]))?;
         self.replaced
-            .insert(id, ChangedFile { names, staged: new.current_path().to_owned(), digest: None });
+            .insert(id, NewBytes { names, staged: new.current_path().to_owned(), digest: None });
         Ok(())
     }
 

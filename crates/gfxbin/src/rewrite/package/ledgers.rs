@@ -51,7 +51,7 @@ impl Ledger {
             ("info", "has_prefix") => (LedgerKind::CondaPrefixes, above),
             _ => return None,
         };
-        Some(Self { index, kind, root: plain(Path::new(root)), contents: contents.clone() })
+        Some(Self { index, kind, root: normal(Path::new(root)), contents: contents.clone() })
     }
 
     pub fn is_record(&self) -> bool {
@@ -109,10 +109,12 @@ impl Changes {
                 (Fate::Drop, _) => changes.insert(path, FileChange::Gone),
                 (Fate::Replace(contents), _) => changes.replace(path, contents.clone()),
                 (Fate::Keep, Kind::HardLink(target)) => {
-                    changes.links.insert(plain(path), plain(target));
+                    changes.links.insert(normal(path), normal(target));
                 }
                 (Fate::Keep, Kind::SymbolicLink(target)) => {
-                    changes.links.insert(plain(path), plain(&path.with_file_name("").join(target)));
+                    changes
+                        .links
+                        .insert(normal(path), normal(&path.with_file_name("").join(target)));
                 }
                 (Fate::Keep, _) => {}
             }
@@ -125,7 +127,7 @@ impl Changes {
     }
 
     fn insert(&mut self, path: &Path, change: FileChange) {
-        let path = plain(path);
+        let path = normal(path);
         for folder in path.ancestors().skip(1) {
             if !self.folders.insert(folder.to_owned()) {
                 break;
@@ -136,21 +138,21 @@ impl Changes {
 
     /// What has become of the name `path`, or of the file that it is a link to.
     pub fn of(&self, path: &Path) -> Option<&FileChange> {
-        let path = plain(path);
+        let path = normal(path);
         let names = std::iter::successors(Some(&path), |name| self.links.get(*name));
         names.take(MOST_LINKS).find_map(|name| self.files.get(name))
     }
 }
 
 /// `path` from the top of the package, without `.` and `..`.
-fn plain(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
+fn normal(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
     for component in path.components() {
         match component {
-            Component::Normal(name) => plain.push(name),
-            Component::ParentDir => _ = plain.pop(),
+            Component::Normal(name) => normal.push(name),
+            Component::ParentDir => _ = normal.pop(),
             Component::CurDir | Component::RootDir | Component::Prefix(_) => {}
         }
     }
-    plain
+    normal
 }

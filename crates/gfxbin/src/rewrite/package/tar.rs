@@ -122,6 +122,10 @@ impl<P: Policy> Engine<'_, P> {
         meter: Meter,
         observe: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<NewTar> {
+        if self.is_trial {
+            let written = WrittenTar { codec, sizes: Vec::new(), is_image: false };
+            return Ok(NewTar { contents: solid.file.data.clone().into(), written });
+        }
         let entries = solid.entries_again(meter)?;
         let mut contents = Rope::default();
         let sizes = match codec {

@@ -107,6 +107,19 @@ fn a_register_may_be_overwritten_only_from_the_same_queue() {
 }
 
 #[test]
+fn loads_that_may_write_out_of_order_need_a_wait_between_them() {
+    needs("gfx1100", LOAD_V1, "", LOAD_V1);
+    needs("gfx1200", LOAD_V1, "s_wait_loadcnt 0x0", LOAD_V1);
+    needs("gfx1200", "ds_read_b32 v1, v0", "", "ds_read_b32 v1, v0");
+
+    let flat = "flat_load_dword v1, v[8:9]";
+    needs("gfx906", LOAD_V1, "s_waitcnt vmcnt(0)", flat);
+    needs("gfx906", "ds_read_b32 v1, v0", "s_waitcnt lgkmcnt(0)", flat);
+    needs("gfx906", flat, "s_waitcnt lgkmcnt(0)", LOAD_V1);
+    needs("gfx906", flat, "s_waitcnt vmcnt(0) lgkmcnt(0)", flat);
+}
+
+#[test]
 fn a_full_counter_is_a_wait() {
     let stores = |count| format!("{LOAD_V1}; .rept {count}; {STORE}; .endr");
     needs("gfx906", &stores(62), "s_waitcnt vmcnt(62)", USE_V1);

@@ -44,8 +44,14 @@ impl Load {
     }
 
     /// Whether a later request of this kind writes its registers after this one does.
-    pub fn writes_before(&self, later: Raise) -> bool {
-        self.raise.event == later.event && !matches!(later.event, Event::Scalar | Event::Message)
+    pub fn writes_before(&self, later: Raise, family: Family) -> bool {
+        let keeps_order = match later.event {
+            Event::Scalar | Event::Message => false,
+            // gfx12 counts these off in order, but writes their results as they arrive.
+            Event::Load | Event::Sample | Event::Bvh => family < Family::Rdna4,
+            _ => true,
+        };
+        keeps_order && self.raise.event == later.event
     }
 }
 

@@ -160,14 +160,17 @@ impl Analysis<'_> {
         })
     }
 
+    /// What an instruction raises here. Where there is no LDS, a flat one is vector memory alone.
+    fn raises(&self, instruction: &Instruction) -> impl Iterator<Item = Raise> + use<> {
+        let is_global = !self.has_lds && instruction.encoding() == "flat";
+        instruction.raises().filter_map(move |mut raise| {
+            raise.is_in_order |= is_global;
+            (!is_global || raise.event != Event::Lds).then_some(raise)
+        })
+    }
+
     fn issue(&self, step: usize, instruction: &Instruction, loads: &mut Loads) {
-        for mut raise in instruction.raises() {
-            if !self.has_lds && instruction.encoding() == "flat" {
-                if raise.event == Event::Lds {
-                    continue;
-                }
-                raise.is_in_order = true;
-            }
+        for raise in self.raises(instruction) {
             loads.follow_with(raise, self.family);
             for access in self.graph.accesses(step) {
                 let is_result = access.operand.is_some() || access.first == RegisterId::SCC;
@@ -206,15 +209,16 @@ impl Analysis<'_> {
     /// Whether an access to the register of a load that is under way is no fault, or may be none.
     fn is_harmless(&self, step: usize, access: &Access, load: &Load) -> bool {
         let Some(instruction) = self.graph.instruction(step) else { return true };
-        let is_queued_behind = |raise: Raise| load.writes_before(raise);
+        // A flat load may go through either of its queues.
+        let mut raises = self.raises(&instruction).peekable();
+        let is_queued_behind =
+            raises.peek().is_some() && raises.all(|raise| load.writes_before(raise, self.family));
         // From gfx11 on the halves are registers of their own, and not every form names its half.
         let may_use_other_half = self.family >= Family::Rdna3
             && load.destination.half.is_some()
             && access.half.is_none()
             && ["16", "_b8"].iter().any(|width| instruction.mnemonic().contains(width));
-        access.is_indexed
-            || may_use_other_half
-            || (!access.role.reads() && instruction.raises().any(is_queued_behind))
+        access.is_indexed || may_use_other_half || (!access.role.reads() && is_queued_behind)
     }
 
     fn record(&mut self, step: usize, load: &Load, register: RegisterId, verb: &'static str) {

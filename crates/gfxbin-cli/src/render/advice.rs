@@ -13,6 +13,10 @@ use super::text::{list, plural};
 const MOST_CALLEES: usize = 4;
 const MAX_NAME_WIDTH: usize = 60;
 
+const NO_CAP: &str = "too few VGPRs are live for the workgroup size or a waves-per-EU bound to \
+    cap them; the code is not optimised, or has a limit on registers";
+const NO_CAP_REMEDY: &str = "compile with -O2, and remove any amdgpu_num_vgpr";
+
 pub fn write_spills(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<()> {
     write_field(out, "spills", &own_spills(kernel))?;
     let Some(spilling) = &kernel.spilling else { return Ok(()) };
@@ -39,6 +43,9 @@ pub fn write_spills(out: &mut impl Write, kernel: &KernelDetails) -> io::Result<
     }
     if let Some(cause) = &spilling.cause {
         write_field(out, "cause", &cause_of(cause, kernel))?;
+    } else if kernel.row.resources.vgpr_spills > 0 {
+        write_field(out, "cause", NO_CAP)?;
+        return write_field(out, "advice", NO_CAP_REMEDY);
     }
     match remedy(spilling, kernel) {
         Some(remedy) => write_field(out, "advice", &remedy),

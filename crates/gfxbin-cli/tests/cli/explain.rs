@@ -180,6 +180,31 @@ fn many_faults_in_instructions_fit_a_screen() {
     assert_eq!(all.matches("has loaded it").count(), 31, "with the reload in the loop");
 }
 
+/// That of `caller`, with these counts of spilled registers.
+fn metadata(vgprs: u32, sgprs: u32) -> String {
+    format!(
+        ".amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - {{ .name: caller, .symbol: caller.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4,
+      .group_segment_fixed_size: 0, .private_segment_fixed_size: 4, .wavefront_size: 64,
+      .sgpr_count: 40, .vgpr_count: 4, .max_flat_workgroup_size: 64,
+      .vgpr_spill_count: {vgprs}, .sgpr_spill_count: {sgprs} }}
+.end_amdgpu_metadata
+"
+    )
+}
+
+#[test]
+fn spills_far_below_every_cap_are_not_blamed_on_one() {
+    let sandbox = Sandbox::new().with("k.s", CALLER_AND_CALLEE.to_owned() + &metadata(1, 0));
+    sandbox.run("asm k.s --shared -o k.co").ok();
+    let shown = sandbox.run("show k.co").ok().stdout;
+    assert!(shown.contains("compile with -O2") && !shown.contains("lower the"), "{shown}");
+    let spilling = &sandbox.run("show k.co --json").ok().rows()[0]["spilling"];
+    assert!(spilling.is_object() && spilling["cause"].is_null(), "{spilling}");
+}
+
 #[test]
 fn only_what_the_metadata_counts_is_a_spill() {
     let code = "scratch_store_dword off, v0, off
@@ -192,21 +217,12 @@ fn only_what_the_metadata_counts_is_a_spill() {
         (0, 1, format!("1 lane write; 0 in loops{private}")),
         (1, 0, "1 scratch store and 1 scratch load; 0 in loops\n  calls".to_owned()),
     ] {
-        let metadata = format!(
-            ".amdgpu_metadata
-amdhsa.version: [1, 2]
-amdhsa.kernels:
-  - {{ .name: caller, .symbol: caller.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4,
-      .group_segment_fixed_size: 0, .private_segment_fixed_size: 4, .wavefront_size: 64,
-      .sgpr_count: 40, .vgpr_count: 4, .max_flat_workgroup_size: 64,
-      .vgpr_spill_count: {vgprs}, .sgpr_spill_count: {sgprs} }}
-.end_amdgpu_metadata
-"
-        );
-        let source = CALLER_AND_CALLEE.replace("s_endpgm", code) + &metadata;
+        let source = CALLER_AND_CALLEE.replace("s_endpgm", code) + &metadata(vgprs, sgprs);
         let sandbox = Sandbox::new().with("k.s", source);
         sandbox.run("asm k.s --shared -o k.co").ok();
         let text = sandbox.run("explain k.co").ok().stdout;
         assert!(text.contains(&format!("spills     {expected}")), "{text}");
+        let rows = sandbox.run("explain k.co --json").ok().rows();
+        assert_eq!(rows[0]["scratch_indexed"], if vgprs == 0 { 2 } else { 0 });
     }
 }

@@ -18,6 +18,8 @@ const REGISTER_SIZE: u64 = 4;
 const ADDRESSABLE: u32 = 256;
 /// The registers by which a compiler may stop short of its cap.
 const SLACK: u32 = 8;
+/// Code that spills at a cap has more than this share of it live. The rest is lost to alignment.
+const LEAST_PERCENT_LIVE: u32 = 60;
 
 /// The spill code of a kernel and of the functions that it calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -29,7 +31,7 @@ pub struct Spilling {
     pub callees: Vec<CalleeSpills>,
     /// The count of the calls that lead to code which is not known, and so not counted.
     pub unknown_calls: u64,
-    /// Why vector registers are spilled, if any are.
+    /// The cap at which vector registers are spilled; `None` if none are, or no cap is near.
     pub cause: Option<SpillCause>,
 }
 
@@ -119,6 +121,8 @@ pub enum Cap {
 /// What one function has, once it has been looked at.
 struct Examined {
     sites: SpillSites,
+    /// The most vector registers that are live at once; 0 if it spills none.
+    peak: u16,
     callees: Vec<usize>,
     unknown_calls: u64,
 }
@@ -141,8 +145,8 @@ impl<'a> SpillFinder<'a> {
         resources: &Resources,
         demand: &Demand,
     ) -> Result<Option<Spilling>> {
-        let Some(Examined { sites, callees: mut pending, mut unknown_calls }) =
-            examine(&self.program, kernel)?
+        let Some(Examined { sites, mut peak, callees: mut pending, mut unknown_calls }) =
+            examine(&self.program, kernel, resources.vgpr_spills)?
         else {
             return Ok(None);
         };
@@ -151,10 +155,12 @@ impl<'a> SpillFinder<'a> {
         while let Some(index) = pending.pop() {
             let function = &self.program.functions()[index];
             if !self.examined.contains_key(&index) {
-                self.examined.extend(examine(&self.program, function)?.map(|found| (index, found)));
+                let found = examine(&self.program, function, 0)?;
+                self.examined.extend(found.map(|found| (index, found)));
             }
             let Some(callee) = self.examined.get(&index) else { continue };
             unknown_calls += callee.unknown_calls;
+            peak = peak.max(callee.peak);
             pending.extend(callee.callees.iter().filter(|&&next| seen.insert(next)));
             if callee.sites.all.total() > 0 {
                 callees.push(CalleeSpills {
@@ -166,14 +172,17 @@ impl<'a> SpillFinder<'a> {
         callees.sort_by_key(|callee| std::cmp::Reverse(callee.sites.all.scratch_stores));
         let has_news = resources.spills() || !callees.is_empty() || unknown_calls > 0;
         let cause = SpillCause::of(resources, demand, &callees);
+        let cause = cause.filter(|cause| cause.is_near(peak));
         Ok(has_news.then_some(Spilling { own: sites, callees, unknown_calls, cause }))
     }
 }
 
-fn examine(program: &Program, function: &Function) -> Result<Option<Examined>> {
+/// `stated_spills` are the VGPRs that a kernel's metadata counts, which may all go to AGPRs.
+fn examine(program: &Program, function: &Function, stated_spills: u64) -> Result<Option<Examined>> {
     let Some(graph) = function.graph()? else { return Ok(None) };
     let sites = SpillSites::of(&graph, &graph.spills());
-    let mut examined = Examined { sites, callees: Vec::new(), unknown_calls: 0 };
+    let peak = if stated_spills > 0 || sites.stored_registers > 0 { peak_of(&graph) } else { 0 };
+    let mut examined = Examined { sites, peak, callees: Vec::new(), unknown_calls: 0 };
     for call in graph.real_calls() {
         match program.callee(function, call.target) {
             Callee::Function(index) if program.functions()[index].is_kernel => {}
@@ -186,7 +195,17 @@ fn examine(program: &Program, function: &Function) -> Result<Option<Examined>> {
     Ok(Some(examined))
 }
 
+fn peak_of(graph: &Graph) -> u16 {
+    let liveness = graph.liveness();
+    liveness.peak().map_or(0, |step| liveness.vector_registers(liveness.pressure()[step]))
+}
+
 impl SpillCause {
+    /// Whether so many live registers press on the cap. Unoptimised code spills far below any.
+    fn is_near(&self, peak: u16) -> bool {
+        100 * u32::from(peak) > LEAST_PERCENT_LIVE * self.cap.min(ADDRESSABLE)
+    }
+
     fn of(resources: &Resources, demand: &Demand, callees: &[CalleeSpills]) -> Option<Self> {
         let used = super::saturate(resources.vgprs?);
         let in_callees =

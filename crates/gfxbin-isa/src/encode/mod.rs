@@ -73,8 +73,6 @@ pub struct Fixup {
     pub kind: FixupKind,
     /// That of the expression.
     pub handle: u32,
-    /// Whether the processor extends the sign of a 32-bit literal to 64 bits.
-    pub is_signed: bool,
 }
 
 /// What a [`Fixup`] is for.

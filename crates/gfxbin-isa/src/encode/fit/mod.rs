@@ -228,15 +228,10 @@ impl<'a> Draft<'a> {
     #[inline(always)]
     fn fixup(&self) -> Option<Fixup> {
         if let Some(handle) = self.branch {
-            return Some(Fixup { offset: 0, kind: FixupKind::Branch, handle, is_signed: true });
+            return Some(Fixup { offset: 0, kind: FixupKind::Branch, handle });
         }
         let Literal::Symbol { handle, is_wide } = self.literal? else { return None };
         let kind = if is_wide { FixupKind::Literal64 } else { FixupKind::Literal32 };
-        Some(Fixup {
-            offset: WORD_SIZE * usize::from(self.form.words),
-            kind,
-            handle,
-            is_signed: false,
-        })
+        Some(Fixup { offset: WORD_SIZE * usize::from(self.form.words), kind, handle })
     }
 }

@@ -71,6 +71,19 @@ fn a_listing_gives_the_object_of_its_source() {
 }
 
 #[test]
+fn a_listing_names_registers_as_its_source_does() {
+    let sandbox = Sandbox::new();
+    let list = |feature: &str, source: &str| {
+        let flags = format!("llvm-mc -triple=amdgcn -mcpu=gfx1100 -mattr={feature}");
+        let listing = Output::of(&mut sandbox.command(&flags), source.as_bytes());
+        assert_eq!(listing.ok().stdout, source);
+    };
+    list("-real-true16", "\tv_fma_f16 v0, |v1|, v2, v3 op_sel:[0,1,0,1]\n");
+    list("+real-true16", "\tv_add_f16_e32 v0, v1, v2\n\tv_add_f16_e32 v0.l, v1.h, v2.l\n");
+    list("+wavefrontsize32", "\t.gfxbin_wavefront_size\t64\n\tv_cmp_eq_u32_e32 vcc, v0, v1\n");
+}
+
+#[test]
 fn launch_assembles_with_no_compiler() {
     let sandbox = Sandbox::new().with("src/k.s", "s_nop COUNT");
     let mut launch = sandbox.command(&format!("launch missing {CLANG_JOB} -Wa,-defsym,COUNT=1"));

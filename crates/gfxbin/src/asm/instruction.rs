@@ -32,6 +32,7 @@ pub(super) struct Instructions {
 pub(super) struct Spelling {
     /// `None` for a processor whose instructions are not known.
     pub encoder: Option<Encoder>,
+    pub wavefront_size: u32,
     dialect: Dialect,
 }
 
@@ -52,20 +53,21 @@ impl Instructions {
         if let Some(is_real) = options.real_true16.or(default) {
             encoder = encoder.map(|encoder| encoder.with_real_true16(is_real));
         }
-        let spelling = Spelling { encoder, dialect: Dialect::of(gpu) };
+        let spelling = Spelling { encoder, wavefront_size: size, dialect: Dialect::of(gpu) };
         Ok(Self { spelling, have_begun: false, unknown: Vec::new(), branches: 0 })
     }
 
     /// Reads the instructions that follow as these options say.
     pub fn switch(&mut self, gpu: &'static Processor, options: &Options) -> Result {
-        self.spelling.encoder = Self::new(gpu, options)?.spelling.encoder;
-        self.set_dialect(self.spelling.dialect);
+        let dialect = self.spelling.dialect;
+        self.spelling = Self::new(gpu, options)?.spelling;
+        self.set_dialect(dialect);
         Ok(())
     }
 
     pub fn set_dialect(&mut self, dialect: Dialect) {
         let encoder = self.spelling.encoder.map(|encoder| encoder.with_dialect(dialect));
-        self.spelling = Spelling { encoder, dialect };
+        self.spelling = Spelling { encoder, dialect, ..self.spelling };
     }
 
     pub fn predefined_symbols(&self) -> Vec<(&'static str, i64)> {

@@ -22,6 +22,11 @@ impl Assembler<'_> {
     /// `.section NAME, "FLAGS", @TYPE, ENTRY_SIZE, LINKED_TO, GROUP, comdat, unique, NUMBER`
     pub fn switch_section(&mut self, scanner: &mut Scanner) -> Result {
         let name = scanner.section_name()?;
+        self.enter_named_section(name, scanner)
+    }
+
+    /// Reads what follows the name.
+    pub fn enter_named_section(&mut self, name: &str, scanner: &mut Scanner) -> Result {
         let mut header = Header::default();
         if scanner.eat(",") {
             self.read_header(&mut header, scanner)?;

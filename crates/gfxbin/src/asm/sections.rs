@@ -61,11 +61,23 @@ impl Assembler<'_> {
         }
     }
 
+    /// Like `.section`, with the number of a subsection, if any, after the name.
     pub fn push_section(&mut self, scanner: &mut Scanner) -> Result {
         let current = self.current_subsection();
         let history = &mut self.section_history;
         history.pushed.push(PushedSection { current, previous: history.previous });
-        self.switch_section(scanner)
+
+        let name = scanner.section_name()?;
+        let mut ahead = scanner.clone();
+        if !ahead.eat(",") || matches!(ahead.peek(), Some(b'"' | b'#')) {
+            return self.enter_named_section(name, scanner);
+        }
+        *scanner = ahead;
+        let number = self.integer(scanner)?.ranged("a subsection")?;
+        self.enter_named_section(name, scanner)?;
+        self.enter_numbered(Subsection { section: self.section, number })?;
+        self.section_history.previous = Some(current);
+        Ok(())
     }
 
     pub fn pop_section(&mut self) -> Result {
@@ -88,10 +100,14 @@ impl Assembler<'_> {
         if !scanner.is_at_line_end() {
             number = self.integer(scanner)?.ranged("a subsection")?;
         }
-        let subsection = Subsection { section, number };
+        self.enter_numbered(Subsection { section, number })
+    }
+
+    /// Enters a subsection that may be new, and so lack the room for what comes before it.
+    fn enter_numbered(&mut self, subsection: Subsection) -> Result {
         self.enter(subsection);
         let lacking = self.layout.start_of(subsection).saturating_sub(self.offset());
-        self.builder.contents.repeat(section, &[0], lacking).map(drop).at(&self.directive)
+        self.builder.contents.repeat(self.section, &[0], lacking).map(drop).at(&self.directive)
     }
 
     /// Appends each subsection to its section.

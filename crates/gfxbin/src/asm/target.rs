@@ -106,7 +106,7 @@ impl Assembler<'_> {
         let IsaName { os_abi, target, is_from_llvm_23, span } = IsaName::read(scanner)?;
         // LLVM 22 refuses such a listing, so its default for 16-bit operands is of no concern.
         if is_from_llvm_23 {
-            self.switch_instructions(self.wavefront_size())?;
+            self.switch_instructions(self.instructions.spelling.wavefront_size)?;
         }
         let expected = self.builder.isa_name();
         if format!("amdgcn-amd-{}--{target}", os_abi.triple_name()) == expected {

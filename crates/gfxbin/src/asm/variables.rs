@@ -47,6 +47,8 @@ struct Waiting {
     needs: Vec<SymbolId>,
     /// What stopped the last try, perhaps through other variables. It spares the next the search.
     obstacle: Option<SymbolId>,
+    /// A variable halfway to that obstacle, so that no later try walks a long chain again.
+    shortcut: Option<SymbolId>,
     is_on_path: bool,
 }
 
@@ -143,9 +145,8 @@ impl Assembler<'_> {
         }
         let id = self.vacant_variable(name, redefinition)?;
         self.builder.contents.symbols[id].place = Place::Undefined;
-        self.variables
-            .waiting
-            .insert(id, Waiting { value, needs, obstacle: None, is_on_path: false });
+        let waiting = Waiting { value, needs, obstacle: None, shortcut: None, is_on_path: false };
+        self.variables.waiting.insert(id, waiting);
         self.work_out(id, false);
         Ok(id)
     }
@@ -222,15 +223,16 @@ impl Assembler<'_> {
     fn next_need(&mut self, id: SymbolId, is_at_end: bool) -> Option<SymbolId> {
         loop {
             let waiting = self.variables.waiting.get_mut(&id)?;
-            let obstacle = waiting.obstacle.take().filter(|_| !is_at_end);
-            let needed = obstacle.or_else(|| waiting.needs.pop())?;
+            let hint = waiting.obstacle.take().or_else(|| waiting.shortcut.take());
+            let hint = hint.filter(|_| !is_at_end);
+            let needed = hint.or_else(|| waiting.needs.pop())?;
             let is_settled = self.place_of(needed) != Place::Undefined
                 || (self.variables.contains(needed)
                     && !self.variables.waiting.contains_key(&needed));
             if is_settled {
                 continue;
             }
-            if obstacle.is_none() && !is_at_end {
+            if hint.is_none() && !is_at_end {
                 self.variables.waiting.get_mut(&id)?.needs.push(needed);
             }
             return Some(needed);
@@ -238,8 +240,10 @@ impl Assembler<'_> {
     }
 
     fn block(&mut self, path: &[SymbolId], obstacle: SymbolId) {
-        for id in path {
+        for (index, id) in path.iter().enumerate() {
             if let Some(waiting) = self.variables.waiting.get_mut(id) {
+                let further = &path[index + 1..];
+                waiting.shortcut = waiting.shortcut.or(further.get(further.len() / 2).copied());
                 waiting.obstacle = Some(obstacle);
                 waiting.is_on_path = false;
             }

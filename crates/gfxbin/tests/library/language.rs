@@ -288,6 +288,32 @@ fn a_size_alone_makes_no_symbol() {
 }
 
 #[test]
+fn a_comment_ends_a_sections_name() {
+    assert_eq!(
+        code(".data\n.section .text// code\n.byte 1\n.section .text/* too */\n.byte 2"),
+        [1, 2]
+    );
+}
+
+#[test]
+fn a_pushed_section_may_have_a_subsection() {
+    let source = ".pushsection .text, 2\n.byte 4\n.previous\n.byte 1\n.popsection
+        .pushsection .text, 1, \"ax\"\n.byte 3\n.popsection\n.byte 2";
+    assert_eq!(code(source), [1, 2, 3, 4]);
+}
+
+#[test]
+fn a_chain_of_variables_has_its_value_once_all_its_parts_have_theirs() {
+    const PARTS: usize = 101;
+    let chain: String = (0..PARTS).map(|n| format!("sum = sum + part{n}\n")).collect();
+    for step in [1, 37, PARTS - 1] {
+        let define = |n| format!("part{} = 1\n.ifdef sum\n.byte sum\n.endif\n", n * step % PARTS);
+        let parts: String = (1..=PARTS).map(define).collect();
+        assert_eq!(code(format!("sum = 0\n{chain}{parts}")), [PARTS as u8], "{step}");
+    }
+}
+
+#[test]
 fn instprefsize_counts_cache_lines_as_far_as_its_field_goes() {
     let source = ".byte instprefsize(128), instprefsize(129), instprefsize(1 << 20)";
     assert_eq!(code_with(source, &on("gfx1100")), [1, 2, 63]);

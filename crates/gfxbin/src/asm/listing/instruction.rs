@@ -3,10 +3,11 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use gfxbin_isa::{Decoder, Processor};
+use gfxbin_isa::Decoder;
 
 use super::Listing;
 use crate::asm::fixup::{Fixup, FixupKind};
+use crate::asm::scanner::is_name_byte;
 
 const COMMENT_COLUMN: usize = 40;
 const BRANCH_BYTES: Range<usize> = 0..2;
@@ -22,16 +23,17 @@ struct Unknown {
 }
 
 impl Listing {
+    /// `written` are its operands in the source.
     pub(super) fn instruction(
         &mut self,
         code: &[u8],
         fixup: Option<&Fixup>,
-        gpu: &Processor,
-        wavefront_size: u32,
+        decoder: Option<Decoder>,
+        written: &str,
     ) {
         self.operand_labels();
         let unknown = self.unknown(code, fixup);
-        let text = print(code, unknown.as_ref(), gpu, wavefront_size);
+        let text = print(code, unknown.as_ref(), decoder, written);
         if !self.show_encoding {
             return self.line(["\t", &text]);
         }
@@ -64,7 +66,12 @@ impl Listing {
 }
 
 /// Bytes that no decoder knows are printed as data.
-fn print(code: &[u8], unknown: Option<&Unknown>, gpu: &Processor, wavefront_size: u32) -> String {
+fn print(
+    code: &[u8],
+    unknown: Option<&Unknown>,
+    decoder: Option<Decoder>,
+    written: &str,
+) -> String {
     let mut marked = code.to_vec();
     let mut printed_marker = String::new();
     if let Some(unknown) = unknown {
@@ -74,15 +81,29 @@ fn print(code: &[u8], unknown: Option<&Unknown>, gpu: &Processor, wavefront_size
             false => format!("0x{}", format!("{MARKER:x}").repeat(unknown.bytes.len())),
         };
     }
-    let decoded = Decoder::new(gpu, wavefront_size).and_then(|decoder| decoder.decode(&marked));
-    match (decoded, unknown) {
-        (Some(instruction), None) => instruction.to_string(),
-        (Some(instruction), Some(unknown)) => {
-            instruction.to_string().replace(&printed_marker, &unknown.value)
-        }
-        (None, _) => {
-            let bytes: Vec<String> = code.iter().map(|byte| format!("{byte:#04x}")).collect();
-            format!(".byte {}", bytes.join(", "))
+    let Some(instruction) = decoder.and_then(|decoder| decoder.decode(&marked)) else {
+        let bytes: Vec<String> = code.iter().map(|byte| format!("{byte:#04x}")).collect();
+        return format!(".byte {}", bytes.join(", "));
+    };
+    let mut text = instruction.to_string();
+    // The decoder always names halves, which a source without `real-true16` may not.
+    if halves(written).next().is_none() {
+        for start in halves(&text).rev().collect::<Vec<_>>() {
+            text.drain(start..start + ".l".len());
         }
     }
+    match unknown {
+        Some(unknown) => text.replace(&printed_marker, &unknown.value),
+        None => text,
+    }
+}
+
+/// Where each `.l` and `.h` starts.
+fn halves(text: &str) -> impl DoubleEndedIterator<Item = usize> {
+    text.match_indices('.').map(|(start, _)| start).filter(|&start| {
+        match &text.as_bytes()[start + 1..] {
+            [b'l' | b'h', after @ ..] => !after.first().copied().is_some_and(is_name_byte),
+            _ => false,
+        }
+    })
 }

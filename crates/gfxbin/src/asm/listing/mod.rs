@@ -7,6 +7,7 @@ mod directive;
 mod instruction;
 
 use foldhash::{HashMap, HashSet};
+use gfxbin_isa::Decoder;
 
 use super::assembler::Assembler;
 use super::conditions::Conditional;
@@ -200,7 +201,9 @@ impl Assembler<'_> {
             StatementKind::Instruction => {
                 let code = &contents.sections[self.section].data[start..];
                 let fixup = self.deferred.fixups.get(earlier_fixups);
-                listing.instruction(code, fixup, self.builder.processor(), self.wavefront_size());
+                let wavefront_size = self.instructions.spelling.wavefront_size;
+                let decoder = Decoder::new(self.builder.processor(), wavefront_size);
+                listing.instruction(code, fixup, decoder, scanner.text(span));
             }
             StatementKind::Resolved => {}
         }

@@ -28,6 +28,8 @@ pub(super) struct Macros {
     depth: usize,
     /// What arguments have added to them.
     argument_size: u64,
+    /// The searches for a macro that was meant. Each compares every name.
+    searches: Cell<u64>,
     /// Buffers that are used again, so that a call allocates nothing.
     spare_arguments: Arguments,
     spare_texts: Vec<String>,
@@ -100,6 +102,9 @@ impl Macros {
 
     /// Adds to an error about an unknown name the macro that may have been meant.
     pub fn suggest(&self, unknown: &str, problem: Problem) -> Problem {
+        if self.searches.replace(self.searches.get() + 1) >= limits::DIAGNOSTICS.max {
+            return problem;
+        }
         match self.scope.definitions.keys().filter(|name| differ_by_a_slip(name, unknown)).min() {
             Some(name) => problem.help(format_args!("there is a macro `{name}`")),
             None => problem,

@@ -209,15 +209,21 @@ impl<'t> Scanner<'t> {
         self.name()
     }
 
-    /// A section's name, which may hold any character but a blank or a comma.
+    /// A section's name, which may hold any character but a blank or a comma, and no comment.
     pub fn section_name(&mut self) -> Result<&'t str> {
-        match self.rest().split([' ', '\t', '\n', ',', ';']).next() {
-            Some(name) if !name.is_empty() && !name.starts_with('"') => {
-                self.advance(name.len());
-                Ok(name)
-            }
-            _ => self.name(),
+        let rest = self.rest();
+        let is_end = |index: &usize| {
+            matches!(
+                rest.as_bytes()[*index..],
+                [b' ' | b'\t' | b'\n' | b',' | b';', ..] | [b'/', b'/' | b'*', ..]
+            )
+        };
+        let name = &rest[..(0..rest.len()).find(is_end).unwrap_or(rest.len())];
+        if name.is_empty() || name.starts_with('"') {
+            return self.name();
         }
+        self.advance(name.len());
+        Ok(name)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Remembering instructions and their text. Compiled code repeats itself a great deal.
 
+use crate::plain::{Patterns, PlainText};
 use crate::source_code;
 use crate::table::first_two;
 use crate::{Class, Context, Decoder, Instruction};
 
-/// 1 MiB, which a core's second-level cache can hold.
-const ENTRIES: usize = 8192;
+/// 512 KiB, which a core's second-level cache can hold.
+const ENTRIES: usize = 4096;
 /// The longest text that is kept. With its length it fills one cache line.
 const MAX_TEXT: usize = 63;
 /// 2^64 divided by the golden ratio, for Fibonacci hashing.
@@ -23,6 +24,9 @@ const FIRST_WORD: u64 = 0xffff_ffff;
 /// assert_eq!((instruction.size(), text), (4, &b"s_endpgm"[..]));
 /// ```
 pub struct Cache {
+    patterns: Patterns,
+    plain_text: PlainText,
+    /// The instructions that no pattern matches.
     entries: Vec<Option<Entry>>,
     /// The last instruction that was decoded afresh, and its text.
     fresh: Option<Instruction>,
@@ -39,31 +43,43 @@ struct Entry {
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { entries: vec![None; ENTRIES], fresh: None, text: Vec::new() }
+        Self {
+            patterns: Patterns::default(),
+            plain_text: [0; _],
+            entries: vec![None; ENTRIES],
+            fresh: None,
+            text: Vec::new(),
+        }
     }
 }
 
 impl Cache {
-    /// The count of its entries.
-    #[doc(hidden)]
-    pub const ENTRIES: usize = ENTRIES;
-
-    /// The entry for the instruction whose first two words may be `start`, for a cache of other things.
+    /// A hash of the instruction whose first two words may be `start`, as an index in a table of
+    /// `N` entries. It takes in the second word where that is likely to be part of the instruction.
     #[doc(hidden)]
     #[inline]
-    pub fn entry_index(start: u64) -> usize {
-        entry_index(start)
+    pub fn entry_index<const N: usize>(start: u64) -> usize {
+        let has_long_encoding = (start >> 30) & 0b11 == 0b11;
+        let source_adds_a_word = start as u8 >= source_code::SDWA;
+        let key = if has_long_encoding || source_adds_a_word { start } else { start & FIRST_WORD };
+        (key.wrapping_mul(HASH_MULTIPLIER) >> (u64::BITS - N.ilog2())) as usize
     }
 
     /// What [`Decoder::decode`] gives, and its text in the default [`Context`].
     #[inline]
     pub fn decode(&mut self, decoder: &Decoder, code: &[u8]) -> Option<(&Instruction, &[u8])> {
         // The last word of the code cannot be looked up.
-        let Some(start) = code.first_chunk() else {
+        let Some(two_words) = code.first_chunk() else {
             return self.decode_afresh(decoder, code, None);
         };
-        let start = u64::from_le_bytes(*start);
-        let index = entry_index(start);
+        let start = u64::from_le_bytes(*two_words);
+        if let Some(pattern) = self.patterns.of(decoder, start as u32)
+            && let Some(len) = pattern.print(start, &mut self.plain_text)
+        {
+            let instruction = self.fresh.insert(pattern.instruction(decoder, two_words));
+            return Some((instruction, &self.plain_text[..len]));
+        }
+        let index = Self::entry_index::<ENTRIES>(start);
         if !self.entries[index].as_ref().is_some_and(|entry| entry.holds(decoder, start, code)) {
             return self.decode_afresh(decoder, code, Some(index));
         }
@@ -72,7 +88,7 @@ impl Cache {
     }
 
     /// Decodes and prints, and keeps the result in the entry with this index.
-    #[inline]
+    #[inline(never)]
     fn decode_afresh(
         &mut self,
         decoder: &Decoder,
@@ -89,21 +105,13 @@ impl Cache {
             && len <= MAX_TEXT
             && instruction.class() != Class::Matrix
         {
-            let entry =
-                Entry { instruction: *instruction, text: [0; MAX_TEXT], text_len: len as u8 };
-            self.entries[index].insert(entry).text[..len].copy_from_slice(&self.text);
+            self.text.resize(MAX_TEXT, 0);
+            let text = *self.text.first_chunk()?;
+            self.entries[index] =
+                Some(Entry { instruction: *instruction, text, text_len: len as u8 });
         }
-        Some((instruction, &self.text))
+        Some((instruction, &self.text[..len]))
     }
-}
-
-/// Hashes the first of two words, and the second where that is likely to be part of the instruction.
-#[inline]
-fn entry_index(start: u64) -> usize {
-    let has_long_encoding = (start >> 30) & 0b11 == 0b11;
-    let source_adds_a_word = start as u8 >= source_code::SDWA;
-    let key = if has_long_encoding || source_adds_a_word { start } else { start & FIRST_WORD };
-    (key.wrapping_mul(HASH_MULTIPLIER) >> (u64::BITS - ENTRIES.ilog2())) as usize
 }
 
 impl Entry {
@@ -120,7 +128,7 @@ impl Entry {
     #[inline]
     fn has_all_words_of(&self, code: &[u8]) -> bool {
         let own = self.instruction.words();
-        let words = code.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
-        words.take(own.len()).eq(own.iter().copied())
+        let words = code.as_chunks().0;
+        words.len() >= own.len() && own.iter().zip(words).all(|(own, it)| own.to_le_bytes() == *it)
     }
 }

@@ -3,14 +3,16 @@
 //! Most operands are a plain register or a small integer. These mean the same on every
 //! processor, so one look-up both proves them valid and gives their text.
 
-use crate::source_code::{self, INTEGER_0, INTEGER_64, SGPR_MAX_GFX8, VGPR_MIN};
+use crate::source_code::{
+    self, EXEC_LO, INTEGER_0, INTEGER_64, INTEGER_MINUS_16, SGPR_MAX_GFX8, VCC_LO, VGPR_MIN,
+};
 
 /// The most registers that an operand in [`SPELLINGS`] has.
 pub(crate) const MAX_WIDTH: usize = 4;
 
 /// By count of registers and source number. Row 0 is empty, for slots that need more than a look-up.
-pub(crate) static SPELLINGS: [[Spelling; source_code::COUNT]; MAX_WIDTH + 1] = {
-    let mut table = [[Spelling::NONE; source_code::COUNT]; MAX_WIDTH + 1];
+pub(crate) static SPELLINGS: [[Spelling; source_code::COUNT]; MAX_WIDTH + 2] = {
+    let mut table = [[Spelling::NONE; source_code::COUNT]; MAX_WIDTH + 2];
     let mut count = 1;
     while count <= MAX_WIDTH {
         let mut code = 0;
@@ -20,35 +22,64 @@ pub(crate) static SPELLINGS: [[Spelling; source_code::COUNT]; MAX_WIDTH + 1] = {
         }
         count += 1;
     }
+    table[NO_OPERAND_ROW][0] = Spelling::EMPTY;
     table
 };
 
+/// The row of [`SPELLINGS`] that starts with an empty text.
+pub(crate) const NO_OPERAND_ROW: usize = MAX_WIDTH + 1;
+
 /// The text of a source with `, ` before it, padded. The last byte is the length.
 #[derive(Clone, Copy)]
-pub(crate) struct Spelling(pub [u8; 16]);
+pub(crate) struct Spelling([u8; 16]);
 
 impl Spelling {
-    const NONE: Self = Self([0; 16]);
+    const EMPTY: Self = Self([0; 16]);
+    /// For an operand that is not a common one.
+    pub const NONE: Self = Self([u8::MAX; 16]);
     const LENGTH: usize = 15;
 
-    /// With the comma; 0 if the operand is not a common one.
+    /// With the comma.
     #[inline(always)]
     pub const fn len(&self) -> usize {
         self.0[Self::LENGTH] as usize
     }
 
+    #[inline(always)]
+    pub fn is_common(&self) -> bool {
+        self.len() != Self::NONE.len()
+    }
+
+    #[inline(always)]
+    pub fn padded(&self) -> &[u8; 16] {
+        &self.0
+    }
+
     const fn of(code: usize, count: usize) -> Self {
-        let comma = Self::NONE.push(b',').push(b' ');
-        let is_aligned = code.is_multiple_of(count.next_power_of_two());
-        let last = code + count - 1;
+        let comma = Self::EMPTY.word(b", ");
         if code >= VGPR_MIN as usize {
-            comma.push(b'v').registers(code - VGPR_MIN as usize, count)
-        } else if code >= INTEGER_0 as usize && code <= INTEGER_64 as usize {
-            comma.decimal(code - INTEGER_0 as usize)
-        } else if is_aligned && last <= SGPR_MAX_GFX8 as usize {
-            comma.push(b's').registers(code, count)
-        } else {
-            Self::NONE
+            return comma.push(b'v').registers(code - VGPR_MIN as usize, count);
+        }
+        let is_aligned = code.is_multiple_of(count.next_power_of_two());
+        let is_scalar = is_aligned && code + count - 1 <= SGPR_MAX_GFX8 as usize;
+        match (code as u8, count) {
+            _ if is_scalar => comma.push(b's').registers(code, count),
+            (INTEGER_0..=INTEGER_64, _) => comma.decimal(code - INTEGER_0 as usize),
+            (INTEGER_0..=INTEGER_MINUS_16, _) => {
+                comma.push(b'-').decimal(code - INTEGER_64 as usize)
+            }
+            (VCC_LO, 1) => comma.word(b"vcc_lo"),
+            (VCC_LO, 2) => comma.word(b"vcc"),
+            (EXEC_LO, 1) => comma.word(b"exec_lo"),
+            (EXEC_LO, 2) => comma.word(b"exec"),
+            _ => Self::NONE,
+        }
+    }
+
+    const fn word(self, text: &[u8]) -> Self {
+        match text {
+            [] => self,
+            [first, rest @ ..] => self.push(*first).word(rest),
         }
     }
 

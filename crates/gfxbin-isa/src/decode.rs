@@ -34,16 +34,12 @@ impl Decoder {
     /// The instruction at the start of `code`, or `None` if there is none or it is cut short.
     #[inline]
     pub fn decode(&self, code: &[u8]) -> Option<Instruction> {
-        let mut words = Words::default();
         // A copy of a known size needs no loop.
-        match code.first_chunk::<{ Self::MAX_SIZE }>() {
-            Some(code) => load_words(&mut words, code),
-            None => load_words(&mut words, code),
-        }
-        Flag::WAVE64.put(&mut words, self.is_wave64);
-        Flag::SET.put(&mut words, true);
-
-        for opcode in self.isa.candidates(&words) {
+        let words = match code.first_chunk::<{ Self::MAX_SIZE }>() {
+            Some(code) => self.words(code),
+            None => self.words(code),
+        };
+        for opcode in self.isa.candidates(words[0]) {
             if let Some(Fit { len, is_sized }) = self.measure(opcode, &words)
                 && WORD_SIZE * usize::from(len) <= code.len()
             {
@@ -51,6 +47,18 @@ impl Decoder {
             }
         }
         None
+    }
+
+    /// The first words of `code`, as the tables expect them.
+    #[inline(always)]
+    pub(crate) fn words(&self, code: &[u8]) -> Words {
+        let mut words = Words::default();
+        for (word, bytes) in words.iter_mut().zip(code.as_chunks().0) {
+            *word = u32::from_le_bytes(*bytes);
+        }
+        Flag::WAVE64.put(&mut words, self.is_wave64);
+        Flag::SET.put(&mut words, true);
+        words
     }
 
     /// `None` unless the words are valid for `opcode`.
@@ -78,13 +86,6 @@ impl Decoder {
 struct Fit {
     len: u8,
     is_sized: bool,
-}
-
-#[inline(always)]
-fn load_words(words: &mut Words, code: &[u8]) {
-    for (word, bytes) in words.iter_mut().zip(code.as_chunks().0) {
-        *word = u32::from_le_bytes(*bytes);
-    }
 }
 
 /// Whether the slot has a source that may be invalid or a literal.

@@ -24,6 +24,7 @@ mod instruction;
 mod keywords;
 mod lanes;
 mod operand;
+mod plain;
 mod print;
 mod processor;
 pub mod products;

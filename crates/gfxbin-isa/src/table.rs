@@ -21,9 +21,9 @@ pub(crate) use bits::{Bits, Flag, Run, WORD_SIZE, Words, first_two};
 pub(crate) use mnemonic::{Bus, Choice, Kind, Meaning, Mnemonic, SixteenBits, Suffix};
 pub(crate) use modifier::{Modifier, ModifierSet, Syntax};
 pub(crate) use rules::{Exceptions, Kinds, OperandClass, Rules};
-pub(crate) use slot::{Halves, Joint, Slot};
+pub(crate) use slot::{Halves, Joint, Lookup, Slot};
 
-use crate::{Class, Number};
+use crate::{Class, Field, Number};
 
 #[allow(clippy::needless_update)]
 mod generated {
@@ -72,6 +72,8 @@ pub(crate) struct Text(u32);
 
 impl Text {
     pub const EMPTY: Text = Text(0);
+    /// How many bytes there are at least, from the start of any text.
+    pub const PADDED: usize = 32;
 
     #[inline]
     fn start(self) -> usize {
@@ -93,7 +95,12 @@ impl Text {
         &self.onwards()[..self.len()]
     }
 
-    /// The text and whatever follows it, which is at least 32 bytes.
+    #[inline]
+    pub fn padded(self) -> &'static [u8; Self::PADDED] {
+        self.onwards().first_chunk().unwrap_or(&[0; Self::PADDED])
+    }
+
+    /// The text and whatever follows it.
     #[inline]
     pub fn onwards(self) -> &'static [u8] {
         &STRINGS.as_bytes()[self.start()..]
@@ -131,11 +138,19 @@ impl Isa {
         BY_PROCESSOR.get(processor).copied()
     }
 
+    /// How many values [`Isa::opcode_number`] has.
+    pub const OPCODE_NUMBERS: usize = CANDIDATES.len();
+
+    /// The encoding and the opcode as one number. Instruction sets share those that they agree on.
     #[inline]
-    pub fn candidates(&self, words: &Words) -> &'static [Opcode] {
-        let route = &ROUTES[self.routes.range().start + (words[0] >> ROUTE_SHIFT) as usize];
-        let span = CANDIDATES[route.candidates.range()].get(route.opcode.get(words) as usize);
-        span.map_or(&[], |span| &OPCODES[span.range()])
+    pub fn opcode_number(&self, first_word: u32) -> Option<usize> {
+        let route = &ROUTES[self.routes.range().start + (first_word >> ROUTE_SHIFT) as usize];
+        route.candidates.range().nth(route.opcode.get_from(first_word) as usize)
+    }
+
+    #[inline]
+    pub fn candidates(&self, first_word: u32) -> &'static [Opcode] {
+        self.opcode_number(first_word).map_or(&[], |number| &OPCODES[CANDIDATES[number].range()])
     }
 
     #[inline]
@@ -224,6 +239,10 @@ impl Form {
         self.value
     }
 
+    pub fn fixed_mask(&self) -> Words {
+        self.mask
+    }
+
     /// Whether the form exists at this wave size.
     #[inline]
     pub fn allows_wave64(&self, is_wave64: bool) -> bool {
@@ -263,6 +282,12 @@ impl FieldSpec {
     #[inline]
     pub fn text(&self, value: u32) -> Text {
         self.texts.text(value).unwrap_or(Text::EMPTY)
+    }
+
+    /// A value that the text leaves out.
+    pub fn hidden_value(&'static self) -> Option<u32> {
+        let count = u32::from(self.texts.1).max(1);
+        (0..count).find(|&bits| !Field { spec: self, bits }.is_shown())
     }
 
     /// Whether this is the operand `off`.

@@ -78,8 +78,8 @@ impl Append for Vec<u8> {
 
     #[inline(always)]
     fn text(&mut self, text: Text) -> &mut Self {
-        match text.onwards().first_chunk::<32>() {
-            Some(bytes) if text.len() <= bytes.len() => append_prefix(self, bytes, text.len()),
+        match text.len() {
+            len @ ..=Text::PADDED => append_prefix(self, text.padded(), len),
             _ => self.str(text.as_str()),
         }
     }
@@ -87,7 +87,7 @@ impl Append for Vec<u8> {
     #[inline(always)]
     fn spelling(&mut self, spelling: &Spelling, has_comma: bool) {
         let skipped = usize::from(!has_comma);
-        let bytes = (u128::from_le_bytes(spelling.0) >> (8 * skipped)).to_le_bytes();
+        let bytes = (u128::from_le_bytes(*spelling.padded()) >> (8 * skipped)).to_le_bytes();
         append_prefix(self, &bytes, spelling.len() - skipped);
     }
 

@@ -64,9 +64,15 @@ impl Run {
 
     #[inline]
     pub fn get(self, words: &Words) -> u32 {
+        self.get_from(words[usize::from(self.0 / 32)])
+    }
+
+    /// The same, given the word that the bits are in.
+    #[inline]
+    pub fn get_from(self, word: u32) -> u32 {
         let Run(low, len) = self;
         let mask = ((1u64 << len) - 1) as u32;
-        (words[usize::from(low / 32)] >> (low % 32)) & mask
+        (word >> (low % 32)) & mask
     }
 
     /// Drops the bits of `value` that there is no room for.

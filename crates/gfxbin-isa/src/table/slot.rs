@@ -2,7 +2,7 @@
 
 use super::{Bits, FIELDS, FieldSpec, Flag, Run, Text, Words, first_two};
 use crate::Number;
-use crate::common::{MAX_WIDTH, SPELLINGS, Spelling};
+use crate::common::{MAX_WIDTH, NO_OPERAND_ROW, SPELLINGS, Spelling};
 use crate::source_code::{self, VGPR_MIN};
 
 /// What comes before an operand in the text.
@@ -65,7 +65,36 @@ pub(crate) struct Slot {
     pub even: Flag,
     /// The row of [`SPELLINGS`] that holds while none of `flags` is set. See [`Slot::finish`].
     pub(super) row: u8,
-    pub(super) flags: u64,
+    /// The bits of the first two words that change the operand's text.
+    pub flags: u64,
+    /// Whether nothing but `flags` and the count of registers stands in the way of a look-up.
+    pub(super) is_plain: bool,
+}
+
+/// From the first two words of an instruction to an operand's [`Spelling`].
+#[derive(Clone, Copy)]
+pub(crate) struct Lookup {
+    /// The index for a code of 0, counting through all rows.
+    first: u16,
+    code_mask: u16,
+    low: u8,
+}
+
+impl Lookup {
+    /// Gives an empty text.
+    pub const NOTHING: Self =
+        Self { first: (NO_OPERAND_ROW * source_code::COUNT) as u16, code_mask: 0, low: 0 };
+
+    /// The bits that choose the operand.
+    pub fn mask(&self) -> u64 {
+        u64::from(self.code_mask) << self.low
+    }
+
+    #[inline(always)]
+    pub fn get(&self, bits: u64) -> &'static Spelling {
+        let code = (bits >> self.low) as usize & usize::from(self.code_mask);
+        &SPELLINGS.as_flattened()[usize::from(self.first) + code]
+    }
 }
 
 impl Slot {
@@ -96,6 +125,7 @@ impl Slot {
         even: Flag::CLEAR,
         row: 0,
         flags: 0,
+        is_plain: false,
     };
     /// What the tables write as `v(..)`: a vector register.
     pub(super) const V: Slot = Slot { base: VGPR_MIN, ..Slot::S };
@@ -103,8 +133,7 @@ impl Slot {
     /// Works out whether operands in this slot can be looked up.
     pub(super) const fn finish(self) -> Slot {
         let all = [self.neg, self.abs, self.sext, self.acc, self.scalar, self.even];
-        let mut is_plain =
-            self.field.is_none() && self.widths.is_none() && matches!(self.half, Halves::Whole);
+        let mut is_plain = self.field.is_none() && matches!(self.half, Halves::Whole);
         let mut flags = 0;
         let mut index = 0;
         while index < all.len() {
@@ -115,8 +144,23 @@ impl Slot {
             }
             index += 1;
         }
-        let row = if is_plain && self.width as usize <= MAX_WIDTH { self.width } else { 0 };
-        Slot { row, flags, ..self }
+        let has_row = is_plain && self.widths.is_none() && self.width as usize <= MAX_WIDTH;
+        Slot { row: if has_row { self.width } else { 0 }, flags, is_plain, ..self }
+    }
+
+    /// How to find the text while none of `flags` is set, at the wave size that `words` have.
+    pub fn lookup(&self, words: &Words) -> Option<Lookup> {
+        let Run(low, len) = self.code;
+        let row = match self.widths {
+            Some((bits, _)) if !bits.is_wave_size() || self.width != Self::STRICT => return None,
+            _ => usize::from(self.count(words)?),
+        };
+        let code_mask = u16::try_from((1_u64 << len) - 1).ok()?;
+        let last_code = usize::from(self.base) + usize::from(code_mask);
+        let is_in_table = row <= MAX_WIDTH && self.shift == 0 && last_code < source_code::COUNT;
+        let first = (row * source_code::COUNT) as u16 + self.base;
+        let is_found = self.is_plain && is_in_table && u32::from(low) < u64::BITS;
+        is_found.then_some(Lookup { first, code_mask, low })
     }
 
     /// The operand's number, before any flag changes it.
@@ -158,7 +202,7 @@ impl Slot {
         let spelling =
             &SPELLINGS[usize::from(self.row)][self.code(words) as usize % source_code::COUNT];
         let flags = first_two(words) & self.flags;
-        (spelling.len() > 0 && flags == 0).then_some(spelling)
+        (spelling.is_common() && flags == 0).then_some(spelling)
     }
 
     #[inline]

@@ -1,7 +1,6 @@
 //! The lines of a listing, as values.
 
 use std::fmt;
-use std::io::Write;
 
 use gfxbin_isa::Instruction;
 
@@ -68,8 +67,10 @@ impl BranchTarget<'_> {
     pub(super) fn print(self, out: &mut Vec<u8>) {
         out.extend_from_slice(self.symbol.as_bytes());
         if self.distance > 0 {
-            // Writing to a vector cannot fail.
-            let _ = write!(out, "+{:#x}", self.distance);
+            out.extend_from_slice(b"+0x");
+            let digit =
+                |index: u32| b"0123456789abcdef"[(self.distance >> (4 * index) & 15) as usize];
+            out.extend((0..=self.distance.ilog2() / 4).rev().map(digit));
         }
     }
 }

@@ -243,7 +243,9 @@ impl LineReader {
         let Some(target) = scope.section.branch_target(instruction, offset) else {
             return TargetName::default();
         };
-        let symbol = scope.section.symbol_at(target);
+        let own = self.symbol.map(|index| &scope.section.symbols[index]);
+        let own = own.filter(|symbol| symbol.bytes.contains(&target));
+        let symbol = own.unwrap_or_else(|| scope.section.symbol_at(target));
         let distance = (target - symbol.bytes.start) as u64;
         let symbol_label = match distance {
             0 if scope.listing.options.labels => Some(symbol.name.as_str()),

@@ -20,17 +20,14 @@ impl Listing {
             return;
         };
         let start = out.len();
-        out.push(b'\t');
-        out.extend_from_slice(text);
-        if let Some(live) = line.live {
-            let _ = self.print_live(start, line.address, live, out);
-        } else if !self.options.labels {
-            open_comment(start, line.address, out);
-            for &word in instruction.words() {
-                let mut spaced = [b' '; 9];
-                spaced[1..].copy_from_slice(&hex_digits(word));
-                out.extend_from_slice(&spaced);
+        if line.live.is_some() || self.options.labels {
+            out.push(b'\t');
+            out.extend_from_slice(text);
+            if let Some(live) = line.live {
+                let _ = self.print_live(start, line.address, live, out);
             }
+        } else {
+            print_with_encoding(text, line.address, instruction.words(), out);
             if let Some(target) = target {
                 out.extend_from_slice(b" <");
                 target.print(out);
@@ -129,18 +126,52 @@ impl Listing {
     }
 }
 
+/// Appends the text, the address and the words of an instruction.
+#[inline]
+fn print_with_encoding(text: &[u8], address: u64, words: &[u32], out: &mut Vec<u8>) {
+    /// Filling in a copy of this and cutting it back is quicker than appending each part.
+    const BLANK: &[u8; 96] = b"\t                                                           \
+        // 0000........: ........ ........  ";
+    const ADDRESS: usize = COMMENT_COLUMN + "// 0000".len();
+    const WORDS: usize = ADDRESS + "........: ".len();
+    const WORD_WIDTH: usize = "........ ".len();
+
+    let start = out.len();
+    let fits = text.len() < COMMENT_COLUMN && words.len() <= 2 && address <= u32::MAX.into();
+    let (true, Some(&first), Some(&last)) = (fits, words.first(), words.last()) else {
+        return print_with_long_encoding(text, address, words, out);
+    };
+    out.extend_from_slice(BLANK);
+    let line = &mut out[start..][..BLANK.len()];
+    line[ADDRESS..][..8].copy_from_slice(&hex_digits(address as u32));
+    line[WORDS..][..8].copy_from_slice(&hex_digits(first));
+    line[WORDS + WORD_WIDTH..][..8].copy_from_slice(&hex_digits(last));
+    line[1..][..text.len()].copy_from_slice(text);
+    out.truncate(start + WORDS + WORD_WIDTH * words.len() - 1);
+}
+
+/// The same for a line of any length.
+#[inline(never)]
+fn print_with_long_encoding(text: &[u8], address: u64, words: &[u32], out: &mut Vec<u8>) {
+    let start = out.len();
+    out.push(b'\t');
+    out.extend_from_slice(text);
+    open_comment(start, address, out);
+    for &word in words {
+        out.push(b' ');
+        out.extend_from_slice(&hex_digits(word));
+    }
+}
+
 /// Pads the line that began at `start`, and opens its comment with the address.
 #[inline]
 fn open_comment(start: usize, address: u64, out: &mut Vec<u8>) {
-    // Appending a fixed size and cutting it back is quicker than appending a variable one.
-    let end = out.len().max(start + COMMENT_COLUMN);
-    out.extend_from_slice(&[b' '; COMMENT_COLUMN]);
-    out.truncate(end);
+    out.resize(out.len().max(start + COMMENT_COLUMN), b' ');
     match u32::try_from(address) {
         Ok(address) => {
-            let mut text = *b"// 0000........:";
-            text[7..15].copy_from_slice(&hex_digits(address));
-            out.extend_from_slice(&text);
+            out.extend_from_slice(b"// 0000");
+            out.extend_from_slice(&hex_digits(address));
+            out.push(b':');
         }
         Err(_) => _ = write!(out, "// {address:012X}:"),
     }

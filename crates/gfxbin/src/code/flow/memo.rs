@@ -7,6 +7,7 @@ use gfxbin_isa::{Access, Cache, Decoder, RegisterId, Role};
 use super::step::Summary;
 use crate::code::cursor::WORD_SIZE;
 
+const ENTRIES: usize = 8192;
 /// Larger instructions, and those with more accesses, are rare and are not kept.
 const MAX_SIZE: usize = 3 * WORD_SIZE;
 const MAX_ACCESSES: usize = 7;
@@ -43,14 +44,14 @@ impl Memo {
     fn new() -> Self {
         let accesses = [Access::implicit(RegisterId::SCC, 0, Role::Read); MAX_ACCESSES];
         let empty = Entry { code: [0; MAX_SIZE], epoch: 0, summary: Summary::UNDECODED, accesses };
-        Self { entries: vec![empty; Cache::ENTRIES], decoder: None, epoch: 0 }
+        Self { entries: vec![empty; ENTRIES], decoder: None, epoch: 0 }
     }
 
     /// If the instruction at the start of `code` is known, appends its accesses.
     #[inline(always)]
     pub fn recall(&self, code: &[u8], accesses: &mut Vec<Access>) -> Option<Summary> {
         let start = Self::number(code.first_chunk()?);
-        let entry = &self.entries[Cache::entry_index(start as u64)];
+        let entry = &self.entries[Cache::entry_index::<ENTRIES>(start as u64)];
         let compared = (1 << (8 * u32::from(entry.summary.step.size))) - 1;
         if entry.epoch != self.epoch || start & compared != Self::number(&entry.code) {
             return None;
@@ -67,7 +68,7 @@ impl Memo {
         let size = usize::from(summary.step.size);
         let Some(start) = code.first_chunk().map(Self::number) else { return };
         if size <= MAX_SIZE && accesses.len() <= MAX_ACCESSES {
-            let entry = &mut self.entries[Cache::entry_index(start as u64)];
+            let entry = &mut self.entries[Cache::entry_index::<ENTRIES>(start as u64)];
             let own = start & ((1 << (8 * size)) - 1);
             entry.code.copy_from_slice(&own.to_le_bytes()[..MAX_SIZE]);
             entry.epoch = self.epoch;

@@ -124,6 +124,13 @@ fn a_full_counter_is_a_wait() {
     let stores = |count| format!("{LOAD_V1}; .rept {count}; {STORE}; .endr");
     needs("gfx906", &stores(62), "s_waitcnt vmcnt(62)", USE_V1);
     needs("gfx906", &stores(63), "", USE_V1);
+
+    // LLVM relies on this in a run of volatile accesses.
+    let load = "flat_load_dword v1, v[8:9]; s_waitcnt vmcnt(0)";
+    let store = "flat_store_dword v[8:9], v7; s_waitcnt vmcnt(0)";
+    let stores = |count| format!("{load}; .rept {count}; {store}; .endr");
+    needs("gfx942", &stores(14), "s_waitcnt lgkmcnt(0)", USE_V1);
+    needs("gfx942", &stores(15), "", USE_V1);
 }
 
 #[test]

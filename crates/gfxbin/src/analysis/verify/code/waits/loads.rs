@@ -13,10 +13,12 @@ pub(super) struct Load {
     /// The fewest requests, on any path, that must finish after it. A wait for this count, or a
     /// lower one, shows that it has finished.
     pub followers: u8,
+    /// The same with the flat requests of gfx9, which keep no order. Only a full counter goes by it.
+    pub age: u8,
 }
 
 impl Load {
-    /// The same for loads that differ only in their steps and followers.
+    /// The same for loads that differ only in their steps, followers and ages.
     fn key(&self) -> u64 {
         let Self { destination, raise, .. } = self;
         let [low, high] = (destination.first.index() as u16).to_le_bytes();
@@ -34,12 +36,11 @@ impl Load {
             && halves.is_none_or(|(loaded, touched)| loaded == touched)
     }
 
-    fn finishes_before(&self, later: Raise) -> bool {
+    fn shares_queue_with(&self, later: Raise) -> bool {
         // On these, all kinds of request are in one queue.
         let is_vector_memory = matches!(later.counter, Counter::Vm | Counter::Load);
-        self.raise.is_in_order
-            && later.is_in_order
-            && self.raise.counter == later.counter
+        self.raise.counter == later.counter
+            && !matches!(later.event, Event::Scalar | Event::Message)
             && (is_vector_memory || self.raise.event == later.event)
     }
 
@@ -88,21 +89,29 @@ impl Loads {
     pub fn follow_with(&mut self, raise: Raise, family: Family) {
         let full = raise.counter.max(family);
         self.0.retain_mut(|load| {
-            if !load.finishes_before(raise) {
+            if !load.shares_queue_with(raise) {
                 return true;
             }
-            load.followers += 1;
-            u32::from(load.followers) < full
+            load.followers += u8::from(load.raise.is_in_order && raise.is_in_order);
+            load.age += 1;
+            u32::from(load.age) < full
         });
     }
 
     /// Adds a load, unless one like it is at least as late. Returns whether it did.
     pub fn add(&mut self, load: Load) -> bool {
-        match self.0.binary_search_by_key(&load.key(), Load::key) {
-            Ok(index) if self.0[index].followers <= load.followers => return false,
-            Ok(index) => self.0[index] = load,
-            Err(index) => self.0.insert(index, load),
+        let known = match self.0.binary_search_by_key(&load.key(), Load::key) {
+            Ok(index) => &mut self.0[index],
+            Err(index) => {
+                self.0.insert(index, load);
+                return true;
+            }
+        };
+        if known.followers <= load.followers && known.age <= load.age {
+            return false;
         }
+        let latest = if load.followers <= known.followers { load } else { *known };
+        *known = Load { age: known.age.min(load.age), ..latest };
         true
     }
 

@@ -180,6 +180,7 @@ impl Analysis<'_> {
                         destination: *access,
                         raise,
                         followers: 0,
+                        age: 0,
                     });
                 }
             }

@@ -7,6 +7,8 @@ use super::code_findings;
 use crate::context::Context;
 
 const HAND_WRITTEN: &str = "amd-aiter";
+/// The folder of that package which has a compiler's output.
+const TRITON_KERNELS: &str = "aiter/ops/triton";
 /// Between them, these have every family that is covered.
 const SAMPLE: [&str; 4] =
     ["jax-rocm7-plugin", "libhsa-runtime64-1", "hip-quant-win", "dfttest2-hip"];
@@ -44,16 +46,22 @@ pub fn check(context: &Context) -> Result<String> {
     let mut images = 0;
     let mut traced = 0;
     for package in corpus.packages.iter().chain(&corpus.incomplete) {
-        if package.name == HAND_WRITTEN || !(context.full || SAMPLE.contains(&&*package.name)) {
+        if !(context.full || SAMPLE.contains(&&*package.name)) {
             continue;
         }
-        let mut verify = context.gfxbin_on("verify --code --json", &package.folder());
+        let mut folder = package.folder();
+        if package.name == HAND_WRITTEN {
+            folder.push(TRITON_KERNELS);
+            images += context.rows("ls", &folder)?.len();
+        } else {
+            images += package.images;
+        }
+        let mut verify = context.gfxbin_on("verify --code --json", &folder);
         for finding in code_findings(&mut verify)? {
             ensure!(TRACED.iter().any(|known| known.explains(&finding)), "{finding}");
             traced += 1;
         }
         packages += 1;
-        images += package.images;
     }
     Ok(format!("{images} images of {packages} packages have no finding but {traced} traced ones"))
 }

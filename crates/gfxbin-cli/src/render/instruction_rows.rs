@@ -32,7 +32,7 @@ macro_rules! figure {
 struct Row<'a> {
     instruction: Option<&'a Instruction>,
     words: &'a [u32],
-    text: &'a str,
+    text: &'a [u8],
 }
 
 /// The start that all rows of one function share.
@@ -49,7 +49,6 @@ pub fn append(listing: &Listing, line: &Line<'_>, out: &mut Vec<u8>) {
     // Writing to a vector cannot fail.
     let _ = match line.content {
         Content::Instruction { instruction, text, .. } => {
-            let text = str::from_utf8(text).unwrap_or_default();
             let row = Row { instruction: Some(instruction), words: instruction.words(), text };
             row.write(listing, line, out)
         }
@@ -57,7 +56,8 @@ pub fn append(listing: &Listing, line: &Line<'_>, out: &mut Vec<u8>) {
             let Some(word) = bytes.first_chunk() else { return };
             let word = u32::from_le_bytes(*word);
             let text = format!(".long {word:#010x}");
-            Row { instruction: None, words: &[word], text: &text }.write(listing, line, out)
+            Row { instruction: None, words: &[word], text: text.as_bytes() }
+                .write(listing, line, out)
         }
         _ => return,
     };
@@ -70,15 +70,36 @@ impl Row<'_> {
         OPENING.with_borrow_mut(|opening| opening.write(listing, line.function, out))?;
 
         let Self { instruction, words, text } = *self;
-        let source = listing.source_of(line);
-        figure!(out, "address", line.address);
-        figure!(out, "size", size_of_val(words));
-        figure!(out, "words", words);
-        figure!(out, "mnemonic", instruction.map_or(".long", Instruction::mnemonic));
-        name!(out, "text", text);
-        figure!(out, "class", instruction.map(|instruction| instruction.class().name()));
+        out.extend_from_slice(b",\"address\":");
+        append_number(line.address, out);
+        out.extend_from_slice(b",\"size\":");
+        append_number(size_of_val(words), out);
+        out.extend_from_slice(b",\"words\":[");
+        for &word in words {
+            append_number(word, out);
+            out.push(b',');
+        }
+        out.pop();
+        out.extend_from_slice(b"],\"mnemonic\":");
+        append_word(instruction.map_or(".long", Instruction::mnemonic).as_bytes(), out);
+        out.extend_from_slice(b",\"text\":");
+        // With no early end, the test is made on many bytes at once.
+        if text.iter().fold(true, |all, &byte| all & is_literal(byte)) {
+            append_word(text, out);
+        } else {
+            write_json(out, &String::from_utf8_lossy(text))?;
+        }
+        out.extend_from_slice(b",\"class\":");
+        match instruction {
+            Some(instruction) => append_word(instruction.class().name().as_bytes(), out),
+            None => out.extend_from_slice(b"null"),
+        }
         figure!(out, "branch_target", instruction.and_then(|own| own.branch_target(line.address)));
-        name!(out, "source_file", source.map(|source| source.file));
+        let source = listing.source_of(line);
+        match source {
+            Some(source) => name!(out, "source_file", source.file),
+            None => out.extend_from_slice(b",\"source_file\":null"),
+        }
         figure!(out, "source_line", source.map(|source| source.line));
         if listing.options().live {
             write_live(line, out)?;
@@ -86,6 +107,25 @@ impl Row<'_> {
         out.extend_from_slice(b"}\n");
         Ok(())
     }
+}
+
+#[inline]
+fn append_number(number: impl itoa::Integer, out: &mut Vec<u8>) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// Appends a string that needs no escapes.
+#[inline]
+fn append_word(word: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    out.extend_from_slice(word);
+    out.push(b'"');
+}
+
+/// Whether a byte stands for itself in a string.
+#[inline]
+fn is_literal(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
 }
 
 /// The keys that `--live` adds. They are null for padding.

@@ -60,11 +60,17 @@ pub fn tar(members: Members) -> Vec<u8> {
     builder.into_inner().unwrap()
 }
 
-/// A cpio archive in the "new ASCII" form, as an RPM package holds it.
+/// A cpio archive in the "new ASCII" form, as an RPM package holds it. An empty member is a hard
+/// link to the next that has contents.
 pub fn cpio(members: Members) -> Vec<u8> {
     let mut out = Vec::new();
+    let mut inode = 0;
+    let mut earlier_links = 0;
     for &(name, data) in members.iter().chain([&("TRAILER!!!", &[][..])]) {
-        let fields = [0, UNIX_MODE, 0, 0, 1, 0, data.len(), 0, 0, 0, 0, name.len() + 1, 0];
+        let links = 1 + earlier_links + usize::from(data.is_empty());
+        let fields = [inode, UNIX_MODE, 0, 0, links, 0, data.len(), 0, 0, 0, 0, name.len() + 1, 0];
+        earlier_links = if data.is_empty() { earlier_links + 1 } else { 0 };
+        inode += usize::from(!data.is_empty());
         out.extend(b"070701");
         out.extend(fields.map(|field| format!("{field:08x}")).concat().bytes());
         for part in [format!("{name}\0").as_bytes(), data] {

@@ -1,7 +1,7 @@
 //! `gfxbin runs-on` on whole installs, in which each library has a rule of its own.
 
 use gfxbin_testkit::{
-    Bundle, Elf, TarEntry, aks2, code_object, gzip, hip_id, kpack, miopen_cache, msgpack,
+    Bundle, Elf, TarEntry, aks2, code_object, cpio, gzip, hip_id, kpack, miopen_cache, msgpack,
     rocfft_cache, tar, tar_of, tensile_master, tensile_shard, zip,
 };
 use serde_json::json;
@@ -196,6 +196,17 @@ fn a_link_in_a_package_counts_as_what_it_leads_to() {
     let shared = shared.with_tensile(&in_folder("gfx942"), "gfx942").without(&second);
     shared.with_links_gives(&[HardLink(&second, &first)], 0);
     shared.without("gfx942-xnack-.hsaco").with_links_gives(&[HardLink(&second, &first)], 1);
+}
+
+#[test]
+fn a_hard_link_in_an_rpm_has_the_contents_that_follow_it() {
+    let install = Install::default().with_tensile(ROCBLAS, "gfx942");
+    let mut members = Vec::from_iter(install.0.iter().map(|(path, data)| (&**path, &**data)));
+    let code = members.iter().position(|(path, _)| path.ends_with(".co")).unwrap();
+    let contents = std::mem::take(&mut members[code].1);
+    members.insert(code + 1, ("./share/same.co", contents));
+    let output = Sandbox::new().with("a.cpio", cpio(&members)).run("runs-on gfx942 a.cpio").ok();
+    assert!(output.stdout.contains(ROCBLAS), "{output:?}");
 }
 
 #[test]

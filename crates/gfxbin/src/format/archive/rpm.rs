@@ -1,5 +1,6 @@
 //! RPM packages, and the cpio archive that each holds as its payload.
 
+use std::collections::HashMap;
 use std::io::Read;
 
 use super::{Entry, EntryKind, Member};
@@ -51,7 +52,9 @@ pub(crate) const CPIO_ALIGN: u64 = 4;
 const CPIO_TRAILER: &[u8] = b"TRAILER!!!";
 
 // The indexes of the fields that are used.
+const C_INO: usize = 0;
 const C_MODE: usize = 1;
+const C_NLINK: usize = 4;
 const C_FILESIZE: usize = 6;
 const C_NAMESIZE: usize = 11;
 
@@ -71,32 +74,58 @@ pub(crate) fn is_cpio(data: &[u8]) -> bool {
     fields.is_some_and(|fields| fields.iter().all(u8::is_ascii_hexdigit))
 }
 
-/// Reads one cpio header, and no byte more. Its contents count from where that leaves `input`.
-/// `None` is the end of the archive.
-pub(crate) fn read_entry(mut input: impl Read) -> Result<Option<Entry>> {
-    if read_bytes(&mut input, CPIO_MAGIC_SIZE as u64)? == CPIO_STRIPPED {
-        let cause = "this RPM payload does not name its files; unpack it with rpm2archive";
-        return Err(Error::unsupported(0, cause));
+/// Reads the headers of one cpio archive.
+///
+/// Of several hard links, only the last has the contents. The others are given after it, as links.
+#[derive(Default)]
+pub(crate) struct CpioReader {
+    /// By inode, the paths whose contents are still to come.
+    waiting: HashMap<u64, Vec<Box<[u8]>>>,
+    links: Vec<Entry>,
+}
+
+impl CpioReader {
+    /// Reads at most one header, and no byte more. Its contents count from where that leaves
+    /// `input`. `None` is the end of the archive.
+    pub fn read_entry(&mut self, mut input: impl Read) -> Result<Option<Entry>> {
+        if let Some(link) = self.links.pop() {
+            return Ok(Some(link));
+        }
+        if read_bytes(&mut input, CPIO_MAGIC_SIZE as u64)? == CPIO_STRIPPED {
+            let cause = "this RPM payload does not name its files; unpack it with rpm2archive";
+            return Err(Error::unsupported(0, cause));
+        }
+        let fields = read_bytes(&mut input, (CPIO_FIELD_COUNT * CPIO_FIELD_SIZE) as u64)?;
+        let no_header = || Error::malformed(0, "expected a cpio header");
+        let field = |index| cpio_field(&fields, index).ok_or_else(no_header);
+        let size = field(C_FILESIZE)?;
+        let name = read_bytes(&mut input, field(C_NAMESIZE)?)?;
+        let path = until_nul(&name);
+        if path == CPIO_TRAILER {
+            return Ok(None);
+        }
+        let kind = match field(C_MODE)? & S_IFMT {
+            S_IFREG if field(C_NLINK)? > 1 => self.linked_file(field(C_INO)?, path, size),
+            S_IFREG => EntryKind::File,
+            S_IFLNK => EntryKind::SymbolicLink(Box::default()),
+            _ => EntryKind::Other,
+        };
+        let header_size = (CPIO_MAGIC_SIZE + fields.len() + name.len()) as u64;
+        let padding = header_size.next_multiple_of(CPIO_ALIGN) - header_size;
+        Ok(Some(Entry { path: path.into(), kind, contents: Span::new(padding, size) }))
     }
-    let fields = read_bytes(&mut input, (CPIO_FIELD_COUNT * CPIO_FIELD_SIZE) as u64)?;
-    let no_header = || Error::malformed(0, "expected a cpio header");
-    let mode = cpio_field(&fields, C_MODE).ok_or_else(no_header)?;
-    let size = cpio_field(&fields, C_FILESIZE).ok_or_else(no_header)?;
-    let name_size = cpio_field(&fields, C_NAMESIZE).ok_or_else(no_header)?;
-    let name = read_bytes(&mut input, name_size)?;
-    let path = until_nul(&name);
-    if path == CPIO_TRAILER {
-        return Ok(None);
+
+    fn linked_file(&mut self, inode: u64, path: &[u8], size: u64) -> EntryKind {
+        if size == 0 {
+            self.waiting.entry(inode).or_default().push(path.into());
+            return EntryKind::Other;
+        }
+        for link in self.waiting.remove(&inode).into_iter().flatten() {
+            let kind = EntryKind::HardLink(path.into());
+            self.links.push(Entry { path: link, kind, contents: Span::new(0, 0) });
+        }
+        EntryKind::File
     }
-    let kind = match mode & S_IFMT {
-        // Of several hard links, only the last has the contents.
-        S_IFREG => EntryKind::File,
-        S_IFLNK => EntryKind::SymbolicLink(Box::default()),
-        _ => EntryKind::Other,
-    };
-    let header_size = (CPIO_MAGIC_SIZE + fields.len() + name.len()) as u64;
-    let padding = header_size.next_multiple_of(CPIO_ALIGN) - header_size;
-    Ok(Some(Entry { path: path.into(), kind, contents: Span::new(padding, size) }))
 }
 
 fn read_bytes(input: impl Read, len: u64) -> Result<Vec<u8>> {

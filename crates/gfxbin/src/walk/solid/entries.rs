@@ -28,6 +28,7 @@ pub(crate) struct Entries {
     /// The entry that was read last.
     current: Option<Entry>,
     headers: Vec<u8>,
+    cpio: rpm::CpioReader,
     count: usize,
 }
 
@@ -53,6 +54,7 @@ impl Entries {
             position: 0,
             current: None,
             headers: Vec::new(),
+            cpio: rpm::CpioReader::default(),
             count: 0,
         })
     }
@@ -68,12 +70,14 @@ impl Entries {
         let start = self.position;
         self.headers.clear();
         let format = self.format;
+        let mut cpio = std::mem::take(&mut self.cpio);
         let mut input = HeaderReader { entries: self, failure: None };
         let entry = match format {
-            FileFormat::Cpio => rpm::read_entry(&mut input),
+            FileFormat::Cpio => cpio.read_entry(&mut input),
             _ => tar::read_entry(&mut input),
         };
         let entry = input.failure.map_or(entry, Err).and_then(|entry| self.checked(entry));
+        self.cpio = cpio;
         self.current = entry.map_err(|error| self.locate_header(error, start))?;
         Ok(self.current.clone())
     }

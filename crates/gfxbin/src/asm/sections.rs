@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::assembler::Assembler;
 use super::problem::{At, Result};
 use super::scanner::Scanner;
+use crate::base::limits;
 use crate::code_object::builder::contents::SectionId;
 
 pub(super) const ONLY_ZEROS: &str = "this section can hold only zeros";
@@ -105,6 +106,12 @@ impl Assembler<'_> {
 
     /// Enters a subsection that may be new, and so lack the room for what comes before it.
     fn enter_numbered(&mut self, subsection: Subsection) -> Result {
+        let parts = &self.section_history.parts;
+        if subsection.number != 0 && !parts.contains_key(&subsection) {
+            let numbered = |number| Subsection { number, ..subsection };
+            let count = parts.range(numbered(1)..=numbered(u32::MAX)).count() + 1;
+            limits::SUBSECTIONS.check(count as u64).at(&self.directive)?;
+        }
         self.enter(subsection);
         let lacking = self.layout.start_of(subsection).saturating_sub(self.offset());
         self.builder.contents.repeat(self.section, &[0], lacking).map(drop).at(&self.directive)

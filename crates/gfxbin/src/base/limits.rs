@@ -105,6 +105,8 @@ pub const ARGUMENT_SIZE: Limit =
     Limit { what: "bytes of arguments in open expansions", max: 16 << 20 };
 /// The parameters of one macro.
 pub const MACRO_PARAMETERS: Limit = Limit { what: "parameters of a macro", max: 1024 };
+/// The numbered parts of one section. Each holds room for all that comes before it.
+pub const SUBSECTIONS: Limit = Limit { what: "subsections of a section", max: 128 };
 /// How often a source is read, if sizes in it depend on later labels.
 pub const LAYOUT_PASSES: Limit = Limit { what: "passes over the source", max: 64 };
 /// The errors that are reported for one source. It is not read further.

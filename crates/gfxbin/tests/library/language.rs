@@ -56,6 +56,12 @@ fn a_scope_keeps_its_macros_and_settings_to_itself() {
 }
 
 #[test]
+fn a_section_has_only_so_many_subsections() {
+    let source = "n = 0\n.rept 129\nn = n + 1\n.subsection n\n.endr";
+    assert!(errors(source).contains("subsections of a section"));
+}
+
+#[test]
 fn each_error_has_its_place_and_its_cause() {
     for (source, expected) in [
         (".macro m a\n.endm\nm 1 2", "3:5: too many arguments for `m`"),

@@ -39,13 +39,18 @@ pub fn replace(data: &[u8]) {
     };
 
     let after = images(&output).unwrap();
-    let mut expected = Vec::from_iter(before.iter().map(|(_, code)| &code[..]));
-    expected[index] = &new;
-    let mut found = Vec::from_iter(after.iter().map(|(_, code)| &code[..]));
+    let mut expected = Vec::from_iter(before.iter().map(|(_, code)| unpadded(code)));
+    expected[index] = unpadded(&new);
+    let mut found = Vec::from_iter(after.iter().map(|(_, code)| unpadded(code)));
     // A section that has grown can move behind the others.
     expected.sort_unstable();
     found.sort_unstable();
     assert!(found == expected, "{}", before[index].0.location());
+}
+
+/// Code that lies in other data keeps its size, and is filled up with zeros.
+fn unpadded(code: &[u8]) -> &[u8] {
+    &code[..code.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
 }
 
 fn images(data: &[u8]) -> Result<Vec<(Image, Bytes)>> {

@@ -33,6 +33,10 @@ impl Span {
         self.offset.saturating_add(self.size)
     }
 
+    pub(crate) fn encloses(self, inner: Span) -> bool {
+        self.offset <= inner.offset && inner.end() <= self.end()
+    }
+
     pub(crate) fn shifted(self, by: u64) -> Self {
         Self::new(self.offset.saturating_add(by), self.size)
     }

@@ -12,10 +12,6 @@ pub(crate) trait Siblings: fmt::Debug + Send + Sync {
     /// The name of the file itself.
     fn own_name(&self) -> &Path;
 
-    /// The names of the others, sorted.
-    #[cfg_attr(not(test), expect(dead_code, reason = "every format so far knows its names"))]
-    fn names(&self) -> Vec<PathBuf>;
-
     /// The names to try for the file that differs from this one only in having `extension`, in
     /// whatever letter case. It lists no directory.
     fn namesakes(&self, extension: &str) -> Vec<PathBuf>;

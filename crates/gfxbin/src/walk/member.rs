@@ -179,11 +179,6 @@ impl Siblings for ArchiveMember {
         self.name().as_ref()
     }
 
-    fn names(&self) -> Vec<PathBuf> {
-        let others = self.members_starting_with("").filter(|member| member.index != self.index);
-        others.map(|member| member.name().into()).collect()
-    }
-
     fn namesakes(&self, extension: &str) -> Vec<PathBuf> {
         let Some(dot) = self.name().rfind('.') else { return Vec::new() };
         let stem = &self.name()[..=dot];

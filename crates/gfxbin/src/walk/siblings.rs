@@ -1,6 +1,5 @@
 //! The siblings of a file on the disk or in memory. Those of a member are in [`super::member`].
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::image::{SIDECAR_EXTENSION, Siblings};
@@ -26,16 +25,6 @@ pub(crate) fn namesakes_on_disk(file: &Path, extension: &str) -> [PathBuf; 2] {
 impl Siblings for InDirectory {
     fn own_name(&self) -> &Path {
         &self.file
-    }
-
-    fn names(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.file.with_file_name(".")).into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries
-            .map(|entry| self.file.with_file_name(entry.file_name()))
-            .filter(|name| *name != self.file)
-            .collect();
-        names.sort();
-        names
     }
 
     fn namesakes(&self, extension: &str) -> Vec<PathBuf> {
@@ -69,10 +58,6 @@ impl Siblings for Sidecar {
         &self.own_name
     }
 
-    fn names(&self) -> Vec<PathBuf> {
-        vec![self.name()]
-    }
-
     fn namesakes(&self, extension: &str) -> Vec<PathBuf> {
         vec![self.own_name.with_extension(extension)]
     }
@@ -95,7 +80,6 @@ mod tests {
         let siblings = file.siblings.as_deref().unwrap();
         let index = directory.join("a.dat");
         assert_eq!(siblings.own_name(), directory.join("b.co"));
-        assert_eq!(siblings.names(), [index.clone(), directory.join("b.JSON")]);
         assert!(siblings.namesakes("json").contains(&directory.join("b.JSON")));
         assert_eq!(*siblings.open(&index, 5).unwrap(), *b"index");
         assert!(siblings.open(&index, 4).is_none());
@@ -106,7 +90,7 @@ mod tests {
     fn a_file_sees_its_directory() {
         let folder = tempfile::tempdir().unwrap();
         for (name, contents) in FILES {
-            fs::write(folder.path().join(name), contents).unwrap();
+            std::fs::write(folder.path().join(name), contents).unwrap();
         }
         assert_sees_the_others(&Node::open(&folder.path().join("b.co")).unwrap(), folder.path());
     }

@@ -81,7 +81,7 @@ impl Scope {
             Self::Towards(goal) => {
                 let has_layers_left = !is_compressed || goal.len() > location.spans().count();
                 let mut layers = location.spans().zip(goal);
-                has_layers_left && layers.all(|(outer, inner)| encloses(outer, *inner))
+                has_layers_left && layers.all(|(outer, inner)| outer.encloses(*inner))
             }
         }
     }
@@ -94,10 +94,6 @@ impl Scope {
     pub fn names(&self, location: &Location) -> bool {
         self.search().is_some_and(|search| search.names(location))
     }
-}
-
-fn encloses(outer: Span, inner: Span) -> bool {
-    outer.offset <= inner.offset && inner.end() <= outer.end()
 }
 
 impl<'a, T: Send + 'a> Walker<'a, T> {

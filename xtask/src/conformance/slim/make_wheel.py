@@ -14,11 +14,11 @@ from pathlib import Path
 class Pipe(io.FileIO):
     """As it cannot seek, `zipfile` puts each member's sizes in a data descriptor."""
 
-    def seek(self, *_):
+    def seek(self, *_: int) -> int:
         raise OSError
 
 
-def digest(data):
+def digest(data: bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
 
 

@@ -6,6 +6,7 @@ use super::WORD;
 
 /// The bytes of code for each entry, so that a small object does not pay for a large table.
 const CODE_PER_ENTRY: usize = 8;
+const MAX_ENTRIES: usize = 8192;
 
 pub struct PlainInstructions(Vec<Entry>);
 
@@ -20,7 +21,7 @@ struct Entry {
 
 impl PlainInstructions {
     pub fn for_code(size: usize) -> Self {
-        let count = (size / CODE_PER_ENTRY).min(Cache::ENTRIES).next_power_of_two();
+        let count = (size / CODE_PER_ENTRY).min(MAX_ENTRIES).next_power_of_two();
         Self(vec![Entry::default(); count])
     }
 
@@ -52,6 +53,6 @@ impl PlainInstructions {
 
     #[inline]
     fn index_of(&self, start: u64) -> usize {
-        Cache::entry_index(start) & (self.0.len() - 1)
+        Cache::entry_index::<MAX_ENTRIES>(start) & (self.0.len() - 1)
     }
 }

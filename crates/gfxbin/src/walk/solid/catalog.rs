@@ -145,11 +145,6 @@ impl Siblings for MemberSiblings {
         (*self.name).as_ref()
     }
 
-    fn names(&self) -> Vec<PathBuf> {
-        let others = self.catalog.files().keys().filter(|name| **name != self.name);
-        others.map(|name| PathBuf::from(&**name)).collect()
-    }
-
     fn namesakes(&self, extension: &str) -> Vec<PathBuf> {
         let Some((stem, _)) = self.name.rsplit_once('.') else { return Vec::new() };
         let names = spellings(extension).into_iter().map(|spelling| format!("{stem}.{spelling}"));

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use memchr::memmem::{self, Finder};
 
 use super::Solid;
 use super::entries::{Entries, PIECE_SIZE};
@@ -10,6 +10,7 @@ use crate::base::parallel::Meter;
 use crate::base::{Result, Span, limits};
 use crate::format::Format;
 use crate::format::archive::zip;
+use crate::install::RocmLibrary;
 use crate::io::Bytes;
 use crate::io::spool::SPOOL_IN_MEMORY;
 use crate::walk::{FileFormat, embedded};
@@ -21,16 +22,6 @@ const OVERLAP: usize = 2 * limits::ID_LENGTH.max as usize;
 /// or in a section that is known by its name. The first comes early in the file.
 const HOST_SIGNS: [&[u8]; 3] =
     [b"__hipRegisterFatBinary", b"kpack_search_paths", b"__CLANG_OFFLOAD_BUNDLE__"];
-/// The starts of the names of the ROCm libraries that a host file can need.
-const ROCM_LIBRARIES: [&[u8]; 7] = [
-    b"amdhip64",
-    b"libhsa-runtime",
-    b"librocblas",
-    b"librocfft",
-    b"libhip",
-    b"MIOpen.",
-    b"librccl",
-];
 
 /// Reads the large members of one pass.
 pub(crate) struct Sieve {
@@ -87,10 +78,32 @@ impl Sieve {
 
     fn shows_signs(&self, data: &[u8], is_host: bool) -> bool {
         static IN_HOST: LazyLock<[Finder; 3]> = LazyLock::new(|| HOST_SIGNS.map(Finder::new));
-        static IN_USER: LazyLock<[Finder; 7]> = LazyLock::new(|| ROCM_LIBRARIES.map(Finder::new));
-        let has_any = |signs: &[Finder]| signs.iter().any(|sign| sign.find(data).is_some());
         embedded::may_start_in(data)
-            || (is_host && has_any(&*IN_HOST))
-            || (is_host && self.keeps_rocm_users && has_any(&*IN_USER))
+            || (is_host && IN_HOST.iter().any(|sign| sign.find(data).is_some()))
+            || (is_host && self.keeps_rocm_users && names_rocm_library(data))
+    }
+}
+
+/// Whether a string in `data` is the file name of a ROCm library, or a path to one.
+fn names_rocm_library(data: &[u8]) -> bool {
+    const LONGEST_STEM: usize = 64;
+    let is_in_stem = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    [".so", ".dll", ".DLL"].into_iter().any(|extension| {
+        memmem::find_iter(data, extension).any(|end| {
+            let len = data[..end].iter().rev().take(LONGEST_STEM).take_while(is_in_stem).count();
+            let name = str::from_utf8(&data[end - len..end + extension.len()]);
+            name.is_ok_and(|name| RocmLibrary::named(name).is_some())
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn any_rocm_library_is_a_sign() {
+        for name in ["librocsparse.so.1", "/opt/librocfft-5e17f420.so.0", "AMDHIP64_7.DLL"] {
+            assert!(super::names_rocm_library(format!("libc.so.6\0{name}\0").as_bytes()));
+        }
+        assert!(!super::names_rocm_library(b".so\0libc.so.6\0libhippo.so\0"));
     }
 }

@@ -7,7 +7,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, Dyn64, ProgramHeader64};
 
 use super::layout::{HostLayout, LARGEST_PAGE, SMALLEST_PAGE, huge_alignment, read_table};
-use super::segment::{contains, file_span, is_load, memory_span};
+use super::segment::{file_span, is_load, memory_span};
 use crate::base::{Error, Result, Span};
 use crate::io::Rope;
 use crate::io::patch::{Patch, padded};
@@ -137,7 +137,7 @@ impl HostLayout<'_> {
         patch: &mut Patch,
     ) {
         for (old, section) in self.old_sections.iter().zip(&mut self.sections) {
-            if !old.has_contents() || !contains(cleared, old.span) {
+            if !old.has_contents() || !cleared.encloses(old.span) {
                 continue;
             }
             let new = start.plus(old.span.offset - cleared.offset);
@@ -151,7 +151,7 @@ impl HostLayout<'_> {
         let cleared = Span::new(self.shifts.moved(cleared.offset), cleared.size);
         for segment in &mut self.segments {
             let stored = file_span(segment);
-            if stored.size > 0 && contains(cleared, stored) {
+            if stored.size > 0 && cleared.encloses(stored) {
                 start.plus(stored.offset - cleared.offset).set_as_start_of(segment);
             }
         }

@@ -11,7 +11,7 @@ pub fn loads(segment: &ProgramHeader64<LE>, section: &Section) -> bool {
     let stored = file_span(segment);
     let memory = memory_span(segment);
     is_load(segment)
-        && contains(stored, section.span)
+        && stored.encloses(section.span)
         && stored.size <= memory.size
         && memory.offset.checked_add(memory.size).is_some()
         && memory.offset + (section.span.offset - stored.offset) == section.address
@@ -39,10 +39,6 @@ pub fn memory_span(segment: &ProgramHeader64<LE>) -> Span {
 
 pub fn overlap(a: Span, b: Span) -> bool {
     a.offset.max(b.offset) < a.end().min(b.end())
-}
-
-pub fn contains(outer: Span, inner: Span) -> bool {
-    outer.offset <= inner.offset && inner.end() <= outer.end()
 }
 
 pub fn is_load(segment: &ProgramHeader64<LE>) -> bool {

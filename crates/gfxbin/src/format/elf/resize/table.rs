@@ -5,7 +5,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, ProgramHeader64};
 
 use super::layout::HostLayout;
-use super::segment::{contains, file_span, is_load, overlap};
+use super::segment::{file_span, is_load, overlap};
 use crate::base::{Error, Result, Span};
 use crate::format::elf::read::Section;
 
@@ -41,7 +41,7 @@ impl HostLayout<'_> {
         let is_fixed = self.header.e_type.get(LE) == elf::ET_EXEC;
         let wanted_end = needed_end + if is_fixed { 0 } else { HEADERS_FOR_PATCHELF * HEADER_SIZE };
         let mut loads = self.segments.iter().filter(|segment| is_load(segment)).map(file_span);
-        let room = Span::between(table.end(), loads.find(|&load| contains(load, table))?.end());
+        let room = Span::between(table.end(), loads.find(|&load| load.encloses(table))?.end());
 
         let mut following: Vec<&Section> = (self.old_sections.iter())
             .filter(|section| section.has_contents() && overlap(section.span, room))

@@ -197,12 +197,17 @@ amdhsa.kernels:
 
 #[test]
 fn spills_far_below_every_cap_are_not_blamed_on_one() {
-    let sandbox = Sandbox::new().with("k.s", CALLER_AND_CALLEE.to_owned() + &metadata(1, 0));
+    let source = CALLER_AND_CALLEE.to_owned() + &metadata(1, 0);
+    let full = source.replace(".vgpr_count: 4", ".vgpr_count: 64");
+    let sandbox = Sandbox::new().with("k.s", source).with("full.s", full);
     sandbox.run("asm k.s --shared -o k.co").ok();
     let shown = sandbox.run("show k.co").ok().stdout;
     assert!(shown.contains("compile with -O2") && !shown.contains("lower the"), "{shown}");
     let spilling = &sandbox.run("show k.co --json").ok().rows()[0]["spilling"];
     assert!(spilling.is_object() && spilling["cause"].is_null(), "{spilling}");
+
+    sandbox.run("asm full.s --shared -o full.co").ok();
+    assert!(sandbox.run("show full.co").ok().stdout.contains("caps the VGPRs at 64"));
 }
 
 #[test]

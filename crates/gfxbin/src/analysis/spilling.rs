@@ -18,7 +18,7 @@ const REGISTER_SIZE: u64 = 4;
 const ADDRESSABLE: u32 = 256;
 /// The registers by which a compiler may stop short of its cap.
 const SLACK: u32 = 8;
-/// Code that spills at a cap has more than this share of it live. The rest is lost to alignment.
+/// Code that stops short of its cap, and yet spills for it, has more than this share of it live.
 const LEAST_PERCENT_LIVE: u32 = 60;
 
 /// The spill code of a kernel and of the functions that it calls.
@@ -172,7 +172,7 @@ impl<'a> SpillFinder<'a> {
         callees.sort_by_key(|callee| std::cmp::Reverse(callee.sites.all.scratch_stores));
         let has_news = resources.spills() || !callees.is_empty() || unknown_calls > 0;
         let cause = SpillCause::of(resources, demand, &callees);
-        let cause = cause.filter(|cause| cause.is_near(peak));
+        let cause = cause.filter(|cause| cause.is_reached(resources, peak));
         Ok(has_news.then_some(Spilling { own: sites, callees, unknown_calls, cause }))
     }
 }
@@ -201,9 +201,13 @@ fn peak_of(graph: &Graph) -> u16 {
 }
 
 impl SpillCause {
-    /// Whether so many live registers press on the cap. Unoptimised code spills far below any.
-    fn is_near(&self, peak: u16) -> bool {
-        100 * u32::from(peak) > LEAST_PERCENT_LIVE * self.cap.min(ADDRESSABLE)
+    /// Whether the code presses on the cap. Unoptimised code spills far below any, but wide
+    /// vectors can fill one with few registers live.
+    fn is_reached(&self, resources: &Resources, peak: u16) -> bool {
+        // Some bound on waves is near any count.
+        let slack = if self.capped_by == Cap::WavesPerEu { 0 } else { SLACK };
+        resources.vgprs >= Some(self.cap.saturating_sub(slack).into())
+            || 100 * u32::from(peak) > LEAST_PERCENT_LIVE * self.cap.min(ADDRESSABLE)
     }
 
     fn of(resources: &Resources, demand: &Demand, callees: &[CalleeSpills]) -> Option<Self> {

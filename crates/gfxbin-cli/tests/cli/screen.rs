@@ -178,10 +178,9 @@ mod terminal {
         let mut ends = [0; 2];
         let [screen, program] = &mut ends;
         // SAFETY: each pointer is to a live value of the right type, or is null where it may be.
-        assert_eq!(
-            unsafe { libc::openpty(screen, program, null_mut(), null_mut(), &raw mut size) },
-            0
-        );
+        let status =
+            unsafe { libc::openpty(screen, program, null_mut(), null_mut(), &raw mut size) };
+        assert_eq!(status, 0);
         // SAFETY: both were just opened, and nothing else owns them.
         let ends = ends.map(|end| unsafe { File::from_raw_fd(end) });
         // Unlike these, their copies are not left open in the programs that other tests start.

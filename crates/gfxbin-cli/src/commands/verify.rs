@@ -7,13 +7,13 @@ use foldhash::{HashMap, HashSet};
 use gfxbin::analysis::verify::{self, Finding, Severity, VerifyQuery};
 
 use crate::args::{Inputs, RowFormat};
-use crate::render;
 use crate::render::rows::Rows;
 use crate::render::style::{self, paint};
 use crate::render::text::{plural, printable};
+use crate::render::{self, screen};
 use crate::run::{self, Run, Status};
 
-/// Each takes several rows of a terminal.
+/// In a pipe. A terminal gets fewer, as each takes several of its rows.
 const FIRST_CODE_ERRORS: usize = 6;
 
 #[derive(clap::Args)]
@@ -92,11 +92,17 @@ impl Args {
         let mut code_kinds = HashSet::default();
         let mut code_errors = 0;
         let mut left_out = 0;
+        // The rest of the screen is for errors of other kinds, and for the notes.
+        let mut room = screen::terminal_lines().map_or(usize::MAX, |lines| lines / 2);
         for finding in findings {
             if !self.all && finding.severity == Severity::Error && finding.address.is_some() {
                 code_errors += 1;
                 let is_new_kind = code_kinds.insert((finding.check, finding.kind));
-                if code_errors > FIRST_CODE_ERRORS && !is_new_kind {
+                let is_first = code_errors <= FIRST_CODE_ERRORS;
+                if is_first {
+                    room = room.saturating_sub(screen::height_of(finding.to_string().as_bytes()));
+                }
+                if !(is_first && room > 0 || is_new_kind) {
                     left_out += finding.count;
                     continue;
                 }

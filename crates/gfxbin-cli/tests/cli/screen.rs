@@ -247,6 +247,16 @@ mod terminal {
     }
 
     #[test]
+    fn faults_in_instructions_fit_with_a_long_path() {
+        let faults = ".rept 30\nds_read_b32 v1, v0\nv_mov_b32 v2, v1\n.endr\ns_endpgm";
+        let sandbox = Sandbox::new().with("k.s", format!(".type f,@function\nf:\n{faults}"));
+        let file = "long-".repeat(40);
+        sandbox.run(&format!("asm k.s --target gfx906 --shared -o {file}")).ok();
+        let (text, status) = on_terminal(&sandbox, &format!("verify --code {file}"));
+        assert!(height(&text) < 24 && text.contains("--all") && status == Some(1), "{text}");
+    }
+
+    #[test]
     fn too_many_kernels_are_added_up_by_template() {
         let text = shown(&large_inputs(), "kernels old");
         let first = Vec::from_iter(text.lines().nth(1).unwrap().split_whitespace());

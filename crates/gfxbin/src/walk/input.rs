@@ -67,6 +67,15 @@ impl Input {
         }
     }
 
+    /// The size of a regular file, or of bytes in memory.
+    pub(super) fn known_size(&self) -> Option<u64> {
+        match self {
+            Self::Path(path) => Some(path.metadata().ok().filter(|it| it.is_file())?.len()),
+            Self::Memory(_, data) | Self::WithSidecar { code: data, .. } => Some(data.len() as u64),
+            Self::Stdin | Self::Uri(_) => None,
+        }
+    }
+
     /// The package, if this names a member, and otherwise itself.
     pub(crate) fn outermost(&self) -> Self {
         self.member_path().map_or_else(|| self.clone(), |member| member.package)

@@ -285,7 +285,17 @@ impl Walk {
 
     /// How many threads it may use.
     pub(crate) fn thread_count(&self) -> usize {
+        if self.threads.is_none() && self.is_small() {
+            return 1;
+        }
         parallel::thread_count(self.threads)
+    }
+
+    /// Whether most jobs would be done before another thread could help.
+    fn is_small(&self) -> bool {
+        const SMALL: u64 = 128 << 10;
+        let room = |room: u64, input: &Input| room.checked_sub(input.known_size()?);
+        self.inputs.iter().try_fold(SMALL, room).is_some()
     }
 
     fn results<T: Send + 'static>(&self, work: Vec<WalkWork<'static, T>>) -> Results<T> {

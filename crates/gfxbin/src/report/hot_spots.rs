@@ -7,13 +7,14 @@ use serde::Serialize;
 
 use crate::analysis::KernelRow;
 use crate::analysis::explain::{Explanation, Subject, for_functions};
-use crate::base::Error;
+use crate::base::parallel::{self, Work};
 use crate::base::text::printable;
+use crate::base::{Error, Monitor};
 use crate::code::{Graph, Liveness, SpillKind};
 use crate::image::KernelFilter;
 use crate::io::Bytes;
 use crate::target::TargetFilter;
-use crate::walk::{Input, Walk};
+use crate::walk::{Input, Results, Walk};
 
 const MOST_KERNELS: usize = 20;
 /// A plot has about a column for every three pixels.
@@ -86,25 +87,36 @@ impl Spillers {
 
     /// In their order. Code that cannot be disassembled is left out.
     pub fn explain(self, walk: &Walk, errors: &mut Vec<Error>) -> Vec<HotSpot> {
-        let mut explained = BTreeMap::new();
-        for (&image, input) in &self.images {
-            let spillers = Vec::from_iter(self.worst.iter().filter(|it| it.image == image));
-            let filter = KernelFilter::new(spillers.iter().map(|spiller| &spiller.name));
-            let wanted =
-                BTreeMap::from_iter(spillers.iter().map(|it| (it.name.clone(), it.kernel)));
+        let spillers = &self;
+        let tasks = self.images.iter().map(|(&image, input)| {
             let walk = walk.over(vec![input.clone()]).targets(TargetFilter::default());
-            let results = for_functions(&walk, filter, move |subject, spots| {
-                let kernel = wanted.get(&*subject.owner().name);
-                spots.extend(kernel.map(|&kernel| HotSpot::of(kernel, subject)));
-            });
-            for result in results {
-                match result {
-                    Ok(spots) => explained.extend(spots.into_iter().map(|it| (it.kernel, it))),
-                    Err(error) => errors.push(error),
+            Work::task(0, move || spillers.explain_image(image, &walk).map(Work::done).collect())
+        });
+        let mut explained = BTreeMap::new();
+        parallel::read_scoped(
+            walk.thread_count(),
+            tasks.collect(),
+            Monitor::default(),
+            |results| {
+                for result in results {
+                    match result {
+                        Ok(spots) => explained.extend(spots.into_iter().map(|it| (it.kernel, it))),
+                        Err(error) => errors.push(error),
+                    }
                 }
-            }
-        }
+            },
+        );
         self.worst.iter().filter_map(|spiller| explained.remove(&spiller.kernel)).collect()
+    }
+
+    fn explain_image(&self, image: u32, walk: &Walk) -> Results<Vec<HotSpot>> {
+        let spillers = Vec::from_iter(self.worst.iter().filter(|it| it.image == image));
+        let filter = KernelFilter::new(spillers.iter().map(|spiller| &spiller.name));
+        let wanted = BTreeMap::from_iter(spillers.iter().map(|it| (it.name.clone(), it.kernel)));
+        for_functions(walk, filter, move |subject, spots| {
+            let kernel = wanted.get(&*subject.owner().name);
+            spots.extend(kernel.map(|&kernel| HotSpot::of(kernel, subject)));
+        })
     }
 }
 

@@ -25,14 +25,19 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     let mut benchmarks = Vec::new();
     for object in largest_objects(context)? {
         match context.gfxbin_on("disasm --source", &object.file).text() {
-            Ok(source) => benchmarks.push(round_trip(context, &object, &source)?),
+            Ok(source) => benchmarks.extend(round_trip(context, &object, &source)?),
             Err(error) => eprintln!("{}: left out: {error}", object.name),
         }
     }
     Ok(benchmarks)
 }
 
-fn round_trip(context: &Context, object: &LargestObject, source: &str) -> Result<Benchmark> {
+/// `None` if LLVM cannot do the job.
+fn round_trip(
+    context: &Context,
+    object: &LargestObject,
+    source: &str,
+) -> Result<Option<Benchmark>> {
     let directory = context.scratch()?;
     let out = directory.join("out");
     fs::create_dir(&out)?;
@@ -43,13 +48,17 @@ fn round_trip(context: &Context, object: &LargestObject, source: &str) -> Result
     let tools = llvm(22, "llvm-mc")?.with_file_name("");
     let mut theirs = command("sh", [Path::new("-c"), Path::new(THEIRS), &tools, &object.file]);
     theirs.args(object.objdump_flags.iter().filter(|flag| *flag != "-d")).current_dir(&directory);
+    if !theirs.output()?.status.success() {
+        eprintln!("{}: left out, as LLVM 22 does not assemble its code", object.name);
+        return Ok(None);
+    }
     let reference = Reference::new("`llvm-objdump -d`, `llvm-mc` and `ld.lld`", theirs);
-    Ok(Benchmark::in_series(JOB, &object.name, ours, reference, 20.0).writing_to(out))
+    Ok(Some(Benchmark::in_series(JOB, &object.name, ours, reference, 20.0).writing_to(out)))
 }
 
-/// LLVM takes neither two symbols of one name, nor a linker's merged constants.
+/// LLVM takes neither gfxbin's own directives, nor a linker's merged constants.
 fn for_llvm(source: &str) -> String {
     let source =
         source.replace("\"aMS\",@progbits,0", "\"a\"").replace("\"aM\",@progbits,0", "\"a\"");
-    source.split_inclusive('\n').filter(|line| !line.starts_with(".gfxbin_name")).collect()
+    source.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(".gfxbin_")).collect()
 }

@@ -103,7 +103,7 @@ fn installs() -> Vec<Greedy> {
     let long_path = "a".repeat(20_000);
     let long_name = "k".repeat(2 << 20);
     let mut many_images = OciLayout::default();
-    let manifests = vec![many_images.image(&[&layer]); 5000];
+    let manifests = Vec::from_iter((0..5000_u32).map(|n| many_images.image(&[&n.to_le_bytes()])));
     vec![
         Greedy::binary(claiming(AKS2_INFLATED_SIZE)),
         Greedy::binary(claiming(AKS2_ENTRY_COUNT)).saying("the limit is 2097152"),

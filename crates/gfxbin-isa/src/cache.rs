@@ -66,7 +66,7 @@ impl Cache {
     }
 
     /// What [`Decoder::decode`] gives, and its text in the default [`Context`].
-    #[inline]
+    #[inline(always)]
     pub fn decode(&mut self, decoder: &Decoder, code: &[u8]) -> Option<(&Instruction, &[u8])> {
         // The last word of the code cannot be looked up.
         let Some(two_words) = code.first_chunk() else {

@@ -93,8 +93,12 @@ impl Processor {
     }
 
     fn has_name(&self, name: &str) -> bool {
-        self.name.eq_ignore_ascii_case(name)
-            || self.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name))
+        // Names start alike, so they are compared from the end.
+        let is_same = |own: &&str| {
+            own.len() == name.len()
+                && own.bytes().zip(name.bytes()).rev().all(|(a, b)| a.eq_ignore_ascii_case(&b))
+        };
+        is_same(&self.name) || self.aliases.iter().any(is_same)
     }
 
     /// Finds a processor by its `EF_AMDGPU_MACH` value.

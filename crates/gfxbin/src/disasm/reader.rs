@@ -188,7 +188,9 @@ impl LineReader {
             return;
         }
         let sources = &scope.listing.sources;
-        if let Some(source) = sources.change_at(scope.place(offset), &mut self.source_range) {
+        if !sources.is_empty()
+            && let Some(source) = sources.change_at(scope.place(offset), &mut self.source_range)
+        {
             visit(&scope.line(offset, Content::Source(source)));
         }
 

@@ -85,11 +85,7 @@ impl SourceTable {
     }
 
     /// The line at `place`, unless it is that of the range with index `last`, which this updates.
-    #[inline]
     pub fn change_at(&self, place: u64, last: &mut Option<usize>) -> Option<Source<'_>> {
-        if self.is_empty() {
-            return None;
-        }
         let index = self.index_at(place)?;
         let source = self.source(index);
         let previous = last.replace(index).map(|last| self.source(last));

@@ -12,7 +12,7 @@ const COMMENT_COLUMN: usize = 60;
 
 impl Listing {
     /// Appends a line and its line end. The result is UTF-8 with no other control than tabs.
-    #[inline]
+    #[inline(always)]
     pub fn print(&self, line: &Line<'_>, out: &mut Vec<u8>) {
         let Content::Instruction { instruction, text, target } = line.content else {
             // Writing to a vector cannot fail.

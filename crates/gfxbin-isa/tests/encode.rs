@@ -233,6 +233,15 @@ fn errors_point_at_the_fault_and_say_what_would_be_right() {
             "v_mfma_f32_4x4x1f32",
             "is for gfx908, gfx90a and gfx940 to gfx950",
         ],
+        ["gfx906", "image_gather4 v[0:1], v0, s[4:11], s[0:3] dmask:1 tfe d16", "tfe", "one more"],
+        [
+            "gfx12-5-generic",
+            "v_wmma_scale_f32_16x16x128_f8f6f4 v[0:7], v[0:15], v[0:15], v[0:7], v0, v0 \
+             matrix_b_scale_fmt:1",
+            "matrix_b_scale_fmt:1",
+            "needs a matrix of `FP4`",
+        ],
+        ["gfx1250", "v_pk_add_f32 v[0:1], ttmp[0:1], s[0:1]", "s[0:1]", "for a scalar source"],
         ["gfx942", "v_fma_f32 v0, s1, s2, v3", "s2", "constant bus carries only one"],
         ["gfx942", "v_cndmask_b32 v0, s1, v2, vcc", "s1", "taken by VCC"],
         ["gfx942", "v_fma_f32 v0, v1, v2, 0x1234", "0x1234", "only an inline constant"],

@@ -24,7 +24,7 @@ pub enum Deliberate {
     ConstantType,
     /// LLVM 23 adds modifiers of its own to an alias.
     SignedDotProduct,
-    /// From gfx125 on, LLVM has `v_dual_dot2acc_f32_bf16` with only some of the rules of a pair.
+    /// From gfx125 on, LLVM checks a pair with `v_dual_dot2acc…` in part, or by the wrong operands.
     UncheckedPair,
     /// From gfx125 on, LLVM applies `neg` and `abs` to the literal of most pairs.
     ModifiedLiteralOfPair,
@@ -71,6 +71,9 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
         {
             Some(Deliberate::UncheckedPair)
         }
+        Verdict::Refused { .. } if has("v_dual_dot2acc") && outcomes.is_written_as_vopd3() => {
+            Some(Deliberate::UncheckedPair)
+        }
         // LLVM 23 negates a symbol here, at random.
         Verdict::Accepted { .. }
             if has("symbol")
@@ -85,7 +88,13 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
         }
         Verdict::Refused { message } => {
             let is_tied_half = has("v_fmac_f16") && message.contains("conflicts with 16-bit");
-            (has("-lit(") || has("-lit64(") || is_tied_half).then_some(Deliberate::OwnText)
+            // For a load or a store, this value would be `BYPASS`.
+            let is_system_atomic = has("th_atomic_nt_return") && message.contains("scope and th");
+            // Its text is rounded to another `bf16` than the inline one.
+            let is_inverse_two_pi = has("v_wmma_bf16") && has(", 0.15915494");
+            let is_negated_literal = has("-lit(") || has("-lit64(");
+            (is_negated_literal || is_tied_half || is_system_atomic || is_inverse_two_pi)
+                .then_some(Deliberate::OwnText)
         }
         Verdict::Accepted { .. } if has("lit(") || has("lit64(") => Some(Deliberate::ForcedLiteral),
         // A register other than M0 in the place of a barrier is read as a number of LLVM's own.
@@ -146,6 +155,10 @@ impl Outcomes<'_> {
         let is_vopd3 = words[0] >> 24 == VOPD3_PREFIX;
         let operand = &self.line[error.span.clone()];
         !is_vopd3 && ["neg(", "abs(", "|", "-|"].iter().any(|start| operand.starts_with(start))
+    }
+
+    fn is_written_as_vopd3(&self) -> bool {
+        self.ours.as_ref().is_ok_and(|ours| ours.instruction.words()[0] >> 24 == VOPD3_PREFIX)
     }
 
     fn has_state_operand(&self) -> bool {

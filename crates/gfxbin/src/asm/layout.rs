@@ -14,10 +14,15 @@ use super::sections::Subsection;
 use crate::base::limits;
 use crate::code_object::builder::contents::Place;
 
+/// A source of any size may take this many more passes.
+const USUAL_PASSES: u64 = 3;
+
 /// What a pass takes over from the one before.
 #[derive(Default)]
 pub(super) struct Assumptions {
     passes: u64,
+    /// The bytes that those passes have made.
+    discarded: u64,
     /// For each expression that had no value where it stands, in order.
     values: Vec<i64>,
     /// The branches, by their number, that an `s_nop` must follow. None is ever taken back.
@@ -100,7 +105,12 @@ impl Assembler<'_> {
         }
         let mut assumptions = std::mem::take(&mut self.layout.assumptions);
         assumptions.passes += 1;
-        if let Err(error) = limits::LAYOUT_PASSES.check(assumptions.passes + 1) {
+        assumptions.discarded += self.builder.contents.size();
+        let mut checked = limits::LAYOUT_PASSES.check(assumptions.passes + 1);
+        if assumptions.passes > USUAL_PASSES {
+            checked = checked.and(limits::DISCARDED_SIZE.check(assumptions.discarded));
+        }
+        if let Err(error) = checked {
             let problem = Problem::new(None, format_args!("the sizes do not settle: {error}"));
             self.report(problem.help("a .fill, .space or .org may depend on its own size"));
             return None;

@@ -211,6 +211,12 @@ impl Contents {
         self.sections[section].data.len() as u64
     }
 
+    /// The bytes in all sections.
+    #[cfg(feature = "asm")]
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
     /// Appends `count` copies of `bytes`, and returns where they start.
     pub fn repeat(&mut self, id: SectionId, bytes: &[u8], count: u64) -> Result<u64> {
         let start = self.end_of(id);

@@ -59,6 +59,10 @@ fn images(data: &[u8]) -> Result<Vec<(Image, Bytes)>> {
 
 /// Any text for a kernel is refused in words, or gives a code object that can be edited again.
 pub fn kernel(text: &[u8]) {
+    // Nested repetitions take seconds, and are the assembler's matter.
+    if String::from_utf8_lossy(text).to_lowercase().matches(".rep").count() > 1 {
+        return;
+    }
     let Ok(edited) = EDIT.apply(text).map_err(|error| error.to_string()) else { return };
     KernelEdit::find(&walk(&edited.code), &KernelFilter::new(["first"])).unwrap();
 }

@@ -241,6 +241,8 @@ fn errors_point_at_the_fault_and_say_what_would_be_right() {
             "matrix_b_scale_fmt:1",
             "needs a matrix of `FP4`",
         ],
+        ["gfx1251", "v_mul_hi_u32 v1, v0, v2 row_ror:15", "row_ror:15", "only DPP pattern"],
+        ["gfx1251", "v_mad_u32 v1, v0, v2, v3 row_ror:15", "row_ror:15", "only DPP pattern"],
         ["gfx1250", "v_pk_add_f32 v[0:1], ttmp[0:1], s[0:1]", "s[0:1]", "for a scalar source"],
         ["gfx942", "v_fma_f32 v0, s1, s2, v3", "s2", "constant bus carries only one"],
         ["gfx942", "v_cndmask_b32 v0, s1, v2, vcc", "s1", "taken by VCC"],

@@ -1,6 +1,6 @@
 //! Where the encoder does not follow LLVM's assembler. docs/differences.md gives the reasons.
 
-use gfxbin_isa::{Decoder, Dialect, Family, Problem};
+use gfxbin_isa::{Decoder, Family, Problem};
 
 use super::Outcomes;
 use crate::isa::assembler::Verdict;
@@ -74,12 +74,8 @@ pub(super) fn reason(outcomes: &Outcomes) -> Option<Deliberate> {
         Verdict::Refused { .. } if has("v_dual_dot2acc") && outcomes.is_written_as_vopd3() => {
             Some(Deliberate::UncheckedPair)
         }
-        // LLVM 23 negates a symbol here, at random.
-        Verdict::Accepted { .. }
-            if has("symbol")
-                && has("v_dot")
-                && Dialect::of(outcomes.processor) == Dialect::Llvm23 =>
-        {
+        // LLVM negates a symbol here, at random.
+        Verdict::Accepted { .. } if has("symbol") && has("v_dot") && outcomes.differ_in_neg() => {
             Some(Deliberate::OtherInstruction)
         }
         // It applies `neg` and `abs` to 64 bits of a negative integer, which then no longer fits.
@@ -154,7 +150,22 @@ impl Outcomes<'_> {
         };
         let is_vopd3 = words[0] >> 24 == VOPD3_PREFIX;
         let operand = &self.line[error.span.clone()];
-        !is_vopd3 && ["neg(", "abs(", "|", "-|"].iter().any(|start| operand.starts_with(start))
+        let is_modified =
+            ["neg(", "abs(", "|", "-|"].iter().any(|start| operand.starts_with(start));
+        let inner = operand.replace("neg(", "").replace("abs(", "");
+        let is_number =
+            inner.trim_start_matches(['-', '|']).starts_with(|c: char| c.is_ascii_digit());
+        !is_vopd3 && is_modified && is_number
+    }
+
+    /// Whether both write the same VOP3P instruction, but for `neg_hi` and `neg_lo`.
+    fn differ_in_neg(&self) -> bool {
+        const NEG_BITS: [u32; 3] = [0x700, 0xe000_0000, 0];
+        let (Ok(ours), Some(theirs)) = (&self.ours, self.theirs.words()) else { return false };
+        let others = |words: &[u32]| {
+            Vec::from_iter(words.iter().zip(NEG_BITS).map(|(word, neg)| word & !neg))
+        };
+        others(ours.instruction.words()) == others(theirs)
     }
 
     fn is_written_as_vopd3(&self) -> bool {

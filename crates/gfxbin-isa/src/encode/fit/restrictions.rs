@@ -9,6 +9,10 @@ use crate::{Dialect, Family};
 /// `row_newbcast` on gfx9, and `row_share` from gfx10 on.
 const DOUBLE_DPP_CONTROLS: std::ops::Range<i64> = 0x150..0x160;
 
+/// These have 32-bit operands, but run on the ALU for doubles.
+const WIDE_PRODUCTS: [&str; 4] =
+    ["v_mad_u32_e64", "v_mul_lo_u32_e64", "v_mul_hi_u32_e64", "v_mul_hi_i32_e64"];
+
 /// The first `dim` with several samples.
 const FIRST_MSAA_DIMENSION: i64 = 6;
 
@@ -65,10 +69,13 @@ impl Draft<'_> {
 
     fn check_double_dpp(&self) -> Result<()> {
         let mut vectors = self.statement.arguments().iter().filter_map(Argument::vector);
-        if self.encoder.family() < Family::Cdna2 || vectors.all(|registers| registers.count == 1) {
+        let mnemonic = self.choice.opcode().mnemonic.as_str();
+        let is_double = vectors.any(|registers| registers.count > 1)
+            || WIDE_PRODUCTS.iter().any(|stem| mnemonic.starts_with(stem));
+        if self.encoder.family() < Family::Cdna2 || !is_double {
             return Ok(());
         }
-        let rule = &"with 64-bit operands, the only DPP pattern is `row_newbcast` or `row_share`";
+        let rule = &"with 64-bit arithmetic, the only DPP pattern is `row_newbcast` or `row_share`";
         self.check_setting(Modifier::DppCtrl, rule, |control| {
             DOUBLE_DPP_CONTROLS.contains(&control)
         })
@@ -104,8 +111,7 @@ impl Draft<'_> {
         let [a_is_fp4, b_is_fp4] =
             [Modifier::MatrixAFmt, Modifier::MatrixBFmt].map(|format| value(format) == FP4);
         let is_shared = value(Modifier::MatrixAScaleFmt) == value(Modifier::MatrixBScaleFmt);
-        let rule =
-            &"a scale other than `E8` needs a matrix of `FP4`, and two of those have the same";
+        let rule = &"a scale other than `E8` needs a matrix of `FP4`; if both are, their scales must match";
         for (scale, is_fp4) in
             [(Modifier::MatrixAScaleFmt, a_is_fp4), (Modifier::MatrixBScaleFmt, b_is_fp4)]
         {

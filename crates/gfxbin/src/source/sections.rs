@@ -222,7 +222,9 @@ fn keep<'a>(object: &CodeObject<'a>, index: usize, is_namesake: bool) -> Result<
         elf::SHT_PREINIT_ARRAY => "preinit_array",
         _ => return Err(refuse("the type")),
     };
-    if !has_spelled_flags(&header, name, is_namesake) {
+    // The next link would drop it.
+    let is_excluded = object.is_linked() && header.flags.contains(elf::SHF_EXCLUDE);
+    if is_excluded || !has_spelled_flags(&header, name, is_namesake) {
         return Err(refuse("the flags"));
     }
     if !header.align.max(1).is_power_of_two() {

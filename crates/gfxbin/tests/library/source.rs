@@ -382,6 +382,19 @@ fn metadata_that_yaml_would_change_is_data_and_dwarf_is_left_out() {
 }
 
 #[test]
+fn a_section_that_the_next_link_would_drop_is_refused() {
+    const SH_FLAGS: usize = 8;
+    const SHF_EXCLUDE_BYTE: usize = 3;
+    let mut file = build(&program("gfx906", "", "s_endpgm\n.section .own,\"a\"\n.long 1"), true);
+    let object = CodeObject::parse(&file).unwrap();
+    let index = object.sections().iter().position(|section| section.name == b".own").unwrap();
+    let header = object.elf().header.section_table.offset as usize + 64 * index;
+    file[header + SH_FLAGS + SHF_EXCLUDE_BYTE] |= 0x80;
+    let error = CodeObject::parse(&file).unwrap().source().unwrap_err();
+    assert_eq!(error.cause(), "no source gives the flags of section .own");
+}
+
+#[test]
 fn old_versions_are_refused() {
     let file = std::fs::read(format!("{FIXTURES}/notes/v3.o")).unwrap();
     let error = CodeObject::parse(&file).unwrap().source().unwrap_err();

@@ -81,15 +81,18 @@ pub(crate) fn is_cpio(data: &[u8]) -> bool {
 pub(crate) struct CpioReader {
     /// By inode, the paths whose contents are still to come.
     waiting: HashMap<u64, Vec<Box<[u8]>>>,
-    links: Vec<Entry>,
+    /// The paths that are still to be given, as links to `target`.
+    links: Vec<Box<[u8]>>,
+    target: Box<[u8]>,
 }
 
 impl CpioReader {
     /// Reads at most one header, and no byte more. Its contents count from where that leaves
     /// `input`. `None` is the end of the archive.
     pub fn read_entry(&mut self, mut input: impl Read) -> Result<Option<Entry>> {
-        if let Some(link) = self.links.pop() {
-            return Ok(Some(link));
+        if let Some(path) = self.links.pop() {
+            let kind = EntryKind::HardLink(self.target.clone());
+            return Ok(Some(Entry { path, kind, contents: Span::new(0, 0) }));
         }
         if read_bytes(&mut input, CPIO_MAGIC_SIZE as u64)? == CPIO_STRIPPED {
             let cause = "this RPM payload does not name its files; unpack it with rpm2archive";
@@ -120,10 +123,8 @@ impl CpioReader {
             self.waiting.entry(inode).or_default().push(path.into());
             return EntryKind::Other;
         }
-        for link in self.waiting.remove(&inode).into_iter().flatten() {
-            let kind = EntryKind::HardLink(path.into());
-            self.links.push(Entry { path: link, kind, contents: Span::new(0, 0) });
-        }
+        self.links = self.waiting.remove(&inode).unwrap_or_default();
+        self.target = path.into();
         EntryKind::File
     }
 }

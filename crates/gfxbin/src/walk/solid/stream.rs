@@ -16,6 +16,8 @@ use crate::walk::{FileFormat, Node};
 
 /// A task takes members until they and their headers add up to this.
 const BATCH_SIZE: u64 = 1 << 20;
+/// The hard links of a cpio archive are given with no bytes read, so their count has a cap too.
+const BATCH_ENTRIES: usize = 1024;
 /// Linux makes no link to a longer path. cpio stores the target as the link's contents.
 const LONGEST_TARGET: u64 = 4096;
 
@@ -99,7 +101,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
             return Ok(Pause::Full);
         }
         let start = stream.entries.position();
-        while stream.entries.position() - start < BATCH_SIZE {
+        while stream.entries.position() - start < BATCH_SIZE && batch.len() < BATCH_ENTRIES {
             let Some(entry) = stream.entries.next_entry()? else { return Ok(Pause::End) };
             let Some(name) = stream.solid.name_of(stream.entries.index(), &entry) else { continue };
             let location = stream.solid.location_of(&entry, name.clone());

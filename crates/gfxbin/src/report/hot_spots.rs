@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
 
 use serde::Serialize;
 
@@ -88,24 +89,22 @@ impl Spillers {
     /// In their order. Code that cannot be disassembled is left out.
     pub fn explain(self, walk: &Walk, errors: &mut Vec<Error>) -> Vec<HotSpot> {
         let spillers = &self;
+        let threads = walk.thread_count();
+        let for_each = NonZero::new(threads / self.images.len().clamp(1, threads));
         let tasks = self.images.iter().map(|(&image, input)| {
             let walk = walk.over(vec![input.clone()]).targets(TargetFilter::default());
+            let walk = walk.threads(for_each);
             Work::task(0, move || spillers.explain_image(image, &walk).map(Work::done).collect())
         });
         let mut explained = BTreeMap::new();
-        parallel::read_scoped(
-            walk.thread_count(),
-            tasks.collect(),
-            Monitor::default(),
-            |results| {
-                for result in results {
-                    match result {
-                        Ok(spots) => explained.extend(spots.into_iter().map(|it| (it.kernel, it))),
-                        Err(error) => errors.push(error),
-                    }
+        parallel::read_scoped(threads, tasks.collect(), Monitor::default(), |results| {
+            for result in results {
+                match result {
+                    Ok(spots) => explained.extend(spots.into_iter().map(|it| (it.kernel, it))),
+                    Err(error) => errors.push(error),
                 }
-            },
-        );
+            }
+        });
         self.worst.iter().filter_map(|spiller| explained.remove(&spiller.kernel)).collect()
     }
 

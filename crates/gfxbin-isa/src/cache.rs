@@ -3,7 +3,7 @@
 use crate::plain::{Patterns, PlainText};
 use crate::source_code;
 use crate::table::first_two;
-use crate::{Class, Context, Decoder, Instruction};
+use crate::{Context, Decoder, Instruction};
 
 /// 512 KiB, which a core's second-level cache can hold.
 const ENTRIES: usize = 4096;
@@ -100,10 +100,9 @@ impl Cache {
         instruction.print(Context::default(), &mut self.text);
 
         let len = self.text.len();
-        // A matrix instruction that loads scales is one instruction or two, as the next words say.
         if let Some(index) = index
             && len <= MAX_TEXT
-            && instruction.class() != Class::Matrix
+            && !instruction.depends_on_next_words()
         {
             self.text.resize(MAX_TEXT, 0);
             let text = *self.text.first_chunk()?;

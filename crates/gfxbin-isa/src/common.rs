@@ -10,7 +10,8 @@ use crate::source_code::{
 /// The most registers that an operand in [`SPELLINGS`] has.
 pub(crate) const MAX_WIDTH: usize = 4;
 
-/// By count of registers and source number. Row 0 is empty, for slots that need more than a look-up.
+/// By count of registers and source number. Row 0 has no common operand, and is for the slots
+/// that need more than a look-up.
 pub(crate) static SPELLINGS: [[Spelling; source_code::COUNT]; MAX_WIDTH + 2] = {
     let mut table = [[Spelling::NONE; source_code::COUNT]; MAX_WIDTH + 2];
     let mut count = 1;

@@ -89,6 +89,14 @@ impl Instruction {
         self.opcode.class
     }
 
+    /// Whether the same words could start a longer instruction. One that loads a matrix's scales
+    /// joins the product after it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn depends_on_next_words(&self) -> bool {
+        self.class() == Class::Matrix && self.mnemonic().contains("_ld_")
+    }
+
     /// Whether this is for waves of 64 on a processor that also has waves of 32.
     pub fn is_wave64(&self) -> bool {
         self.decoder.is_wave64

@@ -81,17 +81,17 @@ impl Row<'_> {
         }
         out.pop();
         out.extend_from_slice(b"],\"mnemonic\":");
-        append_word(instruction.map_or(".long", Instruction::mnemonic).as_bytes(), out);
+        append_quoted(instruction.map_or(".long", Instruction::mnemonic).as_bytes(), out);
         out.extend_from_slice(b",\"text\":");
         // With no early end, the test is made on many bytes at once.
-        if text.iter().fold(true, |all, &byte| all & is_literal(byte)) {
-            append_word(text, out);
+        if text.iter().fold(true, |all, &byte| all & needs_no_escape(byte)) {
+            append_quoted(text, out);
         } else {
             write_json(out, &String::from_utf8_lossy(text))?;
         }
         out.extend_from_slice(b",\"class\":");
         match instruction {
-            Some(instruction) => append_word(instruction.class().name().as_bytes(), out),
+            Some(instruction) => append_quoted(instruction.class().name().as_bytes(), out),
             None => out.extend_from_slice(b"null"),
         }
         figure!(out, "branch_target", instruction.and_then(|own| own.branch_target(line.address)));
@@ -116,7 +116,7 @@ fn append_number(number: impl itoa::Integer, out: &mut Vec<u8>) {
 
 /// Appends a string that needs no escapes.
 #[inline]
-fn append_word(word: &[u8], out: &mut Vec<u8>) {
+fn append_quoted(word: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
     out.extend_from_slice(word);
     out.push(b'"');
@@ -124,7 +124,7 @@ fn append_word(word: &[u8], out: &mut Vec<u8>) {
 
 /// Whether a byte stands for itself in a string.
 #[inline]
-fn is_literal(byte: u8) -> bool {
+fn needs_no_escape(byte: u8) -> bool {
     (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
 }
 

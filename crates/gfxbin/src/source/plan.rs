@@ -176,9 +176,9 @@ fn scan_code(input: &Input, regions: &Regions, threads: usize) -> Result<Vec<Opt
 }
 
 fn scan_batch(input: &Input, regions: &[Region]) -> Result<Vec<Option<code::Scan>>> {
-    let mut plain = code::PlainInstructions::for_code(code_size(regions));
+    let mut known = code::KnownSizes::for_code(code_size(regions));
     let scan = |region: &Region| {
-        region.code.map(|kind| code::scan(region, kind, input, &mut plain)).transpose()
+        region.code.map(|kind| code::scan(region, kind, input, &mut known)).transpose()
     };
     regions.iter().map(scan).collect()
 }

@@ -156,10 +156,7 @@ impl<'a> Steps<'a> {
             Operation::IndexingOff => modes.indexed = 0,
             _ => {}
         }
-        // A matrix instruction that loads scales is one instruction or two, as the next words say.
-        let may_be_longer =
-            instruction.class() == Class::Matrix && instruction.mnemonic().contains("_ld_");
-        if was_plain && *modes == Modes::default() && !may_be_longer {
+        if was_plain && *modes == Modes::default() && !instruction.depends_on_next_words() {
             memo.keep(code, summary, accesses);
         }
         summary

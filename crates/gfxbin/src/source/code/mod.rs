@@ -1,8 +1,8 @@
 //! Reading one function: where its instructions start, and which of them depend on an address.
 
+mod known_sizes;
 mod literal;
 mod padding;
-mod plain;
 mod references;
 mod uses;
 
@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 
 use gfxbin_isa::{Class, Context, Decoder, Dialect, Encoder, Family, Flow, Instruction, Processor};
 
+pub use known_sizes::KnownSizes;
 pub use literal::{AroundLiteral, is_operand};
 pub use padding::S_NOP;
-pub use plain::PlainInstructions;
 
 use super::expression::{Expression, Referent};
 use super::input::Input;
@@ -74,7 +74,7 @@ pub fn scan(
     region: &Region,
     kind: CodeKind,
     input: &Input,
-    plain: &mut PlainInstructions,
+    known: &mut KnownSizes,
 ) -> Result<Scan> {
     let bytes = &input.sections.list[region.start.section].bytes[..region.offsets().end as usize];
     let Some(Codec { decoder, encoder, .. }) = input.codec(kind.wavefront_size) else {
@@ -92,7 +92,7 @@ pub fn scan(
         literals: BTreeMap::new(),
         anchors: Vec::new(),
     };
-    scanner.sweep(plain, kind.wavefront_size)?;
+    scanner.sweep(known, kind.wavefront_size)?;
     if !scanner.counters.is_empty() || scanner.has_jump_or_call {
         let start = region.start.offset;
         let code = &bytes[start as usize..];
@@ -168,7 +168,7 @@ fn misplaced(relocation: &Relocation, input: &Input) -> crate::base::Error {
 }
 
 impl Scanner<'_, '_> {
-    fn sweep(&mut self, plain: &mut PlainInstructions, wavefront_size: u32) -> Result<()> {
+    fn sweep(&mut self, known: &mut KnownSizes, wavefront_size: u32) -> Result<()> {
         let Region { start, size, .. } = *self.region;
         let end = start.offset + size;
         let mut relocations = self.input.relocations.within(start.section, start.offset..end);
@@ -177,7 +177,7 @@ impl Scanner<'_, '_> {
         while offset < end {
             let index = ((offset - start.offset) / WORD) as usize;
             let code = &self.bytes[offset as usize..];
-            if let Some(size) = plain.size_at(code, wavefront_size)
+            if let Some(size) = known.size_at(code, wavefront_size)
                 && relocations
                     .first()
                     .is_none_or(|next| next.place.offset >= offset + u64::from(size))
@@ -208,7 +208,7 @@ impl Scanner<'_, '_> {
                     relocations = &relocations[1..];
                 }
                 None if concerns_addresses(&instruction) => self.look_at(&instruction, offset),
-                None => plain.add(&instruction, code, wavefront_size),
+                None => known.add(&instruction, code, wavefront_size),
             }
             offset = next;
         }

@@ -1,6 +1,6 @@
 //! Remembering the instructions that have nothing to do with an address, to decode each only once.
 
-use gfxbin_isa::{Cache, Class, Instruction};
+use gfxbin_isa::{Cache, Instruction};
 
 use super::WORD;
 
@@ -8,7 +8,7 @@ use super::WORD;
 const CODE_PER_ENTRY: usize = 8;
 const MAX_ENTRIES: usize = 8192;
 
-pub struct PlainInstructions(Vec<Entry>);
+pub struct KnownSizes(Vec<Entry>);
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -19,7 +19,7 @@ struct Entry {
     wavefront_size: u8,
 }
 
-impl PlainInstructions {
+impl KnownSizes {
     pub fn for_code(size: usize) -> Self {
         let count = (size / CODE_PER_ENTRY).min(MAX_ENTRIES).next_power_of_two();
         Self(vec![Entry::default(); count])
@@ -39,10 +39,9 @@ impl PlainInstructions {
     /// `code` starts with `instruction`.
     #[inline]
     pub(super) fn add(&mut self, instruction: &Instruction, code: &[u8], wavefront_size: u32) {
-        // A matrix instruction that loads scales is one instruction or two, as the next words say.
         if let Some(start) = code.first_chunk()
             && instruction.size() <= start.len()
-            && instruction.class() != Class::Matrix
+            && !instruction.depends_on_next_words()
         {
             let start = u64::from_le_bytes(*start);
             let index = self.index_of(start);

@@ -81,7 +81,19 @@ pub fn source(data: &[u8]) {
         .unwrap()
         .source()
         .unwrap_or_else(|error| panic!("{error}\n{text}"));
-    assert_eq!(mnemonics(&again.text), mnemonics(text), "{text}");
+    let [mut before, mut after] = [text, &again.text].map(|source| mnemonics(source));
+    // A link puts the sections in an order of its own.
+    if code_sections(text) > 1 {
+        before.sort_unstable();
+        after.sort_unstable();
+    }
+    assert_eq!(after, before, "{text}");
+}
+
+fn code_sections(source: &str) -> usize {
+    let flags =
+        source.lines().filter_map(|line| line.strip_prefix(".section ")?.rsplit('"').nth(1));
+    flags.filter(|flags| flags.contains('x')).count()
 }
 
 /// The mnemonics of a source. Its labels are named for addresses, which a link may change.

@@ -395,6 +395,15 @@ fn a_section_that_the_next_link_would_drop_is_refused() {
 }
 
 #[test]
+fn a_sum_whose_halves_disagree_keeps_its_label() {
+    let code =
+        "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, lit(0)\ns_addc_u32 s5, s5, far@rel32@hi\ns_endpgm";
+    let file = build(&program("gfx906", "", code), false);
+    let source = source_of(&file);
+    assert_eq!(source_of(&build(&source.text, false)).text, source.text);
+}
+
+#[test]
 fn old_versions_are_refused() {
     let file = std::fs::read(format!("{FIXTURES}/notes/v3.o")).unwrap();
     let error = CodeObject::parse(&file).unwrap().source().unwrap_err();

@@ -123,6 +123,8 @@ impl Scanner<'_, '_> {
             return None;
         }
         let sum = Sum { counter, target, is_reversed };
+        // The lower half needs its label even if the upper one then fails.
+        self.anchors.push(counter.place.offset);
         match self.expression(graph, &sum, &lower) {
             Some(value) => self.set_literal(graph.address(lower.step), value)?,
             None => self.pin_target(counter.place.offset, target, distance),
@@ -133,7 +135,6 @@ impl Scanner<'_, '_> {
         {
             self.set_literal(graph.address(upper.step), value)?;
         }
-        self.anchors.push(counter.place.offset);
         Some(())
     }
 

@@ -118,6 +118,8 @@ pub fn instructions(context: &Context) -> Result<String> {
     let hip = Hip::new(context)?;
     let mut processors = gpus::supported();
     processors.retain(|processor| context.full || GPUS.contains(&processor.name));
+    // Clang no longer has gfx940 and gfx941.
+    processors.retain(|processor| processor.llvm_release.is_some());
     processors.par_iter().enumerate().try_for_each(|(index, processor)| {
         let directory = context.scratch()?;
         let gpu = gpus::in_usual_mode(processor);

@@ -96,10 +96,7 @@ impl Row<'_> {
         }
         figure!(out, "branch_target", instruction.and_then(|own| own.branch_target(line.address)));
         let source = listing.source_of(line);
-        match source {
-            Some(source) => name!(out, "source_file", source.file),
-            None => out.extend_from_slice(b",\"source_file\":null"),
-        }
+        name!(out, "source_file", source.map(|source| source.file));
         figure!(out, "source_line", source.map(|source| source.line));
         if listing.options().live {
             write_live(line, out)?;

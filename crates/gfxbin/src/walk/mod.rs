@@ -195,8 +195,9 @@ impl Walk {
         let job = Arc::new(|image: &Image| {
             [Ok(job(image).map_err(|error| with_location(error, image.location())))]
         });
-        let work = self.work(None, |set| image_tasks(&kept_images(&set, &self.targets), &job));
         let threads = self.thread_count();
+        let work =
+            self.work(threads, None, |set| image_tasks(&kept_images(&set, &self.targets), &job));
         parallel::read_scoped(threads, work, self.monitor.clone(), |events| {
             let mut tally = Tally::new(self.monitor.clone());
             let results = std::iter::from_fn(|| tally.next_result(events));
@@ -257,14 +258,14 @@ impl Walk {
         job: impl Fn(&ImageSet) -> Result<T> + Send + Sync + 'static,
     ) -> Results<T> {
         let job = Arc::new(job);
-        self.results(self.work(watcher, move |set| {
+        self.results(watcher, move |set| {
             let job = job.clone();
             vec![WalkWork::task(set.pack_size().unwrap_or(0), move || {
                 let result = job(&set).map_err(|error| error.within(set.location()));
                 set.images().for_each(Image::release);
                 vec![WalkWork::ready(result)]
             })]
-        }))
+        })
     }
 
     /// Runs the walk with the kept images of each set turned into work by `consume`.
@@ -280,7 +281,7 @@ impl Walk {
         &self,
         consume: impl Fn(ImageSet) -> Vec<WalkWork<'static, T>> + Send + Sync + 'static,
     ) -> Results<T> {
-        self.results(self.work(None, consume))
+        self.results(None, consume)
     }
 
     /// How many threads it may use.
@@ -298,19 +299,24 @@ impl Walk {
         self.inputs.iter().try_fold(SMALL, room).is_some()
     }
 
-    fn results<T: Send + 'static>(&self, work: Vec<WalkWork<'static, T>>) -> Results<T> {
-        Results::new(self.thread_count(), work, self.monitor.clone())
+    fn results<T: Send + 'static>(
+        &self,
+        watcher: Option<Box<dyn Watcher<T>>>,
+        consume: impl Fn(ImageSet) -> Vec<WalkWork<'static, T>> + Send + Sync + 'static,
+    ) -> Results<T> {
+        let threads = self.thread_count();
+        Results::new(threads, self.work(threads, watcher, consume), self.monitor.clone())
     }
 
     /// The whole walk as tasks, with each set that the filter keeps turned into work by `consume`.
     fn work<'a, T: Send + 'a>(
         &self,
+        threads: usize,
         watcher: Option<Box<dyn Watcher<T> + 'a>>,
         consume: impl Fn(ImageSet) -> Vec<WalkWork<'a, T>> + Send + Sync + 'a,
     ) -> Vec<WalkWork<'a, T>> {
         let watcher = watcher.or_else(|| Some(Box::new(self.onlooker.clone()?)));
         let filter = self.targets.clone();
-        let threads = self.thread_count();
         let walker = Walker::with(self.options, Scope::Everything, threads, watcher, move |set| {
             let targets: Vec<_> = set.images().map(|image| image.target().cloned()).collect();
             let kept = targets.iter().filter(|target| filter.matches(target.as_ref())).count();

@@ -211,15 +211,16 @@ impl Analysis<'_> {
     fn is_harmless(&self, step: usize, access: &Access, load: &Load) -> bool {
         let Some(instruction) = self.graph.instruction(step) else { return true };
         // A flat load may go through either of its queues.
-        let mut raises = self.raises(&instruction).peekable();
-        let is_queued_behind =
-            raises.peek().is_some() && raises.all(|raise| load.writes_before(raise, self.family));
+        let is_queued_behind = || {
+            let mut raises = self.raises(&instruction).peekable();
+            raises.peek().is_some() && raises.all(|raise| load.writes_before(raise, self.family))
+        };
         // From gfx11 on the halves are registers of their own, and not every form names its half.
         let may_use_other_half = self.family >= Family::Rdna3
             && load.destination.half.is_some()
             && access.half.is_none()
             && ["16", "_b8"].iter().any(|width| instruction.mnemonic().contains(width));
-        access.is_indexed || may_use_other_half || (!access.role.reads() && is_queued_behind)
+        access.is_indexed || may_use_other_half || (!access.role.reads() && is_queued_behind())
     }
 
     fn record(&mut self, step: usize, load: &Load, register: RegisterId, verb: &'static str) {

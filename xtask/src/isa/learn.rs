@@ -80,17 +80,18 @@ struct Draft {
     ignored: Word,
 }
 
-/// Every form of every opcode of one encoding.
+/// Every form of every opcode that `is_wanted`, given its encoding's name and its number.
 pub fn opcodes(
     oracle: &Oracle,
-    encoding: &Encoding,
-    all: &[Encoding],
+    encodings: &[Encoding],
+    is_wanted: impl Fn(&'static str, u32) -> bool,
 ) -> Result<Vec<LearnedOpcode>> {
     let mut opcodes = Vec::new();
-    for opcode in encoding.opcodes() {
+    let all = encodings.iter().flat_map(|it| it.opcodes().map(move |opcode| (it, opcode)));
+    for (encoding, opcode) in all.filter(|(encoding, opcode)| is_wanted(encoding.name, *opcode)) {
         let identity = encoding.identity(opcode);
         let start = Word::of(&identity);
-        if owner(start, all) != Some(encoding.name) {
+        if owner(start, encodings) != Some(encoding.name) {
             continue;
         }
         let mut forms = Vec::new();

@@ -83,16 +83,34 @@ fn learn_generation(llvm: Llvm, processors: &[&'static Processor]) -> Result<Vec
     for &processor in processors {
         let oracle = llvm.oracle(processor)?;
         let encodings = encodings(processor);
-        let mut opcodes = Vec::new();
-        for encoding in &encodings {
-            opcodes.extend(learn::opcodes(&oracle, encoding, &encodings)?);
-        }
+        let opcodes = learn::opcodes(&oracle, &encodings, |_, _| true)?;
         let forms: Vec<&Form> = opcodes.iter().flat_map(|opcode| &opcode.forms).collect();
         let names = names::learn(&oracle, &forms);
-        let opcodes = with_rules(processor, opcodes, &mut known_rules)?;
+        let mut opcodes = with_rules(processor, opcodes, &mut known_rules)?;
+        if Dialect::of(processor) == Dialect::Llvm22 {
+            add_later_opcodes(llvm, processor, &mut opcodes)?;
+        }
         sets.push(LearnedSet { processor, opcodes, names, aliases: Vec::new() });
     }
     Ok(sets)
+}
+
+/// Fills in the opcodes that LLVM 23 has for a processor, and 22 lacks. Newer compilers emit them.
+fn add_later_opcodes(llvm: Llvm, processor: &Processor, opcodes: &mut [RuledOpcode]) -> Result<()> {
+    let later = Box::leak(Box::new(*processor));
+    later.llvm_release = Some(23);
+    let mut vacant: HashMap<_, _> = (opcodes.iter_mut())
+        .filter(|opcode| opcode.forms.is_empty())
+        .map(|opcode| ((opcode.encoding, opcode.opcode), opcode))
+        .collect();
+    let is_vacant = |encoding, opcode| vacant.contains_key(&(encoding, opcode));
+    let learned = learn::opcodes(&llvm.oracle(later)?, &encodings(processor), is_vacant)?;
+    for opcode in with_rules(later, learned, &mut HashMap::new())? {
+        if let Some(place) = vacant.get_mut(&(opcode.encoding, opcode.opcode)) {
+            **place = opcode;
+        }
+    }
+    Ok(())
 }
 
 fn with_rules(

@@ -17,7 +17,6 @@ mod member_path;
 mod nested;
 mod node;
 mod one_file;
-mod onlooker;
 mod reader;
 mod results;
 mod siblings;
@@ -25,15 +24,17 @@ mod sniff;
 mod solid;
 mod stores;
 mod survey;
+mod task;
 mod thin;
 mod uri;
 mod walker;
+mod watcher;
 
 use std::any::Any;
 use std::collections::HashSet;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 #[cfg(feature = "edit")]
 pub(crate) use container::{Container, ImageFiles, TarFiles};
@@ -42,21 +43,21 @@ pub use into_inputs::IntoInputs;
 pub(crate) use member::{ArchiveMember, members_of};
 pub(crate) use node::{Discovery, Node};
 pub(crate) use one_file::{file_bundles, image_sets_in};
-pub(crate) use onlooker::Onlooker;
 pub use results::Results;
-pub(crate) use results::WalkWork;
 pub(crate) use siblings::namesakes_on_disk;
 pub(crate) use sniff::FileFormat;
 #[cfg(feature = "edit")]
 pub(crate) use solid::{Catalog, Entries, Sieve, Solid};
 pub(crate) use stores::write_ahead_log;
 pub use survey::{Moved, Survey};
+pub(crate) use task::WalkWork;
 pub use uri::uri_bytes;
-pub(crate) use walker::Watcher;
+pub(crate) use watcher::{Onlooker, Watcher};
 
 use self::reader::{Checks, ReadOptions};
-use self::results::{Event, Tally};
-use self::walker::{Scope, Walker};
+use self::results::Tally;
+use self::task::{Event, Payload, Step, Steps};
+use self::walker::{Consumer, Scope, Walker, consumer};
 use crate::base::{Error, Location, Monitor, Result, parallel};
 use crate::image::{Image, ImageSet};
 use crate::target::TargetFilter;
@@ -192,16 +193,32 @@ impl Walk {
         T: Send,
         E: From<Error> + Send + 'static,
     {
-        let job = Arc::new(|image: &Image| {
-            [Ok(job(image).map_err(|error| with_location(error, image.location())))]
+        // The outcomes may borrow, so they wait here, and the walk carries their indices.
+        let outcomes = Mutex::new(Vec::new());
+        let lock = || outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+        let indices = self.scoped_results(&|image| {
+            let outcome = job(image).map_err(|error| with_location(error, image.location()));
+            let mut outcomes = lock();
+            outcomes.push(Some(outcome));
+            outcomes.len() - 1
         });
+        let mut outcomes = lock();
+        let in_order = indices.into_iter().filter_map(|index| match index {
+            Ok(index) => outcomes[index].take(),
+            Err(error) => Some(Err(error.into())),
+        });
+        in_order.collect()
+    }
+
+    fn scoped_results(&self, job: &(dyn Fn(&Image) -> usize + Sync)) -> Vec<Result<usize>> {
+        let job = Arc::new(|image: &Image| [Ok(job(image))]);
+        let consume = consumer(|set| image_tasks(&kept_images(&set, &self.targets), &job));
         let threads = self.thread_count();
-        let work =
-            self.work(threads, None, |set| image_tasks(&kept_images(&set, &self.targets), &job));
-        parallel::read_scoped(threads, work, self.monitor.clone(), |events| {
+        let steps = self.steps(threads, None, consume);
+        parallel::read_scoped(threads, steps, self.monitor.clone(), |events| {
             let mut tally = Tally::new(self.monitor.clone());
             let results = std::iter::from_fn(|| tally.next_result(events));
-            results.map(|result| result?).collect()
+            results.map(|result| result.map(Payload::open)).collect()
         })
     }
 
@@ -305,34 +322,37 @@ impl Walk {
         consume: impl Fn(ImageSet) -> Vec<WalkWork<'static, T>> + Send + Sync + 'static,
     ) -> Results<T> {
         let threads = self.thread_count();
-        Results::new(threads, self.work(threads, watcher, consume), self.monitor.clone())
+        let watcher = watcher.map(|watcher| Arc::new(watcher) as _);
+        Results::new(threads, self.steps(threads, watcher, consumer(consume)), self.monitor.clone())
     }
 
-    /// The whole walk as tasks, with each set that the filter keeps turned into work by `consume`.
-    fn work<'a, T: Send + 'a>(
+    /// The whole walk as tasks, with each set that the filter keeps given to `consume`.
+    fn steps<'a>(
         &self,
         threads: usize,
-        watcher: Option<Box<dyn Watcher<T> + 'a>>,
-        consume: impl Fn(ImageSet) -> Vec<WalkWork<'a, T>> + Send + Sync + 'a,
-    ) -> Vec<WalkWork<'a, T>> {
-        let watcher = watcher.or_else(|| Some(Box::new(self.onlooker.clone()?)));
+        watcher: Option<Arc<dyn Watcher<Payload>>>,
+        consume: Consumer<'a>,
+    ) -> Steps<'a> {
+        let watcher = watcher.or_else(|| Some(Arc::new(self.onlooker.clone()?)));
         let filter = self.targets.clone();
-        let walker = Walker::with(self.options, Scope::Everything, threads, watcher, move |set| {
+        let consume = Arc::new(move |set: ImageSet| {
             let targets: Vec<_> = set.images().map(|image| image.target().cloned()).collect();
             let kept = targets.iter().filter(|target| filter.matches(target.as_ref())).count();
-            let mut work = vec![WalkWork::done(Event::Passed { targets, kept })];
+            let mut steps = vec![Step::done(Event::Passed { targets, kept })];
             if kept > 0 || filter.is_empty() {
-                work.extend(consume(set));
+                steps.extend(consume(set));
             }
-            work
+            steps
         });
+        let scope = Scope::Everything;
+        let walker = Arc::new(Walker { options: self.options, scope, threads, watcher, consume });
         let mut seen = HashSet::new();
-        let mut work = Vec::new();
+        let mut steps = Vec::new();
         for input in &self.inputs {
-            work.extend(walker.input(input, &mut seen));
-            work.push(WalkWork::done(Event::EndOfInput(input.to_string())));
+            steps.extend(walker.input(input, &mut seen));
+            steps.push(Step::done(Event::EndOfInput(input.to_string())));
         }
-        work
+        steps
     }
 }
 
@@ -342,7 +362,7 @@ fn kept_images(set: &ImageSet, targets: &TargetFilter) -> Vec<Image> {
 
 /// A task for each image. Those of one compressed bundle are one task, which frees the buffer as
 /// it ends.
-fn image_tasks<'a, T, R: IntoIterator<Item = Result<T>>>(
+fn image_tasks<'a, T: Send + 'static, R: IntoIterator<Item = Result<T>>>(
     images: &[Image],
     job: &Arc<impl Fn(&Image) -> R + Send + Sync + 'a>,
 ) -> Vec<WalkWork<'a, T>> {
@@ -356,7 +376,7 @@ fn image_tasks<'a, T, R: IntoIterator<Item = Result<T>>>(
     tasks
 }
 
-fn run_on_images<'a, T, R: IntoIterator<Item = Result<T>>>(
+fn run_on_images<'a, T: Send + 'static, R: IntoIterator<Item = Result<T>>>(
     images: &[Image],
     job: &impl Fn(&Image) -> R,
 ) -> Vec<WalkWork<'a, T>> {

@@ -7,16 +7,17 @@ use super::Input;
 use super::member_path::{MemberPath, Search};
 use super::node::Node;
 use super::reader::ReadOptions;
-use super::results::{Results, WalkWork};
+use super::results::Results;
 use super::sniff::FileFormat;
-use super::walker::{Scope, Walker};
+use super::task::WalkWork;
+use super::walker::{Scope, Walker, consumer};
 use crate::base::{Error, Location, Monitor, Result};
 use crate::format::bundle::Form;
 use crate::image::{Bundle, ImageSet};
 
 /// What a walk finds in `file`, whose level of nesting has been counted.
 pub(crate) fn image_sets_in(file: &Node, format: FileFormat, threads: usize) -> Results<ImageSet> {
-    let walker = Walker::new(ReadOptions::default(), Scope::Everything, pass_on);
+    let walker = Walker::new(ReadOptions::default(), Scope::Everything, consumer(pass_on));
     Results::new(threads, walker.contents(file.clone(), format), Monitor::default())
 }
 
@@ -24,7 +25,7 @@ pub(crate) fn image_sets_in(file: &Node, format: FileFormat, threads: usize) -> 
 /// `archive_depth` archives. No data is searched, no deeper member opened and no thread started.
 pub(crate) fn file_bundles(input: Input, archive_depth: usize) -> Result<Vec<Bundle>> {
     let options = ReadOptions { searches_data: false, ..ReadOptions::default() };
-    let walker = Walker::new(options, Scope::ArchiveDepth(archive_depth), pass_on);
+    let walker = Walker::new(options, Scope::ArchiveDepth(archive_depth), consumer(pass_on));
     let work = walker.input(&input, &mut HashSet::new());
     let mut bundles = Vec::new();
     for result in Results::new(1, work, Monitor::default()) {
@@ -42,7 +43,7 @@ pub(crate) fn file_bundles(input: Input, archive_depth: usize) -> Result<Vec<Bun
 /// The one file that `path` names.
 pub(super) fn open_member(path: MemberPath) -> Result<Node> {
     let search = Arc::new(Search::catching(path));
-    let walker = Walker::<()>::new(ReadOptions::default(), Scope::Everything, |_| Vec::new());
+    let walker = Walker::new(ReadOptions::default(), Scope::Everything, Arc::new(|_| Vec::new()));
     Results::new(1, walker.search(search.clone()), Monitor::default()).collect::<Result<()>>()?;
     search.caught().ok_or_else(|| Error::invalid("the member was not found"))
 }

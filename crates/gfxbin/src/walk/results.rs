@@ -1,43 +1,24 @@
 //! The stream that a walk returns.
 
-use super::{Moved, Survey};
-use crate::base::parallel::{Ordered, Work};
+use std::marker::PhantomData;
+
+use super::Survey;
+use super::task::{Event, Payload, Steps};
+use crate::base::parallel::Ordered;
 use crate::base::{Monitor, Result};
-use crate::io::FileState;
-use crate::target::TargetId;
 
 /// The results of a [`Walk`](super::Walk), in file order. Dropping it stops the walk.
 pub struct Results<T> {
-    events: Ordered<Event<T>>,
+    events: Ordered<Event>,
     tally: Tally,
-}
-
-/// A task of a walk, or something that one has to tell.
-pub(crate) type WalkWork<'a, T> = Work<'a, Event<T>>;
-
-impl<T> WalkWork<'_, T> {
-    /// A result for the walk's reader.
-    pub fn ready(result: Result<T>) -> Self {
-        Self::done(Event::Result(result))
-    }
-}
-
-pub(crate) enum Event<T> {
-    Result(Result<T>),
-    /// An image set, with the target of each image and the number that the filter kept.
-    Passed {
-        targets: Vec<Option<TargetId>>,
-        kept: usize,
-    },
-    Moved(Moved),
-    /// Everything in this file has been read, so it is time to see that it stood still.
-    EndOfFile(FileState),
-    EndOfInput(String),
+    payloads: PhantomData<fn() -> T>,
 }
 
 impl<T: Send + 'static> Results<T> {
-    pub(super) fn new(threads: usize, work: Vec<WalkWork<'static, T>>, monitor: Monitor) -> Self {
-        Self { events: Ordered::new(threads, work, monitor.clone()), tally: Tally::new(monitor) }
+    /// `steps` must come from [`WalkWork<T>`](super::WalkWork).
+    pub(super) fn new(threads: usize, steps: Steps<'static>, monitor: Monitor) -> Self {
+        let events = Ordered::new(threads, steps, monitor.clone());
+        Self { events, tally: Tally::new(monitor), payloads: PhantomData }
     }
 
     /// What the walk has passed so far. It is complete once the iterator has ended.
@@ -50,7 +31,7 @@ impl<T: Send + 'static> Iterator for Results<T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        self.tally.next_result(&mut self.events)
+        Some(self.tally.next_result(&mut self.events)?.map(Payload::open))
     }
 }
 
@@ -68,10 +49,10 @@ impl Tally {
         Self { monitor: Some(monitor), survey: Survey::default(), input_is_empty: true }
     }
 
-    pub fn next_result<T>(
+    pub fn next_result(
         &mut self,
-        events: &mut (impl Iterator<Item = Event<T>> + ?Sized),
-    ) -> Option<Result<T>> {
+        events: &mut dyn Iterator<Item = Event>,
+    ) -> Option<Result<Payload>> {
         for event in events {
             if let Some(result) = self.record(event) {
                 self.input_is_empty &= result.is_ok();
@@ -82,7 +63,7 @@ impl Tally {
     }
 
     /// Returns what the reader is to get of `event`.
-    fn record<T>(&mut self, event: Event<T>) -> Option<Result<T>> {
+    fn record(&mut self, event: Event) -> Option<Result<Payload>> {
         match event {
             Event::Result(result) => return Some(result),
             Event::EndOfFile(state) => return state.check().err().map(Err),

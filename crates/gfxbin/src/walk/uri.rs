@@ -2,9 +2,10 @@
 
 use super::node::Node;
 use super::reader::ReadOptions;
-use super::results::{Results, WalkWork};
+use super::results::Results;
 use super::sniff::FileFormat;
-use super::walker::{Scope, Walker};
+use super::task::WalkWork;
+use super::walker::{Scope, Walker, consumer};
 use crate::base::{Error, ErrorKind, Monitor, Result, Span, Uri};
 use crate::image::{Image, ImageSet};
 use crate::io::Bytes;
@@ -74,9 +75,10 @@ impl<'a> OpenedUri<'a> {
     fn find_image(&self) -> Result<Image> {
         let spans = [&[self.span], self.inflated].concat();
         let scope = Scope::Towards(spans.clone());
-        let walker = Walker::new(ReadOptions::default(), scope, move |set| {
+        let consume = consumer(move |set| {
             Vec::from_iter(entry_at(&set, &spans).cloned().map(Ok).map(WalkWork::ready))
         });
+        let walker = Walker::new(ReadOptions::default(), scope, consume);
         let mut failure =
             self.file.locate(Error::invalid("there is no image where the URI points"));
         let mut found = None;

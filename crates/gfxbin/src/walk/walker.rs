@@ -10,11 +10,11 @@ use super::member::{ArchiveMember, members_of};
 use super::member_path::Search;
 use super::node::{Discovery, Node};
 use super::reader::{ReadOptions, SetReader, Sighting};
-use super::results::{Event, WalkWork};
 use super::sniff::FileFormat;
 use super::solid::{Catalog, Solid};
+use super::task::{Event, Payload, Step, Steps, WalkWork};
 use super::uri::{self, UriTarget};
-use super::{Input, nested, thin};
+use super::{Input, Watcher, nested, thin};
 use crate::base::parallel::Meter;
 use crate::base::platform::FileId;
 use crate::base::{Location, Result, Span};
@@ -23,41 +23,27 @@ use crate::io::codec::Codec;
 use crate::io::spool::SPOOL_IN_MEMORY;
 use crate::io::{Bytes, FileState, directory};
 
-pub(super) type Steps<'a, T> = Vec<WalkWork<'a, T>>;
-
 /// Most files of a large tree take less time to read than a task takes to hand out.
 const FILES_PER_TASK: usize = 32;
 /// A larger file of a directory is left to a task of its own.
 const LARGEST_QUICK_FILE: u64 = 1 << 20;
 
 /// Turns inputs and files into tasks, and hands each image set to its consumer.
-pub(super) struct Walker<'a, T> {
+pub(super) struct Walker<'a> {
     pub options: ReadOptions,
     pub scope: Scope,
     /// What one decoder may use.
     pub threads: usize,
-    pub watcher: Option<Arc<dyn Watcher<T> + 'a>>,
-    consume: Arc<dyn Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a>,
+    pub watcher: Option<Arc<dyn Watcher<Payload>>>,
+    pub consume: Consumer<'a>,
 }
 
-/// Is told of all that a walk passes, GPU code or not. What it returns is among the results.
-pub(crate) trait Watcher<T>: Send + Sync {
-    /// Called for each file that is no archive, before its sets or before it is inflated.
-    ///
-    /// A large member of a compressed archive comes without its bytes, unless it may hold GPU code,
-    /// names a ROCm library, or is [needed](Watcher::needs_contents).
-    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<T>>;
+pub(super) type Consumer<'a> = Arc<dyn Fn(ImageSet) -> Steps<'a> + Send + Sync + 'a>;
 
-    /// Called for each symbolic or hard link in a tar file, an RPM package or a container image.
-    /// The target counts from the link's folder or, after a `/`, from the archive's root.
-    fn link(&self, _link: &Location, _target: &str) -> Option<Result<T>> {
-        None
-    }
-
-    /// Whether the member of this name is read, however large it is.
-    fn needs_contents(&self, _name: &str) -> bool {
-        false
-    }
+pub(super) fn consumer<'a, T: Send + 'static>(
+    consume: impl Fn(ImageSet) -> Vec<WalkWork<'a, T>> + Send + Sync + 'a,
+) -> Consumer<'a> {
+    Arc::new(move |set| WalkWork::steps(consume(set)))
 }
 
 /// Which members and compressed files are opened.
@@ -96,28 +82,13 @@ impl Scope {
     }
 }
 
-impl<'a, T: Send + 'a> Walker<'a, T> {
-    pub fn new(
-        options: ReadOptions,
-        scope: Scope,
-        consume: impl Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a,
-    ) -> Arc<Self> {
-        Self::with(options, scope, 1, None, consume)
-    }
-
-    pub fn with(
-        options: ReadOptions,
-        scope: Scope,
-        threads: usize,
-        watcher: Option<Box<dyn Watcher<T> + 'a>>,
-        consume: impl Fn(ImageSet) -> Steps<'a, T> + Send + Sync + 'a,
-    ) -> Arc<Self> {
-        let watcher = watcher.map(Arc::from);
-        Arc::new(Self { options, scope, threads, watcher, consume: Arc::new(consume) })
+impl<'a> Walker<'a> {
+    pub fn new(options: ReadOptions, scope: Scope, consume: Consumer<'a>) -> Arc<Self> {
+        Arc::new(Self { options, scope, threads: 1, watcher: None, consume })
     }
 
     /// A task for each file of `input` that is not in `seen`.
-    pub fn input(self: &Arc<Self>, input: &Input, seen: &mut HashSet<FileId>) -> Steps<'a, T> {
+    pub fn input(self: &Arc<Self>, input: &Input, seen: &mut HashSet<FileId>) -> Steps<'a> {
         if let Input::Path(root) = input
             && root.is_dir()
         {
@@ -131,7 +102,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     }
 
     /// Walks a package for what `search` wants of it.
-    pub fn search(&self, search: Arc<Search>) -> Steps<'a, T> {
+    pub fn search(&self, search: Arc<Search>) -> Steps<'a> {
         let walker = Arc::new(Self {
             scope: Scope::Member(search.clone()),
             watcher: self.watcher.clone(),
@@ -145,7 +116,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     }
 
     /// The only folder that has members is that of a container image.
-    fn package(self: &Arc<Self>, package: Input) -> Result<Steps<'a, T>> {
+    fn package(self: &Arc<Self>, package: Input) -> Result<Steps<'a>> {
         match &package {
             #[cfg(feature = "packages")]
             Input::Path(folder) if folder.is_dir() => {
@@ -155,7 +126,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         }
     }
 
-    fn directory(self: &Arc<Self>, root: &Path, seen: &mut HashSet<FileId>) -> Steps<'a, T> {
+    fn directory(self: &Arc<Self>, root: &Path, seen: &mut HashSet<FileId>) -> Steps<'a> {
         let discovery = Discovery::UnderDirectory(directory::canonical_or_given(root).into());
         #[cfg_attr(not(feature = "packages"), expect(unused_mut, reason = "no image is taken out"))]
         let mut files = directory::files(root, seen);
@@ -182,7 +153,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         self: &Arc<Self>,
         paths: Vec<Result<PathBuf>>,
         discovery: &Discovery,
-    ) -> Steps<'a, T> {
+    ) -> Steps<'a> {
         let mut steps = Vec::new();
         for path in paths {
             match path.and_then(|path| Node::open_with_state(&path)) {
@@ -194,13 +165,13 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                         steps.push(self.later(0, |walker| Ok(walker.file_on_disk(file, state))));
                     }
                 }
-                Err(error) => steps.push(WalkWork::ready(Err(error))),
+                Err(error) => steps.push(Step::error(error)),
             }
         }
         steps
     }
 
-    fn named_input(self: &Arc<Self>, input: Input) -> Result<Steps<'a, T>> {
+    fn named_input(self: &Arc<Self>, input: Input) -> Result<Steps<'a>> {
         match input {
             Input::Path(path) => {
                 let (file, state) = Node::open_with_state(&path)?;
@@ -225,19 +196,19 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         }
     }
 
-    fn file_on_disk(self: &Arc<Self>, file: Node, state: Option<FileState>) -> Steps<'a, T> {
+    fn file_on_disk(self: &Arc<Self>, file: Node, state: Option<FileState>) -> Steps<'a> {
         let mut steps = self.file(file);
         // A file with no GPU code may well be a log, or this run's own output.
         if let Some(state) = state
             && !steps.is_empty()
         {
-            steps.push(WalkWork::done(Event::EndOfFile(state)));
+            steps.push(Step::done(Event::EndOfFile(state)));
         }
         steps
     }
 
     /// Walks `file`, as one more level of nesting.
-    pub fn file(self: &Arc<Self>, file: Node) -> Steps<'a, T> {
+    pub fn file(self: &Arc<Self>, file: Node) -> Steps<'a> {
         if let Some(search) = self.scope.search()
             && (!search.passes(&file.location) || search.catches(&file))
         {
@@ -248,12 +219,12 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                 let format = FileFormat::of(&file.data);
                 self.contents(file, format)
             }
-            Err(error) => vec![WalkWork::ready(Err(error))],
+            Err(error) => vec![Step::error(error)],
         }
     }
 
     /// Walks a file whose level has been counted.
-    pub fn contents(self: &Arc<Self>, file: Node, format: FileFormat) -> Steps<'a, T> {
+    pub fn contents(self: &Arc<Self>, file: Node, format: FileFormat) -> Steps<'a> {
         if format.is_archive() {
             if let Some(solid) = Solid::of(&file, format, self.threads) {
                 return vec![
@@ -273,11 +244,15 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     }
 
     /// What the watcher, if there is one, says to `tell`.
-    pub fn watch(&self, tell: impl FnOnce(&dyn Watcher<T>) -> Option<Result<T>>) -> Steps<'a, T> {
-        Vec::from_iter(self.watcher.as_deref().and_then(tell).map(WalkWork::ready))
+    pub fn watch(
+        &self,
+        tell: impl FnOnce(&dyn Watcher<Payload>) -> Option<Result<Payload>>,
+    ) -> Steps<'a> {
+        let told = self.watcher.as_deref().and_then(tell);
+        Vec::from_iter(told.map(Event::Result).map(Step::done))
     }
 
-    fn archive(self: &Arc<Self>, archive: &Node, format: FileFormat) -> Steps<'a, T> {
+    fn archive(self: &Arc<Self>, archive: &Node, format: FileFormat) -> Steps<'a> {
         let members = members_of(archive, format);
         let mut steps = Vec::with_capacity(members.len());
         for member in members {
@@ -289,7 +264,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         steps
     }
 
-    fn member(self: &Arc<Self>, member: &ArchiveMember) -> Result<Steps<'a, T>> {
+    fn member(self: &Arc<Self>, member: &ArchiveMember) -> Result<Steps<'a>> {
         let file = match member.external_path() {
             // A URI's spans are of one file, and such a member is known by its own path.
             Some(_) if matches!(self.scope, Scope::Towards(_) | Scope::Member(_)) => None,
@@ -304,7 +279,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         Ok(file.map(|file| self.file(file)).unwrap_or_default())
     }
 
-    fn compressed(self: &Arc<Self>, file: &Node, codec: Codec) -> Result<Steps<'a, T>> {
+    fn compressed(self: &Arc<Self>, file: &Node, codec: Codec) -> Result<Steps<'a>> {
         if !self.scope.includes(&file.location, true) {
             return Ok(Vec::new());
         }
@@ -313,11 +288,11 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         }
         let inflated = file.inflate_file(codec)?;
         let mut steps = self.file(inflated.node);
-        steps.extend(inflated.failure.map(Err).map(WalkWork::ready));
+        steps.extend(inflated.failure.map(Step::error));
         Ok(steps)
     }
 
-    fn solid_or_image(self: &Arc<Self>, solid: Solid) -> Result<Steps<'a, T>> {
+    fn solid_or_image(self: &Arc<Self>, solid: Solid) -> Result<Steps<'a>> {
         #[cfg(feature = "packages")]
         if let Some(image) = Container::in_archive(&solid)? {
             return Ok(self.container(image));
@@ -327,7 +302,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     }
 
     /// A file that holds no other files.
-    fn code_file(&self, file: &Node, format: FileFormat) -> Steps<'a, T> {
+    fn code_file(&self, file: &Node, format: FileFormat) -> Steps<'a> {
         let mut reader = SetReader::new(self.options);
         reader.file(file, format);
         file.data.release();
@@ -342,7 +317,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     }
 
     /// The steps for `set`, which lies in `outer`, then those for the bundles in its entries.
-    fn set_and_nested(&self, mut set: ImageSet, outer: &Node) -> Steps<'a, T> {
+    fn set_and_nested(&self, mut set: ImageSet, outer: &Node) -> Steps<'a> {
         // The members of a kpack archive are known only by its sets.
         if self.scope.search().is_some_and(|search| !search.covers(set.location())) {
             return Vec::new();
@@ -364,11 +339,11 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         steps
     }
 
-    fn report(&self, sighting: Sighting) -> Steps<'a, T> {
+    fn report(&self, sighting: Sighting) -> Steps<'a> {
         match sighting {
             Sighting::Set(set) => (self.consume)(set),
-            Sighting::Moved(moved) => vec![WalkWork::done(Event::Moved(moved))],
-            Sighting::Damage(error) => vec![WalkWork::ready(Err(error))],
+            Sighting::Moved(moved) => vec![Step::done(Event::Moved(moved))],
+            Sighting::Damage(error) => vec![Step::error(error)],
         }
     }
 
@@ -376,8 +351,8 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     pub fn later(
         self: &Arc<Self>,
         memory: u64,
-        step: impl FnOnce(&Arc<Self>) -> Result<Steps<'a, T>> + Send + 'a,
-    ) -> WalkWork<'a, T> {
+        step: impl FnOnce(&Arc<Self>) -> Result<Steps<'a>> + Send + 'a,
+    ) -> Step<'a> {
         self.later_metered(memory, |walker, _| step(walker))
     }
 
@@ -385,11 +360,11 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
     pub fn later_metered(
         self: &Arc<Self>,
         memory: u64,
-        step: impl FnOnce(&Arc<Self>, &mut Meter) -> Result<Steps<'a, T>> + Send + 'a,
-    ) -> WalkWork<'a, T> {
+        step: impl FnOnce(&Arc<Self>, &mut Meter) -> Result<Steps<'a>> + Send + 'a,
+    ) -> Step<'a> {
         let walker = self.clone();
-        WalkWork::metered(memory, move |meter| {
-            step(&walker, meter).unwrap_or_else(|error| vec![WalkWork::ready(Err(error))])
+        Step::metered(memory, move |meter| {
+            step(&walker, meter).unwrap_or_else(|error| vec![Step::error(error)])
         })
     }
 }

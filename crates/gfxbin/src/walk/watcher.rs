@@ -1,10 +1,45 @@
-//! Seeing the files of a walk that is run for something else.
+//! Seeing the files that a walk passes.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::{FileFormat, Node, Watcher};
-use crate::base::Result;
+use super::task::Payload;
+use super::{FileFormat, Node};
+use crate::base::{Location, Result};
+
+/// Is told of all that a walk passes, GPU code or not. What it returns is among the results.
+pub(crate) trait Watcher<T>: Send + Sync {
+    /// Called for each file that is no archive, before its sets or before it is inflated.
+    ///
+    /// A large member of a compressed archive comes without its bytes, unless it may hold GPU code,
+    /// names a ROCm library, or is [needed](Watcher::needs_contents).
+    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<T>>;
+
+    /// Called for each symbolic or hard link in a tar file, an RPM package or a container image.
+    /// The target counts from the link's folder or, after a `/`, from the archive's root.
+    fn link(&self, _link: &Location, _target: &str) -> Option<Result<T>> {
+        None
+    }
+
+    /// Whether the member of this name is read, however large it is.
+    fn needs_contents(&self, _name: &str) -> bool {
+        false
+    }
+}
+
+impl<T: Send + 'static> Watcher<Payload> for Box<dyn Watcher<T>> {
+    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<Payload>> {
+        Some((**self).file(file, format)?.map(Payload::new))
+    }
+
+    fn link(&self, link: &Location, target: &str) -> Option<Result<Payload>> {
+        Some((**self).link(link, target)?.map(Payload::new))
+    }
+
+    fn needs_contents(&self, name: &str) -> bool {
+        (**self).needs_contents(name)
+    }
+}
 
 /// Like a [`Watcher`], but it adds no results, so it suits any way to run a walk. It is told of the
 /// files in no particular order.
@@ -12,8 +47,8 @@ pub(crate) trait Onlooker: Send + Sync {
     fn file(&self, file: &Node, format: FileFormat);
 }
 
-impl<T> Watcher<T> for Arc<dyn Onlooker> {
-    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<T>> {
+impl Watcher<Payload> for Arc<dyn Onlooker> {
+    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<Payload>> {
         Onlooker::file(&**self, file, format);
         None
     }

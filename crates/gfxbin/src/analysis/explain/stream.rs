@@ -62,7 +62,7 @@ fn batches(code: &ImageCode) -> Vec<Range<usize>> {
     batches
 }
 
-fn run_batch<T>(
+fn run_batch<T: Send + 'static>(
     code: &ImageCode,
     batch: Range<usize>,
     job: &impl Fn(&Subject, &mut Vec<T>),

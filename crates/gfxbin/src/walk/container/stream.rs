@@ -15,7 +15,8 @@ use crate::io::spool::SPOOL_IN_MEMORY;
 use crate::walk::Node;
 use crate::walk::node::Discovery;
 use crate::walk::solid::Catalog;
-use crate::walk::walker::{Steps, Walker};
+use crate::walk::task::Steps;
+use crate::walk::walker::Walker;
 
 /// An image, and the entries of each of its layers once some task has listed them.
 struct Listed {
@@ -31,8 +32,8 @@ impl Listed {
     }
 }
 
-impl<'a, T: Send + 'a> Walker<'a, T> {
-    pub(in crate::walk) fn container(self: &Arc<Self>, container: Container) -> Steps<'a, T> {
+impl<'a> Walker<'a> {
+    pub(in crate::walk) fn container(self: &Arc<Self>, container: Container) -> Steps<'a> {
         let sizes: Vec<_> =
             container.layout.layers.iter().map(|blob| blob.data.len() as u64).collect();
         let others = other_files(&container);
@@ -66,7 +67,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         steps
     }
 
-    fn file_system(self: &Arc<Self>, listed: &Listed, stack: &Stack) -> Result<Steps<'a, T>> {
+    fn file_system(self: &Arc<Self>, listed: &Listed, stack: &Stack) -> Result<Steps<'a>> {
         let entries =
             stack.layers.iter().map(|&layer| listed.entries(layer, Meter::default()).as_deref());
         // Without every layer it is not known what is hidden. The damage has been reported.

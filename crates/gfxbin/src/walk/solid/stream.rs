@@ -10,8 +10,8 @@ use crate::format::Format;
 use crate::format::archive::{Entry, EntryKind};
 use crate::io::Bytes;
 use crate::io::spool::SPOOL_IN_MEMORY;
-use crate::walk::results::WalkWork;
-use crate::walk::walker::{Steps, Walker};
+use crate::walk::task::{Step, Steps};
+use crate::walk::walker::Walker;
 use crate::walk::{FileFormat, Node};
 
 /// A task takes members until they and their headers add up to this.
@@ -50,13 +50,13 @@ enum Pause {
     End,
 }
 
-impl<'a, T: Send + 'a> Walker<'a, T> {
+impl<'a> Walker<'a> {
     /// A task that walks `solid`, whose files `catalog` has.
     pub(in crate::walk) fn solid(
         self: &Arc<Self>,
         solid: Solid,
         catalog: Arc<Catalog>,
-    ) -> WalkWork<'a, T> {
+    ) -> Step<'a> {
         let size = solid.file.size();
         let task = self.later_metered(SPOOL_IN_MEMORY, move |walker, meter| {
             // In a plain archive, the work is in the tasks for the members.
@@ -73,7 +73,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         task.weighing(size)
     }
 
-    fn next_batch(self: &Arc<Self>, mut stream: Stream) -> Steps<'a, T> {
+    fn next_batch(self: &Arc<Self>, mut stream: Stream) -> Steps<'a> {
         let start = stream.entries.position();
         let mut batch = Vec::new();
         let pause = self.fill_batch(&mut stream, &mut batch);
@@ -87,7 +87,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         // One temporary file is freed before the next is made.
         let waits = stream.has_spooled && matches!(pause, Ok(Pause::BeforeLargeMember));
         let next = match pause {
-            Err(error) => WalkWork::ready(Err(error)),
+            Err(error) => Step::error(error),
             Ok(Pause::End) => self.later(0, |_| stream.entries.finish().map(|()| Vec::new())),
             Ok(_) => self.later(SPOOL_IN_MEMORY, |walker| Ok(walker.next_batch(stream))),
         };
@@ -157,7 +157,7 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
         })
     }
 
-    fn batch(self: &Arc<Self>, batch: Vec<Found>) -> Steps<'a, T> {
+    fn batch(self: &Arc<Self>, batch: Vec<Found>) -> Steps<'a> {
         let mut steps = Vec::new();
         for found in batch {
             steps.extend(match found {
@@ -167,10 +167,10 @@ impl<'a, T: Send + 'a> Walker<'a, T> {
                 }
                 Found::Link(link, target) if self.scope.names(&link) => {
                     let cause = format_args!("it is a link to {target}; give that member instead");
-                    vec![WalkWork::ready(Err(Error::invalid(cause).within(&link)))]
+                    vec![Step::error(Error::invalid(cause).within(&link))]
                 }
                 Found::Link(link, target) => self.watch(|watcher| watcher.link(&link, &target)),
-                Found::Damage(error) => vec![WalkWork::ready(Err(error))],
+                Found::Damage(error) => vec![Step::error(error)],
             });
         }
         steps

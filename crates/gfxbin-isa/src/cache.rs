@@ -1,14 +1,17 @@
 //! Remembering instructions and their text. Compiled code repeats itself a great deal.
 
+use std::ops::Range;
+
 use crate::plain::{Patterns, PlainText};
 use crate::source_code;
 use crate::table::first_two;
 use crate::{Context, Decoder, Instruction};
 
-/// 512 KiB, which a core's second-level cache can hold.
-const ENTRIES: usize = 4096;
-/// The longest text that is kept. With its length it fills one cache line.
-const MAX_TEXT: usize = 63;
+/// With their texts they take about 450 KiB, which a core's second-level cache can hold.
+const MAX_ENTRIES: usize = 4096;
+/// More than there are entries, so that few share one.
+const BUCKETS: usize = 4 * MAX_ENTRIES;
+const NO_ENTRY: u16 = u16::MAX;
 /// 2^64 divided by the golden ratio, for Fibonacci hashing.
 const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const FIRST_WORD: u64 = 0xffff_ffff;
@@ -26,19 +29,19 @@ const FIRST_WORD: u64 = 0xffff_ffff;
 pub struct Cache {
     patterns: Patterns,
     plain_text: PlainText,
-    /// The instructions that no pattern matches.
-    entries: Vec<Option<Entry>>,
-    /// The last instruction that was decoded afresh, and its text.
-    fresh: Option<Instruction>,
-    text: Vec<u8>,
+    /// For each hash, an index in `entries`, or [`NO_ENTRY`].
+    buckets: Vec<u16>,
+    /// The instructions that no pattern matches, as they came. When it is full, it starts again.
+    entries: Vec<Entry>,
+    texts: Vec<u8>,
+    /// The last instruction that a pattern matched.
+    plain: Option<Instruction>,
 }
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
 struct Entry {
     instruction: Instruction,
-    text: [u8; MAX_TEXT],
-    text_len: u8,
+    /// In [`Cache::texts`].
+    text: Range<u32>,
 }
 
 impl Default for Cache {
@@ -46,9 +49,10 @@ impl Default for Cache {
         Self {
             patterns: Patterns::default(),
             plain_text: [0; _],
-            entries: vec![None; ENTRIES],
-            fresh: None,
-            text: Vec::new(),
+            buckets: vec![NO_ENTRY; BUCKETS],
+            entries: Vec::with_capacity(MAX_ENTRIES),
+            texts: Vec::new(),
+            plain: None,
         }
     }
 }
@@ -70,46 +74,47 @@ impl Cache {
     pub fn decode(&mut self, decoder: &Decoder, code: &[u8]) -> Option<(&Instruction, &[u8])> {
         // The last word of the code cannot be looked up.
         let Some(two_words) = code.first_chunk() else {
-            return self.decode_afresh(decoder, code, None);
+            let index = self.add(decoder, code, None)?;
+            return Some(self.entry(index));
         };
         let start = u64::from_le_bytes(*two_words);
         if let Some(pattern) = self.patterns.of(decoder, start as u32)
             && let Some(len) = pattern.print(start, &mut self.plain_text)
         {
-            let instruction = self.fresh.insert(pattern.instruction(decoder, two_words));
+            let instruction = self.plain.insert(pattern.instruction(decoder, two_words));
             return Some((instruction, &self.plain_text[..len]));
         }
-        let index = Self::entry_index::<ENTRIES>(start);
-        if !self.entries[index].as_ref().is_some_and(|entry| entry.holds(decoder, start, code)) {
-            return self.decode_afresh(decoder, code, Some(index));
+        let bucket = Self::entry_index::<BUCKETS>(start);
+        let mut index = usize::from(self.buckets[bucket]);
+        if !self.entries.get(index).is_some_and(|entry| entry.holds(decoder, start, code)) {
+            index = self.add(decoder, code, Some(bucket))?;
         }
-        let entry = self.entries[index].as_ref()?;
-        Some((&entry.instruction, &entry.text[..usize::from(entry.text_len)]))
+        Some(self.entry(index))
     }
 
-    /// Decodes and prints, and keeps the result in the entry with this index.
-    #[inline(never)]
-    fn decode_afresh(
-        &mut self,
-        decoder: &Decoder,
-        code: &[u8],
-        index: Option<usize>,
-    ) -> Option<(&Instruction, &[u8])> {
-        let instruction = self.fresh.insert(decoder.decode(code)?);
-        self.text.clear();
-        instruction.print(Context::default(), &mut self.text);
+    #[inline(always)]
+    fn entry(&self, index: usize) -> (&Instruction, &[u8]) {
+        let Entry { instruction, text } = &self.entries[index];
+        (instruction, &self.texts[text.start as usize..text.end as usize])
+    }
 
-        let len = self.text.len();
-        if let Some(index) = index
-            && len <= MAX_TEXT
-            && !instruction.depends_on_next_words()
-        {
-            self.text.resize(MAX_TEXT, 0);
-            let text = *self.text.first_chunk()?;
-            self.entries[index] =
-                Some(Entry { instruction: *instruction, text, text_len: len as u8 });
+    /// Decodes and prints, and returns the index of the new entry.
+    #[inline(never)]
+    fn add(&mut self, decoder: &Decoder, code: &[u8], bucket: Option<usize>) -> Option<usize> {
+        let instruction = decoder.decode(code)?;
+        if self.entries.len() == MAX_ENTRIES {
+            self.buckets.fill(NO_ENTRY);
+            self.entries.clear();
+            self.texts.clear();
         }
-        Some((instruction, &self.text[..len]))
+        let start = self.texts.len() as u32;
+        instruction.print(Context::default(), &mut self.texts);
+        let index = self.entries.len();
+        self.entries.push(Entry { instruction, text: start..self.texts.len() as u32 });
+        if let Some(bucket) = bucket.filter(|_| !instruction.depends_on_next_words()) {
+            self.buckets[bucket] = index as u16;
+        }
+        Some(index)
     }
 }
 

@@ -43,7 +43,7 @@ impl Patterns {
     const UNSEEN: u16 = 0;
 
     /// The pattern for the opcode in an instruction's first word, if it has plain instructions.
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, decoder: &Decoder, word: u32) -> Option<&Pattern> {
         let number = decoder.isa.opcode_number(word)?;
         let key = usize::from(decoder.is_wave64) * Isa::OPCODE_NUMBERS + number;
@@ -124,7 +124,7 @@ impl Pattern {
     }
 
     /// Writes the text of the instruction that starts with `bits`, and gives its length, if it is plain.
-    #[inline]
+    #[inline(always)]
     pub fn print(&self, bits: u64, text: &mut PlainText) -> Option<usize> {
         let [first, second, third, fourth] = &self.operands;
         let operands = [first.get(bits), second.get(bits), third.get(bits), fourth.get(bits)];
@@ -148,7 +148,7 @@ impl Pattern {
     }
 
     /// The instruction at the start of `code`, which is plain.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, decoder: &Decoder, code: &[u8]) -> Instruction {
         let Self { opcode, words: len, .. } = *self;
         Instruction { decoder: *decoder, opcode, words: decoder.words(code), len, is_sized: true }

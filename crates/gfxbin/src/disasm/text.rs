@@ -127,7 +127,7 @@ impl Listing {
 }
 
 /// Appends the text, the address and the words of an instruction.
-#[inline]
+#[inline(always)]
 fn print_with_encoding(text: &[u8], address: u64, words: &[u32], out: &mut Vec<u8>) {
     /// Filling in a copy of this and cutting it back is quicker than appending each part.
     const BLANK: &[u8; 96] = b"\t                                                           \
@@ -164,7 +164,7 @@ fn print_with_long_encoding(text: &[u8], address: u64, words: &[u32], out: &mut 
 }
 
 /// Pads the line that began at `start`, and opens its comment with the address.
-#[inline]
+#[inline(always)]
 fn open_comment(start: usize, address: u64, out: &mut Vec<u8>) {
     out.resize(out.len().max(start + COMMENT_COLUMN), b' ');
     match u32::try_from(address) {

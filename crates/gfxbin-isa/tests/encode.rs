@@ -223,6 +223,15 @@ fn llvm_23_fills_unused_sources_with_the_constant_zero() {
 }
 
 #[test]
+fn an_instruction_that_llvm_23_adds_to_a_known_processor_is_assembled() {
+    let text = "v_pk_mul_f64 v[0:3], v[4:7], v[8:11]";
+    let assembled = encoder("gfx1251", 32).assemble(text.as_bytes(), &mut NoSymbols).unwrap();
+    assert_eq!(hex(assembled.instruction.words()), "cc3c4000 1a021104");
+    assert_eq!(assembled.instruction.to_string(), text);
+    assert!(encoder("gfx1250", 32).assemble(text.as_bytes(), &mut NoSymbols).is_err());
+}
+
+#[test]
 fn errors_point_at_the_fault_and_say_what_would_be_right() {
     // The processor, the text, the part at fault, and a part of the message.
     let cases = [

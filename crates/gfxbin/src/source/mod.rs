@@ -24,6 +24,7 @@ mod descriptors;
 mod dialect;
 mod expression;
 mod input;
+mod known;
 mod metadata;
 mod pins;
 mod plan;

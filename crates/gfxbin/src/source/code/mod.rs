@@ -1,6 +1,5 @@
 //! Reading one function: where its instructions start, and which of them depend on an address.
 
-mod known_sizes;
 mod literal;
 mod padding;
 mod references;
@@ -10,12 +9,12 @@ use std::collections::BTreeMap;
 
 use gfxbin_isa::{Class, Context, Decoder, Dialect, Encoder, Family, Flow, Instruction, Processor};
 
-pub use known_sizes::KnownSizes;
 pub use literal::{AroundLiteral, is_operand};
 pub use padding::S_NOP;
 
 use super::expression::{Expression, Referent};
 use super::input::Input;
+use super::known::Known;
 use super::regions::{CodeKind, Item, ItemKind, Mark, MarkKind, Region, Step};
 use super::relocations::Relocation;
 use super::sections::Place;
@@ -24,6 +23,9 @@ use super::{Doubt, unsupported};
 use crate::base::Result;
 use crate::code::Function;
 use crate::code_object::builder::RelocationKind;
+
+/// The instructions that have nothing to do with an address, so that each is decoded only once.
+pub type KnownSizes = Known<()>;
 
 const WORD: u64 = 4;
 /// On gfx101x, the assembler puts an `s_nop` after a branch to a label that is this far from it.
@@ -177,7 +179,7 @@ impl Scanner<'_, '_> {
         while offset < end {
             let index = ((offset - start.offset) / WORD) as usize;
             let code = &self.bytes[offset as usize..];
-            if let Some(size) = known.size_at(code, wavefront_size)
+            if let Some((size, ())) = known.get(code, wavefront_size)
                 && relocations
                     .first()
                     .is_none_or(|next| next.place.offset >= offset + u64::from(size))
@@ -208,7 +210,7 @@ impl Scanner<'_, '_> {
                     relocations = &relocations[1..];
                 }
                 None if concerns_addresses(&instruction) => self.look_at(&instruction, offset),
-                None => known.add(&instruction, code, wavefront_size),
+                None => known.add(&instruction, code, wavefront_size, ()),
             }
             offset = next;
         }

@@ -7,38 +7,18 @@ use gfxbin_isa::Context;
 use super::Printer;
 use crate::source::code::Codec;
 use crate::source::expression::Referent;
+use crate::source::known::Known;
 use crate::source::regions::{Region, Step};
 
-/// 2^64 divided by the golden ratio, for Fibonacci hashing.
-const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
-/// The bytes of code for each entry of [`Spellings`].
-const CODE_PER_ENTRY: usize = 8;
-const MOST_ENTRIES: usize = 1 << 15;
-
-/// Where the text already has the line of an instruction. Compiled code repeats itself a great
-/// deal, and each new line must be assembled to see that it is exact.
-pub struct Spellings(Vec<Spelling>);
+/// Where the text already has the line of an instruction. Each new line must be assembled to see
+/// that it is exact, which takes far longer than a copy.
+pub type Spellings = Known<Spelling>;
 
 #[derive(Clone, Copy, Default)]
-struct Spelling {
-    words: u64,
+#[repr(Rust, packed(2))]
+pub struct Spelling {
     start: u32,
     length: u16,
-    /// 0 in an entry that is free.
-    size: u8,
-    wavefront_size: u8,
-}
-
-impl Spellings {
-    pub fn for_code(size: usize) -> Self {
-        let count = (size / CODE_PER_ENTRY).clamp(2, MOST_ENTRIES).next_power_of_two();
-        Self(vec![Spelling::default(); count])
-    }
-
-    #[inline]
-    fn index_of(&self, words: u64) -> usize {
-        (words.wrapping_mul(HASH_MULTIPLIER) >> (u64::BITS - self.0.len().ilog2())) as usize
-    }
 }
 
 impl Printer<'_, '_> {
@@ -49,9 +29,12 @@ impl Printer<'_, '_> {
         let mut offset = offsets.start;
         let mut size = region.size_of_step(offset);
         loop {
-            let bytes = &section[offset as usize..][..size as usize];
+            let code = &section[offset as usize..];
+            let bytes = &code[..size as usize];
             match (region.step_at(offset), &codec, bytes.first_chunk()) {
-                (Some(Step::Instruction(_)), Some(codec), _) => self.remembered(bytes, codec),
+                (Some(Step::Instruction(_)), Some(codec), _) => {
+                    self.instruction(code, bytes, codec)
+                }
                 (_, _, Some(&word)) => self.out.list(".long", [u32::from_le_bytes(word)], 8),
                 _ => self.out.numbers(bytes),
             }
@@ -66,35 +49,28 @@ impl Printer<'_, '_> {
         }
     }
 
+    /// The instruction of `bytes`, with which `code` starts.
     #[inline]
-    fn remembered(&mut self, bytes: &[u8], codec: &Codec) {
-        let wavefront_size = codec.wavefront_size as u8;
-        let words = match (bytes.try_into(), bytes.try_into()) {
-            (Ok(one), _) => u32::from_le_bytes(one).into(),
-            (_, Ok(two)) => u64::from_le_bytes(two),
-            _ => return self.spell(bytes, codec),
-        };
-        let size = bytes.len() as u8;
-        let index = self.spellings.index_of(words);
-        let known = self.spellings.0[index];
-        if known.words == words && known.size == size && known.wavefront_size == wavefront_size {
-            let start = known.start as usize;
-            return self.out.0.extend_from_within(start..start + usize::from(known.length));
-        }
-        let start = self.out.len();
-        self.spell(bytes, codec);
-        if let (Ok(length), Ok(start)) =
-            (u16::try_from(self.out.len() - start), u32::try_from(start))
+    fn instruction(&mut self, code: &[u8], bytes: &[u8], codec: &Codec) {
+        if let Some((size, line)) = self.spellings.get(code, codec.wavefront_size)
+            && usize::from(size) == bytes.len()
         {
-            self.spellings.0[index] = Spelling { words, start, length, size, wavefront_size };
+            let start = line.start as usize;
+            return self.out.0.extend_from_within(start..start + usize::from(line.length));
         }
-    }
-
-    fn spell(&mut self, bytes: &[u8], codec: &Codec) {
         let Some(instruction) = codec.decoder.decode(bytes) else { return self.out.numbers(bytes) };
+        let start = self.out.len();
         self.out.str("\t");
         codec.encoder.print_exactly(&instruction, Context::default(), &mut self.out.0);
         self.out.line("");
+        if let (Ok(length), Ok(start)) = ((self.out.len() - start).try_into(), start.try_into()) {
+            self.spellings.add(
+                &instruction,
+                code,
+                codec.wavefront_size,
+                Spelling { start, length },
+            );
+        }
     }
 
     pub(super) fn branch(&mut self, bytes: &[u8], target: Referent) {

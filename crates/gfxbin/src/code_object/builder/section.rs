@@ -82,7 +82,7 @@ impl InputSection {
     }
 }
 
-/// A section whose name implies its flags, and that takes in `NAME.*` when linked.
+/// A section whose name implies its flags, and that may take in `NAME.*` when linked.
 pub(crate) struct StandardSection {
     pub name: &'static str,
     pub kind: SectionType,
@@ -94,7 +94,7 @@ impl StandardSection {
     pub fn of(name: &str) -> Option<Self> {
         let code = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
         let writable = elf::SHF_ALLOC | elf::SHF_WRITE;
-        let all = [
+        let with_parts = [
             Self { name: ".text", kind: elf::SHT_PROGBITS, flags: code },
             Self { name: ".rodata", kind: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC },
             Self { name: RELRO_DATA, kind: elf::SHT_PROGBITS, flags: writable },
@@ -102,10 +102,19 @@ impl StandardSection {
             Self { name: ".bss", kind: elf::SHT_NOBITS, flags: writable },
             Self { name: ".init_array", kind: elf::SHT_INIT_ARRAY, flags: writable },
             Self { name: ".fini_array", kind: elf::SHT_FINI_ARRAY, flags: writable },
+            Self { name: ".preinit_array", kind: elf::SHT_PREINIT_ARRAY, flags: writable },
         ];
-        all.into_iter().find(|standard| {
+        let without_parts = [
+            Self { name: ".init", kind: elf::SHT_PROGBITS, flags: code },
+            Self { name: ".fini", kind: elf::SHT_PROGBITS, flags: code },
+            Self { name: ".rodata1", kind: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC },
+            Self { name: ".data1", kind: elf::SHT_PROGBITS, flags: writable },
+        ];
+        let takes_in = |standard: &Self| {
             let rest = name.strip_prefix(standard.name);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        })
+        };
+        let whole = without_parts.into_iter().find(|standard| standard.name == name);
+        whole.or_else(|| with_parts.into_iter().find(takes_in))
     }
 }

@@ -24,7 +24,7 @@ pub struct Code {
 /// Gives a function the size of its symbol or, if that has none, the room up to the next function.
 pub(crate) struct FunctionBounds<'o, 'a> {
     object: &'o CodeObject<'a>,
-    /// The symbols in executable sections, by address, the largest first.
+    /// The symbols in executable sections but for local labels, by address, the largest first.
     symbols: Vec<Symbol<'a>>,
     /// Made on demand: compilers give every function a size.
     starts: OnceCell<FunctionStarts>,
@@ -75,6 +75,16 @@ fn is_typed(symbol: &Symbol) -> bool {
     symbol.kind == STT_FUNC || KernelCode::is_at(symbol)
 }
 
+/// Those of `symbols`, which are by address, that are at `address`.
+pub(super) fn symbols_at<'s, 'a>(symbols: &'s [Symbol<'a>], address: u64) -> &'s [Symbol<'a>] {
+    let rest = &symbols[symbols.partition_point(|symbol| symbol.value < address)..];
+    &rest[..rest.partition_point(|symbol| symbol.value == address)]
+}
+
+pub(super) fn is_local_label(symbol: &Symbol) -> bool {
+    symbol.size == 0 && !FunctionStarts::may_name(symbol)
+}
+
 /// Whether a global symbol only marks a place in the function before it.
 fn is_label_in(symbol: &Symbol, function: &Symbol) -> bool {
     let is_within = match function.size {
@@ -87,24 +97,19 @@ fn is_label_in(symbol: &Symbol, function: &Symbol) -> bool {
 impl<'o, 'a> FunctionBounds<'o, 'a> {
     /// `symbols` are all of `object`'s.
     pub fn new(object: &'o CodeObject<'a>, mut symbols: Vec<Symbol<'a>>) -> Self {
-        symbols.retain(|symbol| object.is_in_code(symbol));
+        // Hand-written code and older compilers have fifty labels for each function.
+        symbols.retain(|symbol| !is_local_label(symbol) && object.is_in_code(symbol));
         symbols.sort_unstable_by_key(|symbol| (symbol.value, std::cmp::Reverse(symbol.size)));
         Self { object, symbols, starts: OnceCell::new() }
     }
 
-    /// The symbols in executable sections, by address.
+    /// The symbols in executable sections but for local labels, by address.
     pub(super) fn symbols(&self) -> &[Symbol<'a>] {
         &self.symbols
     }
 
     pub fn starts(&self) -> &FunctionStarts {
         self.starts.get_or_init(|| FunctionStarts::new(&self.symbols))
-    }
-
-    /// The symbols at `address`, the largest first.
-    pub(super) fn symbols_at(&self, address: u64) -> &[Symbol<'a>] {
-        let rest = &self.symbols[self.symbols.partition_point(|symbol| symbol.value < address)..];
-        &rest[..rest.partition_point(|symbol| symbol.value == address)]
     }
 
     pub(super) fn of(&self, function: &Symbol) -> Option<Code> {
@@ -125,7 +130,7 @@ impl<'o, 'a> FunctionBounds<'o, 'a> {
     fn room_after(&self, function: &Symbol) -> Option<u64> {
         let section = self.object.section_of(function)?;
         let mut sized_here =
-            self.symbols_at(function.value).iter().take_while(|other| other.size > 0);
+            symbols_at(&self.symbols, function.value).iter().take_while(|other| other.size > 0);
         if sized_here.any(|other| other.kind == function.kind && other.section == function.section)
         {
             return Some(0);

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use object::elf::STT_OBJECT;
 
 use crate::base::{Result, Span};
+use crate::code_object::bounds::{is_local_label, symbols_at};
 use crate::code_object::descriptor::{Descriptor, KernelCode};
 use crate::code_object::{Code, CodeObject, FunctionBounds};
 use crate::format::elf::Symbol;
@@ -20,6 +21,8 @@ pub(super) struct SymbolIndex<'o, 'a> {
     bounds: FunctionBounds<'o, 'a>,
     /// Made on demand: names run to kilobytes, and a linked object does not need these.
     code_by_name: OnceCell<HashMap<&'a [u8], Symbol<'a>>>,
+    /// Made on demand too: the local labels in code, by address.
+    labels: OnceCell<Vec<Symbol<'a>>>,
 }
 
 impl<'o, 'a> SymbolIndex<'o, 'a> {
@@ -31,7 +34,7 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
             .map(|symbol| (symbol.name(), *symbol))
             .collect();
         let bounds = FunctionBounds::new(object, symbols);
-        Ok(Self { object, data, bounds, code_by_name: OnceCell::new() })
+        Ok(Self { object, data, bounds, code_by_name: OnceCell::new(), labels: OnceCell::new() })
     }
 
     pub fn descriptor(&self, name: &[u8]) -> Option<Symbol<'a>> {
@@ -83,19 +86,31 @@ impl<'o, 'a> SymbolIndex<'o, 'a> {
 
     fn function_named(&self, name: &[u8]) -> Option<&Symbol<'a>> {
         let by_name = self.code_by_name.get_or_init(|| {
-            self.bounds.symbols().iter().map(|symbol| (symbol.name(), *symbol)).collect()
+            let all = self.labels().iter().chain(self.bounds.symbols());
+            all.map(|symbol| (symbol.name(), *symbol)).collect()
         });
         by_name.get(name)
     }
 
     /// The symbols at the address that `descriptor` leads to, which only the linker fills in.
     fn entries_of(&self, descriptor: &Symbol) -> &[Symbol<'a>] {
-        match self.entry_offset(descriptor) {
-            Some(distance) if self.object.is_linked() => {
-                self.bounds.symbols_at(descriptor.value.wrapping_add(distance))
-            }
-            _ => &[],
+        let distance = self.entry_offset(descriptor).filter(|_| self.object.is_linked());
+        let Some(distance) = distance else { return &[] };
+        let entry = descriptor.value.wrapping_add(distance);
+        match symbols_at(self.bounds.symbols(), entry) {
+            [] => symbols_at(self.labels(), entry),
+            functions => functions,
         }
+    }
+
+    fn labels(&self) -> &[Symbol<'a>] {
+        self.labels.get_or_init(|| {
+            // They have been read once.
+            let mut labels = self.object.symbols().unwrap_or_default();
+            labels.retain(|symbol| is_local_label(symbol) && self.object.is_in_code(symbol));
+            labels.sort_unstable_by_key(|label| label.value);
+            labels
+        })
     }
 
     /// `kernel_code_entry_byte_offset`: the distance from a descriptor to the first instruction.

@@ -30,6 +30,16 @@ fn odd_names_are_found_among_loops_and_pipes_and_their_uris_lead_back() {
     assert_eq!(sandbox.names("out").len(), names.len());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn an_output_that_names_a_descriptor_goes_where_the_shell_has_sent_that() {
+    let sandbox = Sandbox::new().with("k.s", "s_endpgm").with("log", "earlier\n");
+    let log = std::fs::File::options().append(true).open(sandbox.path("log")).unwrap();
+    let mut asm = sandbox.command("asm k.s --target gfx906 -o /dev/stdout");
+    assert!(asm.stdout(log).status().unwrap().success());
+    assert!(sandbox.read("log").starts_with(b"earlier\n\x7fELF"));
+}
+
 #[test]
 fn a_text_bundle_with_bare_carriage_returns_is_refused_by_name() {
     let text = Bundle::default().entry(&hip_id("gfx906"), "int a;\n").text("//");

@@ -1,7 +1,7 @@
 //! Writing one file safely: beside its destination, then renamed into place.
 
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::Rope;
@@ -41,7 +41,8 @@ impl Output {
     fn open(path: &Path) -> io::Result<Self> {
         let existing = fs::metadata(path).ok();
         if is_stream(path, existing.as_ref()) {
-            let file = File::options().write(true).open(path)?;
+            // A shell may have redirected it to the end of a file.
+            let file = File::options().write(true).append(names_descriptor(path)).open(path)?;
             return Ok(Self { file, staged: None, destination: path.to_owned() });
         }
         let destination = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
@@ -85,9 +86,16 @@ impl Output {
     }
 }
 
-/// Whether something is at `path` that is no regular file, such as a device or a pipe.
+/// Whether `path` is no name of a regular file, but of a device, a pipe or an open descriptor.
 pub(crate) fn is_stream(path: &Path, metadata: Option<&fs::Metadata>) -> bool {
-    platform::is_device_name(path) || metadata.is_some_and(|metadata| !metadata.is_file())
+    platform::is_device_name(path)
+        || names_descriptor(path)
+        || metadata.is_some_and(|metadata| !metadata.is_file())
+}
+
+fn names_descriptor(path: &Path) -> bool {
+    const NAMES: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    cfg!(unix) && NAMES.iter().any(|name| path.starts_with(name))
 }
 
 impl Write for Output {
@@ -97,12 +105,6 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
-    }
-}
-
-impl Seek for Output {
-    fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
-        self.file.seek(position)
     }
 }
 

@@ -287,6 +287,7 @@ fn the_loader_refuses_what_only_has_the_right_target() {
         (with_untyped_kernel(), "no exported function"),
         (patched(good.clone(), 16, &[0]), "ELF type"),
         (patched(good.clone(), 64, &[0]), "no segment to load"),
+        (patched(good.clone(), 64 + 32, &[64, 0]), "is in no segment to load"),
         (with_local_descriptor(), "local symbol"),
         (patched(good.clone(), good.len() - 2 * 64 + 4, &[1]), ".symtab was stripped"),
         (loadable("gfx1100").kernel("extra", json!({})).undescribed().build(), "not found"),

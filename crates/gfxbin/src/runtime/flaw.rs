@@ -4,8 +4,8 @@ use std::fmt;
 
 use foldhash::HashSet;
 use object::elf::{
-    ET_DYN, ET_EXEC, ET_REL, PT_LOAD, SHN_UNDEF, SHT_DYNSYM, SHT_SYMTAB, STB_LOCAL, STT_FUNC,
-    STT_NOTYPE,
+    ET_DYN, ET_EXEC, ET_REL, PT_LOAD, SHN_UNDEF, SHT_DYNSYM, SHT_PROGBITS, SHT_SYMTAB, STB_LOCAL,
+    STT_FUNC, STT_NOTYPE,
 };
 
 use crate::base::Result;
@@ -31,6 +31,8 @@ pub(crate) enum Flaw {
     FileType,
     /// It is linked, and has no `PT_LOAD` segment.
     NoSegments,
+    /// No `PT_LOAD` segment has the bytes of this section, which the GPU needs.
+    Unloaded(String),
     /// It has no `NT_AMDGPU_METADATA` note.
     NoMetadata,
     /// Its metadata has no `amdhsa.version`.
@@ -91,8 +93,17 @@ impl Flaw {
 
     /// The loader copies segments to the GPU, and not sections.
     pub(crate) fn of_segments(object: &CodeObject) -> Result<Option<Self>> {
-        let is_loadable = object.elf().segments()?.iter().any(|segment| segment.kind == PT_LOAD);
-        Ok((!is_loadable).then_some(Self::NoSegments))
+        let mut loaded = object.elf().segments()?;
+        loaded.retain(|segment| segment.kind == PT_LOAD);
+        if loaded.is_empty() {
+            return Ok(Some(Self::NoSegments));
+        }
+        let mut needed = object.sections().iter().filter(|section| {
+            section.kind == SHT_PROGBITS && section.is_allocated() && section.span.size > 0
+        });
+        let unloaded = needed
+            .find(|section| !loaded.iter().any(|segment| segment.span.encloses(section.span)));
+        Ok(unloaded.map(|section| Self::Unloaded(String::from_utf8_lossy(section.name).into())))
     }
 
     /// The flaws of a linked object's symbols as a whole. HIP defines no symbol of its own.
@@ -202,6 +213,7 @@ impl fmt::Display for Flaw {
             Self::Relocatable => f.write_str("it is relocatable, and HIP loads only linked code"),
             Self::FileType => f.write_str("its ELF type is not that of linked code"),
             Self::NoSegments => f.write_str("it has no segment to load"),
+            Self::Unloaded(section) => write!(f, "its section {section} is in no segment to load"),
             Self::NoMetadata => f.write_str("there is no metadata note"),
             Self::NoMetadataVersion => f.write_str("its metadata has no amdhsa.version"),
             Self::UndefinedSymbol(name) => write!(f, "the symbol {name} is undefined"),

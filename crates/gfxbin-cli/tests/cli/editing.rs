@@ -144,6 +144,20 @@ fn an_edit_that_loses_a_wait_is_refused() {
     edit(&sandbox, editor, &format!("{SAXPY} -o a.so --force")).ok();
 }
 
+#[cfg(unix)]
+#[test]
+fn an_edit_that_uses_scratch_must_ask_for_some() {
+    let sandbox = Sandbox::new();
+    let attempt = |editor: &str| edit(&sandbox, editor, &format!("{SAXPY} -o a.so"));
+    let store = inserting("scratch_store_dword off, v0, off");
+    attempt(&store).says(2, "raise .amdhsa_private_segment_fixed_size");
+    let sized =
+        format!("{store} -e ';s/private_segment_fixed_size 0/private_segment_fixed_size 4/'");
+    attempt(&sized).says(2, "enable its private segment");
+    attempt(&format!("{sized} -e ';s/enable_private_segment 0/enable_private_segment 1/'")).ok();
+    assert_eq!(saxpy_figure(&sandbox, "a.so", "scratch"), "4");
+}
+
 /// Two kernels in `two.co`, the first with launch bounds.
 #[cfg(unix)]
 fn with_two_kernels() -> Sandbox {

@@ -54,6 +54,14 @@ impl Amendment {
         let before = NamedRegisters::of_kernel(old.object, name)?;
         let after = NamedRegisters::of_kernel(new.object, name)?;
 
+        // How much scratch memory the code needs is not known, so that cannot follow it.
+        if let Some(remedy) = scratch_remedy(after, &descriptor)
+            && scratch_remedy(before, &old_descriptor).is_none()
+        {
+            let cause = "the code uses scratch memory, and the kernel has none";
+            return Err(Error::invalid(format_args!("{cause}; {remedy}")));
+        }
+
         let mut amendment = Self { descriptor, metadata: Vec::new() };
         amendment.follow_settings(&old_descriptor);
         let was_lowered = descriptor.vgprs() < old_descriptor.vgprs();
@@ -140,6 +148,22 @@ impl Amendment {
             .copy_from_slice(&linked.descriptor.to_bytes()[Descriptor::ENTRY_OFFSET]);
         code[place.offset as usize..place.end() as usize].copy_from_slice(&bytes);
         Ok(())
+    }
+}
+
+/// What to change in `descriptor`, if it does not provide the scratch memory that the code uses.
+fn scratch_remedy(named: NamedRegisters, descriptor: &Descriptor) -> Option<&'static str> {
+    let has = |field| descriptor.get(field) > 0;
+    if !named.has_scratch {
+        None
+    } else if !has(Field::PrivateSegmentFixedSize) && !has(Field::UsesDynamicStack) {
+        Some("raise .amdhsa_private_segment_fixed_size")
+    } else if !has(Field::EnablePrivateSegment)
+        && !has(Field::SystemSgprPrivateSegmentWavefrontOffset)
+    {
+        Some("enable its private segment in the descriptor")
+    } else {
+        None
     }
 }
 

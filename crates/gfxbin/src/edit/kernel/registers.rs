@@ -1,4 +1,6 @@
-//! The registers that a kernel's instructions name.
+//! The registers that a kernel's instructions name, and whether they reach for scratch memory.
+
+use gfxbin_isa::Class;
 
 use crate::base::Result;
 use crate::code::{Callee, Graph, HighestRegisters, Program};
@@ -11,6 +13,7 @@ pub struct NamedRegisters {
     pub agprs: u64,
     pub sgprs: u64,
     pub has_vcc: bool,
+    pub has_scratch: bool,
 }
 
 impl NamedRegisters {
@@ -44,5 +47,6 @@ impl NamedRegisters {
         self.agprs = self.agprs.max(agprs);
         self.sgprs = self.sgprs.max(sgprs);
         self.has_vcc |= highest.has_vcc;
+        self.has_scratch |= graph.steps().iter().any(|step| step.class == Some(Class::Scratch));
     }
 }

@@ -58,7 +58,7 @@ pub fn kernel_page(kernel: &KernelDetails) -> String {
 pub fn explanations(walk: &Walk, filter: KernelFilter) -> Gathered<String> {
     let describe = |subject: &Subject, pages: &mut Vec<_>| pages.push(Page::of(subject));
     Gathered::of(explain::for_functions(walk, filter, describe), |pages| {
-        written(|out| write_each(out, pages, Extent::All))
+        written(|out| write_each(out, pages, Extent::ALL))
     })
 }
 

@@ -9,10 +9,10 @@ use gfxbin::{Results, Survey};
 use serde::Serialize;
 
 use crate::args::{Inputs, RowFormat};
-use crate::render;
 use crate::render::explain::{Extent, Overview, Page, dot, write_each};
 use crate::render::rows::Rows;
 use crate::render::text::list;
+use crate::render::{self, screen};
 use crate::run::{self, Run, Status};
 
 #[derive(clap::Args)]
@@ -63,9 +63,8 @@ impl Args {
                 return self.print(explain::for_functions(&walk, filter, draw), write_graphs);
             }
             let describe = |subject: &Subject, pages: &mut Vec<_>| pages.push(Page::of(subject));
-            let extent = if self.all { Extent::All } else { Extent::Screen };
             let pages = explain::for_functions(&walk, filter, describe);
-            return self.print(pages, |pages| write_pages(pages, extent));
+            return self.print(pages, |pages| write_pages(pages, self.all));
         };
         match self.rows.unwrap_or(RowKind::Functions) {
             RowKind::Functions => self.print_rows(explain::functions(&walk, filter), writer),
@@ -118,11 +117,12 @@ impl Args {
     }
 }
 
-fn write_pages(pages: &mut dyn Iterator<Item = Page>, extent: Extent) -> Result<()> {
+fn write_pages(pages: &mut dyn Iterator<Item = Page>, all: bool) -> Result<()> {
     let mut out = render::stdout();
-    match extent {
-        Extent::All => write_each(&mut out, pages, extent)?,
-        Extent::Screen => Overview::of(pages).write(&mut out)?,
+    if all {
+        write_each(&mut out, pages, Extent::ALL)?;
+    } else {
+        Overview::of(pages).write(&mut out, screen::terminal_lines())?;
     }
     Ok(out.flush()?)
 }

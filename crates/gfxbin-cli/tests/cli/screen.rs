@@ -236,6 +236,8 @@ mod terminal {
             "metadata old",
             "disasm a.whl",
             "disasm libdemo.so -t gfx942 --source",
+            "explain libdemo.so",
+            "explain libdemo.so -t gfx942 -k fir<144",
             "size a.whl --by file",
             "diff old new",
             "slim a.whl --keep gfx942 --dry-run",

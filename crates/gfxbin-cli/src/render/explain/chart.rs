@@ -7,7 +7,6 @@ use gfxbin::code::{Graph, Liveness, Spill};
 use crate::render::style::{self, paint};
 
 const MAX_COLUMNS: usize = 64;
-const ROWS: usize = 6;
 /// A cell that is filled by none to all of its eighths.
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const EIGHTHS: usize = BARS.len() - 1;
@@ -48,15 +47,15 @@ impl Chart {
         Some(Self { columns, first_address: graph.address(0), last_address })
     }
 
-    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(&self, out: &mut impl Write, rows: usize) -> io::Result<()> {
         let peak =
             usize::from(self.columns.iter().map(|column| column.registers).max().unwrap_or(0));
-        for row in (0..ROWS).rev() {
+        for row in (0..rows).rev() {
             let bars = self.line(|column| {
-                let height = (usize::from(column.registers) * ROWS * EIGHTHS).div_ceil(peak.max(1));
+                let height = (usize::from(column.registers) * rows * EIGHTHS).div_ceil(peak.max(1));
                 BARS[height.saturating_sub(row * EIGHTHS).min(EIGHTHS)]
             });
-            let label = if row + 1 == ROWS { peak.to_string() } else { String::new() };
+            let label = if row + 1 == rows { peak.to_string() } else { String::new() };
             writeln!(out, "{}{bars}", paint(style::DIM, format!("{label:>9} │")))?;
         }
         let depths = self.line(|column| match column.depth {

@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod dot;
+mod extent;
 mod overview;
 mod source;
 
@@ -17,38 +18,21 @@ use gfxbin::code::UnresolvedKind;
 use gfxbin::isa::Class;
 use gfxbin::plumbing::SpillSites;
 
+pub use extent::Extent;
 pub use overview::Overview;
 
 use super::advice::spill_counts;
 use super::details::{instruction_mix, write_field};
-use super::names;
 use super::style::{self, paint};
 use super::table::{Cell, Column, Table};
 use super::text::{or_dash, plural, printable};
+use super::{names, screen};
 use chart::Chart;
 use source::SourceFiles;
 
-/// The rows of each table on a page that is to fit a screen.
-const SCREEN_ROWS: usize = 6;
 /// Deeper loops are indented no further.
 const MAX_INDENT: usize = 16;
 const MAX_REGISTERS_WIDTH: usize = 30;
-
-/// How much is written.
-#[derive(Clone, Copy)]
-pub enum Extent {
-    Screen,
-    All,
-}
-
-impl Extent {
-    fn first<T>(self, rows: &[T]) -> &[T] {
-        match self {
-            Self::Screen => &rows[..rows.len().min(SCREEN_ROWS)],
-            Self::All => rows,
-        }
-    }
-}
 
 pub fn write_each(
     out: &mut impl Write,
@@ -101,9 +85,14 @@ impl Page {
             spill_table(extent.first(&function.spill_lines), sources).write(out)?;
             write_left_out(out, &function.spill_lines, extent)?;
         }
-        if let Some(chart) = self.chart.as_ref().filter(|_| function.peak_vgprs > 0) {
+        let Some(chart) = self.chart.as_ref().filter(|_| function.peak_vgprs > 0) else {
+            return Ok(());
+        };
+        if extent.chart_rows > 0 {
             write_heading(out, "live VGPRs")?;
-            chart.write(out)?;
+            chart.write(out, extent.chart_rows)?;
+        }
+        if extent.has_peak_values {
             write_heading(out, "what made the values at the peak")?;
             value_table(function, extent, sources).write(out)?;
             write_left_out(out, &function.peak_values, extent)?;
@@ -129,6 +118,7 @@ fn write_summary(out: &mut impl Write, page: &Page, extent: Extent) -> io::Resul
     let function = &page.explanation;
     let owner = &function.owner;
     let name = names::with_variant(&owner.name, function.variant.as_ref());
+    let name = if extent.has_whole_name { name } else { names::fit(&name, screen::width()) };
     writeln!(out, "{}", paint(style::HEADING, printable(&name)))?;
     write_field(out, "file", &owner.file)?;
     let kind = if function.is_kernel { "kernel" } else { "device function" };

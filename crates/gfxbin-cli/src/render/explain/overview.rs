@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::{Extent, Page, count, lane_spills, scratch_spills, write_each};
-use crate::render::names;
 use crate::render::style::{self, paint};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::{or_dash, plural};
+use crate::render::{names, screen};
 
 /// So few functions need no table, such as a kernel and its callee.
 const MOST_PAGES: usize = 2;
@@ -60,17 +60,36 @@ impl Overview {
         }
     }
 
-    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        if self.functions <= MOST_PAGES {
-            return write_each(out, &self.first, Extent::Screen);
+    /// The most that fits in `lines`, if there is such a limit.
+    pub fn write(&self, out: &mut impl Write, lines: Option<usize>) -> io::Result<()> {
+        let mut text = Vec::new();
+        for extent in [Extent::USUAL].into_iter().chain(Extent::SHORTER) {
+            text.clear();
+            self.write_pages(&mut text, extent)?;
+            if lines.is_none_or(|lines| screen::height_of(&text) <= lines) {
+                return out.write_all(&text);
+            }
+        }
+        if self.functions == 1 {
+            return out.write_all(&text);
         }
         table(&self.first).write(out)?;
+        write_hint(out, "--kernel and --target choose a function, and --all explains each")
+    }
+
+    fn write_pages(&self, out: &mut impl Write, extent: Extent) -> io::Result<()> {
+        let is_usual = extent == Extent::USUAL;
+        if self.functions <= MOST_PAGES {
+            write_each(out, &self.first, extent)?;
+            return if is_usual { Ok(()) } else { write_hint(out, "--all shows the rest") };
+        }
+        table(if is_usual { &self.first } else { extent.first(&self.first) }).write(out)?;
         writeln!(out)?;
         let pages = self.chosen();
-        write_each(out, pages.iter().copied(), Extent::Screen)?;
+        write_each(out, pages.iter().copied(), extent)?;
+        writeln!(out)?;
         let rest = plural(self.functions - pages.len(), "more function");
-        let line = format!("{rest}; --kernel and --target choose, and --all explains them");
-        writeln!(out, "\n{}", paint(style::DIM, line))
+        write_hint(out, &format!("{rest}; --kernel and --target choose, and --all explains them"))
     }
 
     /// The weightiest kernel, and a device function if that spills more.
@@ -81,6 +100,10 @@ impl Overview {
         });
         kernel.into_iter().chain(function).collect()
     }
+}
+
+fn write_hint(out: &mut impl Write, hint: &str) -> io::Result<()> {
+    writeln!(out, "{}", paint(style::DIM, hint))
 }
 
 fn table(pages: &[Page]) -> Table {

@@ -69,7 +69,9 @@ pub fn descriptors(source: &Bound<PyAny>, query: &Query) -> PyResult<Rows> {
 pub fn descriptor_text(source: &Bound<PyAny>, query: &Query) -> PyResult<String> {
     query.gather(source, |walk, filter| {
         let sources = gfxbin::plumbing::descriptor_sources(walk, filter);
-        Gathered::of(sources, |sources| Vec::from_iter(sources).join("\n"))
+        // Each is freed as it is appended, so only the whole takes fresh memory.
+        let join = |whole: String, source: String| whole + "\n" + &source;
+        Gathered::of(sources, |sources| sources.reduce(join).unwrap_or_default())
     })
 }
 

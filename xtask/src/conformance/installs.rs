@@ -42,7 +42,8 @@ const SLOW_CASES: &[Case] = &[
 
 /// A package gives the same verdict packed and unpacked, in a few lines.
 fn verdicts(context: &Context) -> Result<String> {
-    const MOST_LINES: usize = 20;
+    /// Off a terminal, up to eight libraries have their own four lines.
+    const MOST_LINES: usize = 8 * 4 + 4;
     let cases = [CASES, if context.full { SLOW_CASES } else { &[] }].concat();
     for [name, gpu, verdict, words] in &cases {
         let package = context.corpus.package(name)?;

@@ -26,10 +26,15 @@ pub struct Args {
     /// How many run at once
     #[arg(long, default_value_t = 2)]
     jobs: usize,
+
+    /// Do not learn from the values that the code compares. That finds fewer magic numbers, and
+    /// runs two to three times as many inputs
+    #[arg(long)]
+    no_trace_compares: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let fuzzer = build()?;
+    let fuzzer = build(&args)?;
     let chosen = PROPERTIES.iter().filter(|property| crate::is_chosen(property.name, &args.names));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs).build()?;
     let passed: Vec<bool> = pool.install(|| {
@@ -50,10 +55,11 @@ fn fuzz_and_print(fuzzer: &Path, property: &Property, args: &Args) -> bool {
 }
 
 /// Builds with overflow checks. Safe Rust needs no sanitizer, so the stable compiler will do.
-fn build() -> Result<PathBuf> {
+fn build(args: &Args) -> Result<PathBuf> {
     let flags = "fuzz build property --sanitizer none --debug-assertions --codegen-units 64 \
                  --features libfuzzer --target-dir target/fuzz";
     command("cargo", flags.split_whitespace())
+        .args(args.no_trace_compares.then_some("--no-trace-compares"))
         .env("CARGO_PROFILE_RELEASE_LTO", "off")
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "2")
         .env("CARGO_PROFILE_RELEASE_INCREMENTAL", "true")

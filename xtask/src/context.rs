@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -25,17 +25,13 @@ pub struct Context {
 impl Context {
     /// Uses the `prebuilt` command, or else builds one with `profile`.
     pub fn new(prebuilt: Option<&Path>, profile: &str, full: bool) -> Result<Self> {
-        let binary = match prebuilt {
-            Some(path) => std::path::absolute(path)?,
+        let built = match prebuilt {
+            Some(path) => path.to_owned(),
             None => tools::build_gfxbin(profile)?,
         };
-        Ok(Self {
-            binary,
-            profile: profile.to_owned(),
-            corpus: Corpus::fetch()?,
-            full,
-            scratch: tempfile::tempdir()?,
-        })
+        let scratch = tempfile::tempdir()?;
+        let binary = install(&built, scratch.path())?;
+        Ok(Self { binary, profile: profile.to_owned(), corpus: Corpus::fetch()?, full, scratch })
     }
 
     /// `gfxbin` with its first arguments.
@@ -59,6 +55,14 @@ impl Context {
     pub fn scratch(&self) -> Result<PathBuf> {
         Ok(tempfile::tempdir_in(&self.scratch)?.keep())
     }
+}
+
+/// Copies `program` into `directory`, as an installer does. Linux caches the linker's own output in
+/// smaller pages, so that would start more slowly than what users run.
+pub fn install(program: &Path, directory: &Path) -> Result<PathBuf> {
+    let copy = directory.join(program.file_name().context("the program has no name")?);
+    std::fs::copy(program, &copy).with_context(|| format!("copying {}", program.display()))?;
+    Ok(copy)
 }
 
 /// The rows of what a command prints with `--json`.

@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Benchmark, Reference, cub_code_object};
-use crate::context::Context;
+use crate::context::{Context, install};
 use crate::tools::{build_example, command, root};
 
 /// The library does the command's work but for the printing, so it may be slower only by noise.
 const MIN_RATIO: f64 = 1.0 / 1.1;
 
 pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
-    let count = build_example("count", &context.profile)?;
+    let count = install(&build_example("count", &context.profile)?, &context.scratch()?)?;
     let libdemo = root().join("examples/libdemo.so");
     let ggml = context.corpus.ggml()?;
     let cub = cub_code_object(context, "gfx942")?;

@@ -1,35 +1,42 @@
-//! `size`, `diff` and `report`, each against `gfxbin kernels` on the same input.
+//! `explain` and `verify --code`, on all of a library's code for one GPU.
 
-use std::ffi::OsStr;
+use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
+use gfxbin::Walk;
+use gfxbin::isa::Processor;
 
-use super::Benchmark;
+use super::{Benchmark, Reference};
+use crate::conformance::disasm::objdump_flags;
 use crate::context::Context;
+use crate::tools::{command, llvm};
 
 pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     let corpus = &context.corpus;
-    let out = context.scratch()?;
-    let page = out.join("report.html");
     let mut benchmarks = Vec::new();
-    for (input, path) in [
-        ("libdemo", crate::tools::root().join("examples/libdemo.so")),
-        ("ggml", corpus.ggml()?),
-        ("rocSPARSE", corpus.rocsparse()?),
-        ("XLA", corpus.xla()?),
-    ] {
-        let commands: [(&str, &[&OsStr]); 4] = [
-            ("size", &[]),
-            ("size --by template", &[]),
-            ("diff", &[path.as_ref()]),
-            ("report", &["-o".as_ref(), page.as_ref()]),
-        ];
-        for (command, last_arguments) in commands {
-            let mut ours = context.gfxbin_on(command, &path);
-            ours.args(last_arguments);
-            let name = format!("`{command}`, {input}");
-            benchmarks
-                .push(Benchmark::against_kernels(context, name, ours, &path).writing_to(&out));
+    for (input, library, gpu) in
+        [("cub", corpus.cub()?, "gfx942"), ("ggml", corpus.ggml()?, "gfx1100")]
+    {
+        let processor = Processor::named(gpu).context("an unknown processor")?;
+        // LLVM is given the code objects, while gfxbin has to find them.
+        let folder = context.scratch()?;
+        let mut files = Vec::new();
+        let mut flags = Vec::new();
+        for image in Walk::new([&library]).targets(gpu.parse()?).images() {
+            let image = image?;
+            let file = folder.join(files.len().to_string());
+            fs::write(&file, image.data()?)?;
+            flags = objdump_flags(processor, &image)?;
+            files.push(file);
+        }
+        anyhow::ensure!(!files.is_empty(), "{input} has no code for {gpu}");
+        for (job, target) in [("explain --json", 10.0), ("verify --code", 5.0)] {
+            let mut objdump = command(llvm(22, "llvm-objdump")?, &flags);
+            objdump.args(&files);
+            let ours = context.gfxbin_on(&format!("{job} --target {gpu}"), &library);
+            let reference = Reference::new("`llvm-objdump -d`", objdump);
+            let name = format!("`{job}`, {input}/{gpu}");
+            benchmarks.push(Benchmark::new(name, ours, reference, target));
         }
     }
     Ok(benchmarks)

@@ -56,7 +56,7 @@ pub(crate) use watcher::{Onlooker, Watcher};
 
 use self::reader::{Checks, ReadOptions};
 use self::results::Tally;
-use self::task::{Event, Payload, Step, Steps};
+use self::task::{AnyResult, Event, Steps, WalkStep};
 use self::walker::{Consumer, Scope, Walker, consumer};
 use crate::base::{Error, Location, Monitor, Result, parallel};
 use crate::image::{Image, ImageSet};
@@ -218,7 +218,7 @@ impl Walk {
         parallel::read_scoped(threads, steps, self.monitor.clone(), |events| {
             let mut tally = Tally::new(self.monitor.clone());
             let results = std::iter::from_fn(|| tally.next_result(events));
-            results.map(|result| result.map(Payload::open)).collect()
+            results.map(|result| result.map(AnyResult::open)).collect()
         })
     }
 
@@ -330,7 +330,7 @@ impl Walk {
     fn steps<'a>(
         &self,
         threads: usize,
-        watcher: Option<Arc<dyn Watcher<Payload>>>,
+        watcher: Option<Arc<dyn Watcher<AnyResult>>>,
         consume: Consumer<'a>,
     ) -> Steps<'a> {
         let watcher = watcher.or_else(|| Some(Arc::new(self.onlooker.clone()?)));
@@ -338,7 +338,7 @@ impl Walk {
         let consume = Arc::new(move |set: ImageSet| {
             let targets: Vec<_> = set.images().map(|image| image.target().cloned()).collect();
             let kept = targets.iter().filter(|target| filter.matches(target.as_ref())).count();
-            let mut steps = vec![Step::done(Event::Passed { targets, kept })];
+            let mut steps = vec![WalkStep::done(Event::Passed { targets, kept })];
             if kept > 0 || filter.is_empty() {
                 steps.extend(consume(set));
             }
@@ -350,7 +350,7 @@ impl Walk {
         let mut steps = Vec::new();
         for input in &self.inputs {
             steps.extend(walker.input(input, &mut seen));
-            steps.push(Step::done(Event::EndOfInput(input.to_string())));
+            steps.push(WalkStep::done(Event::EndOfInput(input.to_string())));
         }
         steps
     }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::Survey;
-use super::task::{Event, Payload, Steps};
+use super::task::{AnyResult, Event, Steps};
 use crate::base::parallel::Ordered;
 use crate::base::{Monitor, Result};
 
@@ -11,14 +11,14 @@ use crate::base::{Monitor, Result};
 pub struct Results<T> {
     events: Ordered<Event>,
     tally: Tally,
-    payloads: PhantomData<fn() -> T>,
+    kind: PhantomData<fn() -> T>,
 }
 
 impl<T: Send + 'static> Results<T> {
     /// `steps` must come from [`WalkWork<T>`](super::WalkWork).
     pub(super) fn new(threads: usize, steps: Steps<'static>, monitor: Monitor) -> Self {
         let events = Ordered::new(threads, steps, monitor.clone());
-        Self { events, tally: Tally::new(monitor), payloads: PhantomData }
+        Self { events, tally: Tally::new(monitor), kind: PhantomData }
     }
 
     /// What the walk has passed so far. It is complete once the iterator has ended.
@@ -31,7 +31,7 @@ impl<T: Send + 'static> Iterator for Results<T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        Some(self.tally.next_result(&mut self.events)?.map(Payload::open))
+        Some(self.tally.next_result(&mut self.events)?.map(AnyResult::open))
     }
 }
 
@@ -52,7 +52,7 @@ impl Tally {
     pub fn next_result(
         &mut self,
         events: &mut dyn Iterator<Item = Event>,
-    ) -> Option<Result<Payload>> {
+    ) -> Option<Result<AnyResult>> {
         for event in events {
             if let Some(result) = self.record(event) {
                 self.input_is_empty &= result.is_ok();
@@ -63,7 +63,7 @@ impl Tally {
     }
 
     /// Returns what the reader is to get of `event`.
-    fn record(&mut self, event: Event) -> Option<Result<Payload>> {
+    fn record(&mut self, event: Event) -> Option<Result<AnyResult>> {
         match event {
             Event::Result(result) => return Some(result),
             Event::EndOfFile(state) => return state.check().err().map(Err),

@@ -1,7 +1,7 @@
 //! The tasks of a walk, and what they tell its reader.
 //!
 //! The walker does not know the type of the results, or it would be compiled again for each. Only
-//! [`WalkWork`] makes a [`Payload`], and only the reader of that same type opens it.
+//! [`WalkWork`] makes a [`AnyResult`], and only the reader of that same type opens it.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -13,11 +13,11 @@ use crate::io::FileState;
 use crate::target::TargetId;
 
 /// A task, or something that one has to tell.
-pub(super) type Step<'a> = Work<'a, Event>;
-pub(super) type Steps<'a> = Vec<Step<'a>>;
+pub(super) type WalkStep<'a> = Work<'a, Event>;
+pub(super) type Steps<'a> = Vec<WalkStep<'a>>;
 
 pub(super) enum Event {
-    Result(Result<Payload>),
+    Result(Result<AnyResult>),
     /// An image set, with the target of each image and the number that the filter kept.
     Passed {
         targets: Vec<Option<TargetId>>,
@@ -29,16 +29,16 @@ pub(super) enum Event {
     EndOfInput(String),
 }
 
-impl Step<'_> {
+impl WalkStep<'_> {
     pub(super) fn error(error: Error) -> Self {
         Self::done(Event::Result(Err(error)))
     }
 }
 
 /// One result, on its way to the reader.
-pub(crate) struct Payload(Box<dyn Any + Send>);
+pub(crate) struct AnyResult(Box<dyn Any + Send>);
 
-impl Payload {
+impl AnyResult {
     pub(super) fn new<T: Send + 'static>(value: T) -> Self {
         Self(Box::new(value))
     }
@@ -49,17 +49,17 @@ impl Payload {
 }
 
 /// A step that leads to results of type `T`.
-pub(crate) struct WalkWork<'a, T>(Step<'a>, PhantomData<T>);
+pub(crate) struct WalkWork<'a, T>(WalkStep<'a>, PhantomData<T>);
 
 impl<'a, T: Send + 'static> WalkWork<'a, T> {
     /// A result for the walk's reader.
     pub fn ready(result: Result<T>) -> Self {
-        Self(Step::done(Event::Result(result.map(Payload::new))), PhantomData)
+        Self(WalkStep::done(Event::Result(result.map(AnyResult::new))), PhantomData)
     }
 
     /// A task that holds about `memory` bytes while it runs.
     pub fn task(memory: u64, run: impl FnOnce() -> Vec<Self> + Send + 'a) -> Self {
-        Self(Step::task(memory, || Self::steps(run())), PhantomData)
+        Self(WalkStep::task(memory, || Self::steps(run())), PhantomData)
     }
 
     pub(super) fn steps(work: Vec<Self>) -> Steps<'a> {

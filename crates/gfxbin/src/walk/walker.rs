@@ -12,7 +12,7 @@ use super::node::{Discovery, Node};
 use super::reader::{ReadOptions, SetReader, Sighting};
 use super::sniff::FileFormat;
 use super::solid::{Catalog, Solid};
-use super::task::{Event, Payload, Step, Steps, WalkWork};
+use super::task::{AnyResult, Event, Steps, WalkStep, WalkWork};
 use super::uri::{self, UriTarget};
 use super::{Input, Watcher, nested, thin};
 use crate::base::parallel::Meter;
@@ -34,7 +34,7 @@ pub(super) struct Walker<'a> {
     pub scope: Scope,
     /// What one decoder may use.
     pub threads: usize,
-    pub watcher: Option<Arc<dyn Watcher<Payload>>>,
+    pub watcher: Option<Arc<dyn Watcher<AnyResult>>>,
     pub consume: Consumer<'a>,
 }
 
@@ -165,7 +165,7 @@ impl<'a> Walker<'a> {
                         steps.push(self.later(0, |walker| Ok(walker.file_on_disk(file, state))));
                     }
                 }
-                Err(error) => steps.push(Step::error(error)),
+                Err(error) => steps.push(WalkStep::error(error)),
             }
         }
         steps
@@ -202,7 +202,7 @@ impl<'a> Walker<'a> {
         if let Some(state) = state
             && !steps.is_empty()
         {
-            steps.push(Step::done(Event::EndOfFile(state)));
+            steps.push(WalkStep::done(Event::EndOfFile(state)));
         }
         steps
     }
@@ -219,7 +219,7 @@ impl<'a> Walker<'a> {
                 let format = FileFormat::of(&file.data);
                 self.contents(file, format)
             }
-            Err(error) => vec![Step::error(error)],
+            Err(error) => vec![WalkStep::error(error)],
         }
     }
 
@@ -246,10 +246,10 @@ impl<'a> Walker<'a> {
     /// What the watcher, if there is one, says to `tell`.
     pub fn watch(
         &self,
-        tell: impl FnOnce(&dyn Watcher<Payload>) -> Option<Result<Payload>>,
+        tell: impl FnOnce(&dyn Watcher<AnyResult>) -> Option<Result<AnyResult>>,
     ) -> Steps<'a> {
         let told = self.watcher.as_deref().and_then(tell);
-        Vec::from_iter(told.map(Event::Result).map(Step::done))
+        Vec::from_iter(told.map(Event::Result).map(WalkStep::done))
     }
 
     fn archive(self: &Arc<Self>, archive: &Node, format: FileFormat) -> Steps<'a> {
@@ -288,7 +288,7 @@ impl<'a> Walker<'a> {
         }
         let inflated = file.inflate_file(codec)?;
         let mut steps = self.file(inflated.node);
-        steps.extend(inflated.failure.map(Step::error));
+        steps.extend(inflated.failure.map(WalkStep::error));
         Ok(steps)
     }
 
@@ -342,8 +342,8 @@ impl<'a> Walker<'a> {
     fn report(&self, sighting: Sighting) -> Steps<'a> {
         match sighting {
             Sighting::Set(set) => (self.consume)(set),
-            Sighting::Moved(moved) => vec![Step::done(Event::Moved(moved))],
-            Sighting::Damage(error) => vec![Step::error(error)],
+            Sighting::Moved(moved) => vec![WalkStep::done(Event::Moved(moved))],
+            Sighting::Damage(error) => vec![WalkStep::error(error)],
         }
     }
 
@@ -352,7 +352,7 @@ impl<'a> Walker<'a> {
         self: &Arc<Self>,
         memory: u64,
         step: impl FnOnce(&Arc<Self>) -> Result<Steps<'a>> + Send + 'a,
-    ) -> Step<'a> {
+    ) -> WalkStep<'a> {
         self.later_metered(memory, |walker, _| step(walker))
     }
 
@@ -361,10 +361,10 @@ impl<'a> Walker<'a> {
         self: &Arc<Self>,
         memory: u64,
         step: impl FnOnce(&Arc<Self>, &mut Meter) -> Result<Steps<'a>> + Send + 'a,
-    ) -> Step<'a> {
+    ) -> WalkStep<'a> {
         let walker = self.clone();
-        Step::metered(memory, move |meter| {
-            step(&walker, meter).unwrap_or_else(|error| vec![Step::error(error)])
+        WalkStep::metered(memory, move |meter| {
+            step(&walker, meter).unwrap_or_else(|error| vec![WalkStep::error(error)])
         })
     }
 }

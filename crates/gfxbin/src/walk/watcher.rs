@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::task::Payload;
+use super::task::AnyResult;
 use super::{FileFormat, Node};
 use crate::base::{Location, Result};
 
@@ -27,13 +27,13 @@ pub(crate) trait Watcher<T>: Send + Sync {
     }
 }
 
-impl<T: Send + 'static> Watcher<Payload> for Box<dyn Watcher<T>> {
-    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<Payload>> {
-        Some((**self).file(file, format)?.map(Payload::new))
+impl<T: Send + 'static> Watcher<AnyResult> for Box<dyn Watcher<T>> {
+    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<AnyResult>> {
+        Some((**self).file(file, format)?.map(AnyResult::new))
     }
 
-    fn link(&self, link: &Location, target: &str) -> Option<Result<Payload>> {
-        Some((**self).link(link, target)?.map(Payload::new))
+    fn link(&self, link: &Location, target: &str) -> Option<Result<AnyResult>> {
+        Some((**self).link(link, target)?.map(AnyResult::new))
     }
 
     fn needs_contents(&self, name: &str) -> bool {
@@ -47,8 +47,8 @@ pub(crate) trait Onlooker: Send + Sync {
     fn file(&self, file: &Node, format: FileFormat);
 }
 
-impl Watcher<Payload> for Arc<dyn Onlooker> {
-    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<Payload>> {
+impl Watcher<AnyResult> for Arc<dyn Onlooker> {
+    fn file(&self, file: &Node, format: FileFormat) -> Option<Result<AnyResult>> {
         Onlooker::file(&**self, file, format);
         None
     }

@@ -14,6 +14,7 @@ use crate::source::regions::{Region, Step};
 /// that it is exact, which takes far longer than a copy.
 pub type Spellings = Known<Spelling>;
 
+/// Packed, so that an entry with it takes 16 bytes.
 #[derive(Clone, Copy, Default)]
 #[repr(Rust, packed(2))]
 pub struct Spelling {

@@ -10,7 +10,7 @@ use crate::format::Format;
 use crate::format::archive::{Entry, EntryKind};
 use crate::io::Bytes;
 use crate::io::spool::SPOOL_IN_MEMORY;
-use crate::walk::task::{Step, Steps};
+use crate::walk::task::{Steps, WalkStep};
 use crate::walk::walker::Walker;
 use crate::walk::{FileFormat, Node};
 
@@ -56,7 +56,7 @@ impl<'a> Walker<'a> {
         self: &Arc<Self>,
         solid: Solid,
         catalog: Arc<Catalog>,
-    ) -> Step<'a> {
+    ) -> WalkStep<'a> {
         let size = solid.file.size();
         let task = self.later_metered(SPOOL_IN_MEMORY, move |walker, meter| {
             // In a plain archive, the work is in the tasks for the members.
@@ -87,7 +87,7 @@ impl<'a> Walker<'a> {
         // One temporary file is freed before the next is made.
         let waits = stream.has_spooled && matches!(pause, Ok(Pause::BeforeLargeMember));
         let next = match pause {
-            Err(error) => Step::error(error),
+            Err(error) => WalkStep::error(error),
             Ok(Pause::End) => self.later(0, |_| stream.entries.finish().map(|()| Vec::new())),
             Ok(_) => self.later(SPOOL_IN_MEMORY, |walker| Ok(walker.next_batch(stream))),
         };
@@ -167,10 +167,10 @@ impl<'a> Walker<'a> {
                 }
                 Found::Link(link, target) if self.scope.names(&link) => {
                     let cause = format_args!("it is a link to {target}; give that member instead");
-                    vec![Step::error(Error::invalid(cause).within(&link))]
+                    vec![WalkStep::error(Error::invalid(cause).within(&link))]
                 }
                 Found::Link(link, target) => self.watch(|watcher| watcher.link(&link, &target)),
-                Found::Damage(error) => vec![Step::error(error)],
+                Found::Damage(error) => vec![WalkStep::error(error)],
             });
         }
         steps

@@ -38,6 +38,11 @@ fn an_output_that_names_a_descriptor_goes_where_the_shell_has_sent_that() {
     let mut asm = sandbox.command("asm k.s --target gfx906 -o /dev/stdout");
     assert!(asm.stdout(log).status().unwrap().success());
     assert!(sandbox.read("log").starts_with(b"earlier\n\x7fELF"));
+
+    let mut slim = sandbox.command("slim libdemo.so --keep gfx942 -o /dev/stdout");
+    let empty = std::fs::File::create(sandbox.path("small.so")).unwrap();
+    assert!(slim.stdout(empty).status().unwrap().success());
+    assert_eq!(sandbox.run("ls small.so --json").ok().column("target"), ["gfx942"]);
 }
 
 #[test]

@@ -41,8 +41,8 @@ impl Output {
     fn open(path: &Path) -> io::Result<Self> {
         let existing = fs::metadata(path).ok();
         if is_stream(path, existing.as_ref()) {
-            // A shell may have redirected it to the end of a file.
-            let file = File::options().write(true).append(names_descriptor(path)).open(path)?;
+            let file = platform::standard_stream(path)
+                .unwrap_or_else(|| File::options().write(true).open(path))?;
             return Ok(Self { file, staged: None, destination: path.to_owned() });
         }
         let destination = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
@@ -86,16 +86,11 @@ impl Output {
     }
 }
 
-/// Whether `path` is no name of a regular file, but of a device, a pipe or an open descriptor.
+/// Whether `path` is no name of a regular file, but of a device, a pipe or a standard stream.
 pub(crate) fn is_stream(path: &Path, metadata: Option<&fs::Metadata>) -> bool {
     platform::is_device_name(path)
-        || names_descriptor(path)
+        || platform::standard_stream(path).is_some()
         || metadata.is_some_and(|metadata| !metadata.is_file())
-}
-
-fn names_descriptor(path: &Path) -> bool {
-    const NAMES: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
-    cfg!(unix) && NAMES.iter().any(|name| path.starts_with(name))
 }
 
 impl Write for Output {

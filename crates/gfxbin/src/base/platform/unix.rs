@@ -68,6 +68,24 @@ pub(crate) fn is_device_name(_: &Path) -> bool {
     false
 }
 
+/// The standard output or error, if `path` names it. Opened by that name, a file that the shell has
+/// redirected it to would be written from its start.
+#[cfg(feature = "files")]
+pub(crate) fn standard_stream(path: &Path) -> Option<io::Result<fs::File>> {
+    use std::os::fd::AsFd;
+
+    let copy = match path.to_str()? {
+        "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1" => {
+            io::stdout().as_fd().try_clone_to_owned()
+        }
+        "/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2" => {
+            io::stderr().as_fd().try_clone_to_owned()
+        }
+        _ => return None,
+    };
+    Some(copy.map(fs::File::from))
+}
+
 /// Gives `new` the name `destination`. Whoever reads the file that had it can go on reading.
 #[cfg(feature = "files")]
 pub(crate) fn rename_over(new: &Path, destination: &Path) -> io::Result<()> {

@@ -94,6 +94,12 @@ pub(crate) fn is_device_name(path: &Path) -> bool {
     matches!(prefix.kind(), Prefix::DeviceNS(_))
 }
 
+/// No path names one here.
+#[cfg(feature = "files")]
+pub(crate) fn standard_stream(_: &Path) -> Option<io::Result<fs::File>> {
+    None
+}
+
 /// Windows does not replace a file that is mapped, as an input is, or one that is read-only. But it
 /// lets such a file be renamed, and deletes it when its last reader is done.
 #[cfg(feature = "files")]

@@ -9,6 +9,7 @@ use super::stage::{Pending, Written};
 use super::{earlier, invalid_output, io_error_at};
 use crate::base::{Error, Result, Uri};
 use crate::io::Bytes;
+use crate::io::directory;
 use crate::io::output::is_stream;
 use crate::rewrite::engine::Engine;
 use crate::rewrite::package::part_of_image;
@@ -116,8 +117,16 @@ fn output_file(input: &Input, output: &Path) -> PathBuf {
         Input::Path(path) | Input::Uri(Uri::File { path, .. }) if names_directory(output) => {
             output.join(path.file_name().unwrap_or_default())
         }
+        // After `> FILE`, `/dev/stdout` leads to a file that can be read back, and has nothing to lose.
+        _ if is_stream(output, None) && output.metadata().is_ok_and(is_empty_file) => {
+            directory::canonical_or_given(output)
+        }
         _ => output.to_owned(),
     }
+}
+
+fn is_empty_file(metadata: fs::Metadata) -> bool {
+    metadata.is_file() && metadata.len() == 0
 }
 
 fn check_regular(output: &Path) -> Result<()> {

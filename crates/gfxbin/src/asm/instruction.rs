@@ -159,8 +159,10 @@ impl Assembler<'_> {
             Err(refusal) => self.encode_again(refusal, scanner)?,
         };
         scanner.seek(self.directive.start + assembled.len);
-        if let Some(warning) = &assembled.warning {
-            self.warn(self.error(warning));
+        match &assembled.warning {
+            Some(loss) if self.observer.hears_warnings() => self.warn(self.error(loss)),
+            Some(loss) => return Err(self.error(loss)),
+            None => {}
         }
         self.count_registers(assembled.next_free);
         self.before_instruction();

@@ -65,8 +65,8 @@ use sources::Sources;
 
 /// The code object that `source` describes, or all its errors.
 ///
-/// `.include` and `.incbin` read any file that the process can, and warnings are dropped.
-/// [`assemble_with`] can change both.
+/// `.include` and `.incbin` read any file that the process can. A value that its field cannot hold
+/// is an error, and other warnings are dropped. [`assemble_with`] can change all that.
 pub fn assemble(source: &str, options: &Options) -> Result<Vec<u8>, AssemblyError> {
     assemble_with(source.as_bytes(), options, &mut ())
 }

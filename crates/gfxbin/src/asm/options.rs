@@ -67,7 +67,7 @@ impl FromStr for Definition {
     }
 }
 
-/// Takes part in a run of the assembler. `()` is one that allows all and hears nothing.
+/// Takes part in a run of the assembler. `()` is one that allows any file and hears nothing.
 pub trait Observer {
     /// Is asked before a file that the source names is read. An error becomes a diagnostic there.
     fn check_include(&mut self, _path: &Path) -> Result<()> {
@@ -79,6 +79,16 @@ pub trait Observer {
 
     /// Gets each warning, also if there are errors.
     fn warning(&mut self, _warning: Diagnostic) {}
+
+    /// Whether anyone will see the warnings. If not, an instruction that cannot hold all that its
+    /// text says is an error.
+    fn hears_warnings(&self) -> bool {
+        true
+    }
 }
 
-impl Observer for () {}
+impl Observer for () {
+    fn hears_warnings(&self) -> bool {
+        false
+    }
+}

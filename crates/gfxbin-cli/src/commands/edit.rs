@@ -10,11 +10,13 @@ use gfxbin::asm::AssemblyError;
 use gfxbin::edit::kernel::{EditedKernel, KernelEdit};
 use gfxbin::edit::replace::{ReplaceOptions, ReplaceReport, WriteMode, check_replaceable};
 use gfxbin::plumbing::Guard;
+use gfxbin::source::Caveat;
 use gfxbin::{Bytes, ErrorKind};
 
 use super::replace::{print_summary, put_back};
-use crate::args::{Destination, Selection, explain_output_error};
+use crate::args::{Destination, RowFormat, Selection, explain_output_error};
 use crate::platform;
+use crate::render::rows::Rows;
 use crate::render::text::{plural, with_causes};
 use crate::render::{self, diagnostics};
 use crate::run::{self, Status, note};
@@ -38,12 +40,15 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     resume: Option<PathBuf>,
 
-    /// Go on although the new code fails a check
+    /// Go on although the new code fails a check, or --in-place drops debug information
     #[arg(short, long)]
     force: bool,
 
     #[command(flatten)]
     selection: Selection,
+
+    #[command(flatten)]
+    format: RowFormat,
 }
 
 impl Args {
@@ -57,15 +62,7 @@ impl Args {
             }
             edit => edit?,
         };
-        // What can be refused now is not refused after an hour's work.
-        check_replaceable(edit.image(), &mode).map_err(explain_output_error)?;
-        if let Some(text) = self.resume.as_deref() {
-            // An editor would offer an empty file instead.
-            fs::metadata(text).with_context(|| text.display().to_string())?;
-            if let WriteMode::CopyTo(output) = &mode {
-                Guard::new().reading([text]).check_not_read(output)?;
-            }
-        }
+        self.check_early(&edit, &mode)?;
         edit.caveats().iter().for_each(note);
 
         let file = match &self.resume {
@@ -91,9 +88,31 @@ impl Args {
         } else if self.resume.is_none() {
             fs::remove_file(&file).with_context(|| file.display().to_string())?;
         }
-        print_summary(&report, &mode)?;
-        print_changes(&edited)?;
+        if let Some(rows) = Rows::new(self.format) {
+            rows.write_all([&report])?;
+        } else {
+            print_summary(&report, &mode)?;
+            print_changes(&edited)?;
+        }
         Ok(Status::Done)
+    }
+
+    /// What can be refused now is not refused after an hour's work.
+    fn check_early(&self, edit: &KernelEdit, mode: &WriteMode) -> Result<()> {
+        check_replaceable(edit.image(), mode).map_err(explain_output_error)?;
+        let drops_dwarf = edit.caveats().iter().any(|caveat| matches!(caveat, Caveat::LeftOut(_)));
+        ensure!(
+            !drops_dwarf || *mode != WriteMode::InPlace || self.force,
+            "an edit drops the code object's debug information; write a copy with -o, or add --force"
+        );
+        if let Some(text) = self.resume.as_deref() {
+            // An editor would offer an empty file instead.
+            fs::metadata(text).with_context(|| text.display().to_string())?;
+            if let WriteMode::CopyTo(output) = mode {
+                Guard::new().reading([text]).check_not_read(output)?;
+            }
+        }
+        Ok(())
     }
 
     fn try_edit(

@@ -146,14 +146,33 @@ fn an_edit_that_loses_a_wait_is_refused() {
 
 #[cfg(unix)]
 #[test]
+fn an_edit_whose_instruction_would_lose_bits_is_refused() {
+    let sandbox = Sandbox::new();
+    edit(&sandbox, &inserting("s_nop 0x10000"), &format!("{SAXPY} -o a.so")).says(2, "0x10000");
+    let rows = edit(&sandbox, &inserting("s_nop 0"), &format!("{SAXPY} -o a.so --json")).ok();
+    assert_eq!(rows.column("target"), ["gfx942"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn debug_information_is_not_dropped_in_place_unless_forced() {
+    let sandbox = with_two_kernels();
+    sandbox.run("asm two.s -g --shared -o two.co").ok();
+    let args = "two.co -k free --in-place";
+    edit_file(&sandbox, &inserting("s_nop 0"), args).says(2, "debug information");
+    edit_file(&sandbox, &inserting("s_nop 0"), &format!("{args} --force")).ok();
+}
+
+#[cfg(unix)]
+#[test]
 fn an_edit_that_uses_scratch_must_ask_for_some() {
     let sandbox = Sandbox::new();
     let attempt = |editor: &str| edit(&sandbox, editor, &format!("{SAXPY} -o a.so"));
     let store = inserting("scratch_store_dword off, v0, off");
-    attempt(&store).says(2, "raise .amdhsa_private_segment_fixed_size");
+    attempt(&store).says(2, "set .amdhsa_private_segment_fixed_size and");
     let sized =
         format!("{store} -e ';s/private_segment_fixed_size 0/private_segment_fixed_size 4/'");
-    attempt(&sized).says(2, "enable its private segment");
+    attempt(&sized).says(2, "set .amdhsa_enable_private_segment");
     attempt(&format!("{sized} -e ';s/enable_private_segment 0/enable_private_segment 1/'")).ok();
     assert_eq!(saxpy_figure(&sandbox, "a.so", "scratch"), "4");
 }

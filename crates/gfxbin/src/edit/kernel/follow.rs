@@ -152,19 +152,19 @@ impl Amendment {
 }
 
 /// What to change in `descriptor`, if it does not provide the scratch memory that the code uses.
-fn scratch_remedy(named: NamedRegisters, descriptor: &Descriptor) -> Option<&'static str> {
-    let has = |field| descriptor.get(field) > 0;
-    if !named.has_scratch {
-        None
-    } else if !has(Field::PrivateSegmentFixedSize) && !has(Field::UsesDynamicStack) {
-        Some("raise .amdhsa_private_segment_fixed_size")
-    } else if !has(Field::EnablePrivateSegment)
-        && !has(Field::SystemSgprPrivateSegmentWavefrontOffset)
-    {
-        Some("enable its private segment in the descriptor")
-    } else {
-        None
-    }
+fn scratch_remedy(named: NamedRegisters, descriptor: &Descriptor) -> Option<String> {
+    const SWITCHES: [Field; 3] = [
+        Field::EnablePrivateSegment,
+        Field::SystemSgprPrivateSegmentWavefrontOffset,
+        Field::UserSgprFlatScratchInit,
+    ];
+    let is_unset = |field: &Field| descriptor.get(*field) == 0;
+    let size = Some(Field::PrivateSegmentFixedSize).filter(|_| is_unset(&Field::UsesDynamicStack));
+    let switches = SWITCHES.into_iter().filter(|field| field.is_on(descriptor.processor()));
+    let unset = size.into_iter().chain(switches).filter(is_unset);
+    let directives = Vec::from_iter(unset.map(|field| format!(".amdhsa_{}", field.name())));
+    (named.has_scratch && !directives.is_empty())
+        .then(|| format!("set {}", directives.join(" and ")))
 }
 
 pub fn kernel_is_gone() -> Error {

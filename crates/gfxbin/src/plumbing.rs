@@ -2,7 +2,9 @@
 //! for the stand-ins of other tools, and the parts of a safe write. It may change in any release.
 
 pub use crate::analysis::descriptors::descriptor_sources;
-pub use crate::analysis::details::{ArgumentRow, KernelDetails, kernel_details};
+pub use crate::analysis::details::{
+    ArgumentRow, KernelDetails, KernelMatch, kernel_details, kernel_matches,
+};
 pub use crate::analysis::diff::code::{CodePair, code as code_pairs};
 pub use crate::analysis::metadata::map_metadata;
 pub use crate::analysis::occupancy::Misfit;

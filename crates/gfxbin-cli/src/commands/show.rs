@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use gfxbin::Variant;
 use gfxbin::analysis::KernelRow;
-use gfxbin::plumbing::KernelDetails;
+use gfxbin::plumbing::{KernelDetails, KernelMatch, kernel_details, kernel_matches};
+use gfxbin::{Results, Variant};
 
 use crate::args::{Conditions, Inputs, LaunchArgs, Length, RowFormat};
 use crate::render::details::{write_kernel, write_particulars, write_summary};
@@ -45,13 +45,38 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let selection = &self.inputs.selection;
         let walk = self.inputs.walk()?;
-        let mut results = gfxbin::plumbing::kernel_details(&walk, self.launch.query(selection));
+        let query = self.launch.query(selection);
+        match self.length.for_format(self.format).anywhere() {
+            Some(lines) => self.print(
+                kernel_matches(&walk, query),
+                |it| &it.row,
+                |matches| print_best(matches, selection.kernels().texts(), lines),
+            ),
+            None => self.print(
+                kernel_details(&walk, query),
+                |it| &it.row,
+                |matches| match Rows::new(self.format) {
+                    Some(writer) => writer.write_all(matches).map(drop),
+                    None => print_all(matches),
+                },
+            ),
+        }
+    }
+
+    /// Gives `write` the kernels that meet the conditions.
+    fn print<T: Send + 'static>(
+        &self,
+        mut results: Results<Vec<T>>,
+        row_of: fn(&T) -> &KernelRow,
+        write: impl FnOnce(&mut dyn Iterator<Item = T>) -> Result<()>,
+    ) -> Result<Status> {
         let mut run = Run::default();
         let mut selected = 0;
         let mut kept_any = false;
         let matches = run.report_errors(&mut results).flatten().inspect(|_| selected += 1);
-        let matches = matches.filter(|kernel| self.conditions.hold_for(&kernel.row));
-        self.print(matches.inspect(|_| kept_any = true))?;
+        let matches = matches.filter(|kernel| self.conditions.hold_for(row_of(kernel)));
+        write(&mut matches.inspect(|_| kept_any = true))?;
+        let selection = &self.inputs.selection;
         let status = run.finish_noting(results.survey(), selection, selected > 0, |images| {
             format!("no kernels in {images}")
         })?;
@@ -61,40 +86,25 @@ impl Args {
         }
         Ok(status)
     }
-
-    fn print(&self, matches: impl Iterator<Item = KernelDetails>) -> Result<()> {
-        if let Some(writer) = Rows::new(self.format) {
-            writer.write_all(matches)?;
-            return Ok(());
-        }
-        let mut out = render::stdout();
-        match self.length.anywhere() {
-            Some(lines) => {
-                write_best(&mut out, matches, self.inputs.selection.kernels().texts(), lines)?
-            }
-            None => write_all(&mut out, matches)?,
-        }
-        Ok(out.flush()?)
-    }
 }
 
-fn write_all(out: &mut impl Write, matches: impl Iterator<Item = KernelDetails>) -> io::Result<()> {
+fn print_all(matches: impl Iterator<Item = KernelDetails>) -> Result<()> {
+    let mut out = render::stdout();
     for (index, kernel) in matches.enumerate() {
         if index > 0 {
             writeln!(out)?;
         }
-        write_kernel(out, &kernel)?;
+        write_kernel(&mut out, &kernel)?;
     }
-    Ok(())
+    Ok(out.flush()?)
 }
 
 /// Shows the first kernel that one of `texts` names exactly, or else the first, and lists others.
-fn write_best(
-    out: &mut impl Write,
-    mut matches: impl Iterator<Item = KernelDetails>,
+fn print_best(
+    mut matches: impl Iterator<Item = KernelMatch>,
     texts: &[String],
     lines: usize,
-) -> io::Result<()> {
+) -> Result<()> {
     let Some(mut best) = matches.next() else { return Ok(()) };
     let mut is_settled = texts.is_empty() || is_named_exactly(&best.row, texts);
     let mut listed = Vec::new();
@@ -109,7 +119,8 @@ fn write_best(
             listed.push(other.row);
         }
     }
-    let page = page(&best, lines - if other_count > 0 { 2 } else { 0 })?;
+    let page = page(&best.details()?, lines - if other_count > 0 { 2 } else { 0 })?;
+    let mut out = render::stdout();
     out.write_all(&page)?;
     if other_count > 0 {
         writeln!(
@@ -118,9 +129,9 @@ fn write_best(
         )?;
         let mut others = kernels::table(listed.into_iter());
         others.cut(lines.saturating_sub(screen::height_of(&page) + 2));
-        others.write(out)?;
+        others.write(&mut out)?;
     }
-    Ok(())
+    Ok(out.flush()?)
 }
 
 /// The fullest page that fits in `lines`, or else the shortest.

@@ -418,6 +418,38 @@ fn limits_hold_for_kernels_that_have_not_changed() {
 }
 
 #[test]
+fn a_limit_is_not_met_by_a_figure_that_is_only_a_bound() {
+    let argument = json!({".offset": 0, ".size": 4, ".value_kind": "dynamic_shared_pointer"});
+    let sandbox = builds(&[("k", json!({".args": [argument]}))], &[]);
+    sandbox.run("diff old old --min-occupancy 1").ok();
+    sandbox.run("diff old old --min-occupancy 2").says(2, "`launch_lds` is missing");
+    for (flags, status) in [("--csv", 2), ("--json --launch-lds 64", 0)] {
+        let rows = sandbox.run(&format!("kernels old {flags}")).ok().stdout;
+        std::fs::write(sandbox.path("rows"), rows).unwrap();
+        sandbox.run("diff rows rows --min-occupancy 2").says(status, "");
+    }
+
+    let uncounted = json!({".private_segment_fixed_size": 8, ".vgpr_spill_count": null});
+    let sandbox = builds(&[("k", uncounted)], &[]);
+    sandbox.run("diff old old --check").ok();
+    sandbox.run("diff old old --max-spills 0").says(2, "`vgpr_spills` is missing");
+}
+
+#[test]
+fn waves_that_go_to_more_lds_are_no_trade() {
+    let with_less_lds = |old_lds: u64| {
+        let sandbox = edited_baseline(|row| {
+            row["occupancy"] = json!(row["occupancy"].as_u64().unwrap() + 1);
+            row["sgpr_spills"] = json!(row["sgpr_spills"].as_u64().unwrap() + 1);
+            row["lds"] = json!(row["lds"].as_u64().unwrap().min(old_lds));
+        });
+        sandbox.run("diff saved libdemo.so --check")
+    };
+    with_less_lds(u64::MAX).ok();
+    with_less_lds(0).says(1, "");
+}
+
+#[test]
 fn the_same_means_the_same_code() {
     let starting_with =
         |word| CodeObject::new("gfx906").kernel("k", json!({})).starting_with(&[word]).build();

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::kernels::RowMaker;
 use super::spilling::{SpillFinder, Spilling};
-use super::{Demand, KernelQuery, KernelRow, Saving};
-use crate::base::Result;
+use super::{Demand, KernelQuery, KernelRow, Launch, Saving};
+use crate::base::{Error, Result};
 use crate::code::{Function, Mix, Program};
 use crate::code_object::{CodeObject, Kernel};
 use crate::image::Image;
@@ -82,14 +82,50 @@ impl From<hsa::Argument<'_>> for ArgumentRow {
 /// The details of the kernels that the query keeps, image by image.
 pub fn kernel_details(walk: &Walk, query: impl Into<KernelQuery>) -> Results<Vec<KernelDetails>> {
     let query = query.into();
-    walk.stream_images(move |image| read(image, &query))
+    walk.stream_images(move |image| {
+        let filter = query.filter.for_image(image);
+        read(image, query.launch, |name| filter.matches(name))
+    })
 }
 
-fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
+/// A kernel whose details, which take far longer than its row, are not worked out yet.
+#[derive(Clone, Debug)]
+pub struct KernelMatch {
+    /// What [`kernels`](super::kernels()) says of it.
+    pub row: KernelRow,
+    image: Image,
+    launch: Launch,
+}
+
+/// The kernels that the query keeps, image by image.
+pub fn kernel_matches(walk: &Walk, query: KernelQuery) -> Results<Vec<KernelMatch>> {
+    let KernelQuery { filter, launch } = query;
+    walk.stream_images(move |image| {
+        let rows = KernelRow::read(image, &filter, launch)?.into_iter();
+        Ok(rows.map(|row| KernelMatch { row, image: image.clone(), launch }).collect())
+    })
+}
+
+impl KernelMatch {
+    /// What [`kernel_details`] says of it.
+    pub fn details(&self) -> Result<KernelDetails> {
+        let namesakes = read(&self.image, self.launch, |name| name == self.row.name);
+        let details = namesakes.and_then(|all| {
+            let own = all.into_iter().find(|kernel| kernel.row == self.row);
+            own.ok_or_else(|| Error::invalid("the kernel has changed since it was listed"))
+        });
+        details.map_err(|error| error.within(self.image.location()))
+    }
+}
+
+fn read(
+    image: &Image,
+    launch: Launch,
+    is_kept: impl Fn(&str) -> bool,
+) -> Result<Vec<KernelDetails>> {
     let Some(object) = image.code_object()? else { return Ok(Vec::new()) };
     let all_kernels = object.kernels()?;
-    let filter = query.filter.for_image(image);
-    let kernels = Vec::from_iter(all_kernels.iter().filter(|kernel| filter.matches(&kernel.name)));
+    let kernels = Vec::from_iter(all_kernels.iter().filter(|kernel| is_kept(&kernel.name)));
     if kernels.is_empty() {
         return Ok(Vec::new());
     }
@@ -102,7 +138,7 @@ fn read(image: &Image, query: &KernelQuery) -> Result<Vec<KernelDetails>> {
         }
     }
 
-    let maker = RowMaker::new(image, &object, query.launch);
+    let maker = RowMaker::new(image, &object, launch);
     let mut details = Vec::with_capacity(kernels.len());
     let mut finder = SpillFinder::new(Program::of(&object, object.functions_of(&all_kernels)?));
     for kernel in kernels {

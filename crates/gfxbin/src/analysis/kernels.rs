@@ -69,7 +69,7 @@ impl KernelRow {
         Self::read(image, filter, Launch::default())
     }
 
-    fn read(image: &Image, filter: &KernelFilter, launch: Launch) -> Result<Vec<Self>> {
+    pub(super) fn read(image: &Image, filter: &KernelFilter, launch: Launch) -> Result<Vec<Self>> {
         let Some(object) = image.code_object()? else { return Ok(Vec::new()) };
         let kernels = object.kernels().map_err(|error| error.within(image.location()))?;
         let maker = RowMaker::new(image, &object, launch);
@@ -103,21 +103,11 @@ impl<'a> RowMaker<'a> {
 
     pub fn row(&self, kernel: &Kernel) -> KernelRow {
         let demand = self.demand(kernel);
-        let mut row = self.row_for(kernel, demand.as_ref());
-        row.occupancy_is_upper_bound = row.launch_lds.is_none()
-            && row.occupancy.is_some_and(|waves| waves > 0)
-            && demand.is_some_and(|demand| self.gets_lds_at_launch(kernel, &demand));
-        row
-    }
-
-    /// The row without `occupancy_is_upper_bound`, which may take a search of the instructions.
-    pub fn figures(&self, kernel: &Kernel) -> KernelRow {
-        self.row_for(kernel, self.demand(kernel).as_ref())
-    }
-
-    fn row_for(&self, kernel: &Kernel, demand: Option<&Demand>) -> KernelRow {
         let launch = self.launch(kernel);
-        let occupancy = demand.map(Demand::occupancy);
+        let occupancy = demand.as_ref().map(Demand::occupancy);
+        let occupancy_is_upper_bound = launch.lds.is_none()
+            && occupancy.is_some_and(|occupancy| occupancy.waves > 0)
+            && demand.is_some_and(|demand| self.gets_lds_at_launch(kernel, &demand));
         KernelRow {
             file: self.place.file.clone(),
             target: self.image.target().cloned(),
@@ -129,7 +119,7 @@ impl<'a> RowMaker<'a> {
             uri: self.place.uri.clone(),
             launch_lds: launch.lds,
             launch_workgroup_size: launch.workgroup_size,
-            occupancy_is_upper_bound: false,
+            occupancy_is_upper_bound,
             variant: self.image.variant().cloned(),
         }
     }

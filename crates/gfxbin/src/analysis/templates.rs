@@ -74,6 +74,7 @@ fn highest(a: &Resources, b: &Resources) -> Resources {
         dynamic_stack: a.dynamic_stack || b.dynamic_stack,
         dynamic_lds: a.dynamic_lds || b.dynamic_lds,
         descriptor_only: a.descriptor_only && b.descriptor_only,
+        states_spills: a.states_spills && b.states_spills,
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Resources {
     /// Whether no metadata describes the kernel. The figures are then what its descriptor
     /// reserves, and AGPRs and spills are not known: see [`Resources::if_stated`].
     pub descriptor_only: bool,
+    /// Whether the metadata has the count of spilled vector registers. PAL's never does.
+    pub(crate) states_spills: bool,
 }
 
 impl Resources {
@@ -56,6 +58,12 @@ impl Resources {
     /// A count of AGPRs or spills, or `None` if there is no metadata to state it.
     pub fn if_stated(&self, count: u64) -> Option<u64> {
         (!self.descriptor_only).then_some(count)
+    }
+
+    /// Whether there is scratch memory that may hold spills which no figure counts.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn may_hide_spills(&self) -> bool {
+        !self.states_spills && self.scratch.is_some_and(|bytes| bytes > 0)
     }
 
     /// Whether any register is spilled.

@@ -90,6 +90,8 @@ pub(super) struct BaselineRow<'a> {
     pub limited_by: Option<String>,
     #[serde(default)]
     dynamic_stack: Option<bool>,
+    #[serde(default)]
+    pub occupancy_is_upper_bound: Option<bool>,
     #[serde(flatten)]
     saved: SavedFigures,
 }
@@ -297,7 +299,9 @@ fn value_of(key: &str, cell: &str) -> Value {
             formula.unwrap_or(cell).into()
         }
         _ if cell.is_empty() => Value::Null,
-        "dynamic_stack" => cell.to_ascii_lowercase().parse().unwrap_or_else(|_| cell.into()),
+        "dynamic_stack" | "occupancy_is_upper_bound" => {
+            cell.to_ascii_lowercase().parse().unwrap_or_else(|_| cell.into())
+        }
         _ => cell.into(),
     }
 }

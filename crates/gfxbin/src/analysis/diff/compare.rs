@@ -82,7 +82,7 @@ impl Comparison<'_, '_> {
             self.diff.same_code += usize::from(same_code.is_some());
         }
         let regressions = self.policy.judge(Some(&old), &new);
-        let missing_keys = self.policy.missing_keys(Some(&old), &new);
+        let missing_keys = self.policy.missing_keys(Some(&old), &new, pair.new.record);
         if is_unchanged && regressions.is_empty() && missing_keys.is_empty() {
             return;
         }
@@ -139,7 +139,7 @@ impl Comparison<'_, '_> {
             new: Some(new),
             ..KernelChange::of(entry, Change::Added)
         };
-        self.push(kernel, &self.policy.missing_keys(None, &new));
+        self.push(kernel, &self.policy.missing_keys(None, &new, entry.record));
     }
 
     fn push(&mut self, mut kernel: KernelChange, missing_keys: &[&'static str]) {

@@ -29,6 +29,8 @@ pub(super) struct Record {
     /// A baseline has none.
     pub fingerprint: Option<u64>,
     pub is_limited_by_vgprs: bool,
+    pub may_hide_spills: bool,
+    pub occupancy_is_upper_bound: bool,
     /// Whether it is a row of a baseline in the first format.
     pub is_first_format: bool,
 }
@@ -218,6 +220,7 @@ impl Inventory {
         format.read(data, |row| {
             let record = Record {
                 figures: row.figures(),
+                occupancy_is_upper_bound: row.occupancy_is_upper_bound == Some(true),
                 is_limited_by_vgprs: row.limited_by.as_deref() == Some("vgprs"),
                 is_first_format: row.is_first_format(),
                 ..Record::default()
@@ -338,11 +341,13 @@ impl ImageKernels {
         let mut fingerprints = Fingerprints::new(&object, &kernels)?;
         let maker = RowMaker::new(image, &object, Launch::default());
         let kernels = kernels.iter().map(|kernel| {
-            let row = maker.figures(kernel);
+            let row = maker.row(kernel);
             let record = Record {
                 figures: Figures::from(&row),
                 fingerprint: fingerprints.of(kernel),
                 is_limited_by_vgprs: row.limited_by == Some(Limiter::Vgprs),
+                may_hide_spills: row.resources.may_hide_spills(),
+                occupancy_is_upper_bound: row.occupancy_is_upper_bound,
                 ..Record::default()
             };
             NamedRecord { name: row.name, record }

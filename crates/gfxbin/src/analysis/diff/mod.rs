@@ -174,7 +174,9 @@ impl KernelChange {
     #[doc(hidden)]
     pub fn trades_waves_for_spills(&self) -> bool {
         let still_fits = self.new.is_some_and(|new| new.occupancy != Some(0));
-        still_fits && self.growth(Figure::Occupancy) < 0 && self.growth(Figure::Spills) < 0
+        let is_cure =
+            self.old.zip(self.new).is_some_and(|(old, new)| policy::cures_spills(&old, &new));
+        still_fits && self.growth(Figure::Occupancy) < 0 && is_cure
     }
 
     /// Like [`KernelChange::growth`], but a new kernel starts from nothing.

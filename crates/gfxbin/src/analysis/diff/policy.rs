@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::inventory::Record;
 use super::{Figure, Figures, ignore};
 use crate::base::{Error, Location, Result};
 use crate::io::Bytes;
@@ -93,9 +94,7 @@ impl Policy {
         }
         let lost_waves = -growth(Figure::Occupancy);
         let no_longer_fits = lost_waves > 0 && new.occupancy == Some(0);
-        // Giving up waves for registers is how spills are cured.
-        let spills_less = growth(Figure::Spills) < 0;
-        if no_longer_fits || (lost_waves > self.occupancy.into() && !spills_less) {
+        if no_longer_fits || (lost_waves > self.occupancy.into() && !cures_spills(old, new)) {
             regressions.push(Regression::Occupancy);
         }
         if growth(Figure::DynamicStack) > 0 {
@@ -105,13 +104,20 @@ impl Policy {
     }
 
     /// The keys of the figures that [`Policy::judge`] needs of these, and does not get.
-    pub(super) fn missing_keys(&self, old: Option<&Figures>, new: &Figures) -> Vec<&'static str> {
+    /// `record` is the kernel that `new` is of.
+    pub(super) fn missing_keys(
+        &self,
+        old: Option<&Figures>,
+        new: &Figures,
+        record: &Record,
+    ) -> Vec<&'static str> {
         let old = old.unwrap_or(new);
         let mut keys = Vec::new();
 
         let has_only_descriptor = old.are_a_descriptors() && new.are_a_descriptors();
         let needs_spills = !has_only_descriptor || self.max_spills.is_some();
-        if needs_spills && (old.lacks(Figure::VgprSpills) || new.lacks(Figure::VgprSpills)) {
+        let lacks_count = old.lacks(Figure::VgprSpills) || new.lacks(Figure::VgprSpills);
+        if (needs_spills && lacks_count) || (self.max_spills.is_some() && record.may_hide_spills) {
             keys.push("vgpr_spills");
         }
         if needs_spills && (old.lacks(Figure::SgprSpills) || new.lacks(Figure::SgprSpills)) {
@@ -131,8 +137,18 @@ impl Policy {
         if is_missing(old.occupancy, new.occupancy, needs_occupancy) {
             keys.push("occupancy");
         }
+        // Any launch that fits has one wave.
+        if record.occupancy_is_upper_bound && self.min_occupancy.is_some_and(|waves| waves > 1) {
+            keys.push("launch_lds");
+        }
         keys
     }
+}
+
+/// Whether lost waves are the price of fewer spills. Those that went to more LDS alone are not.
+pub(super) fn cures_spills(old: &Figures, new: &Figures) -> bool {
+    let growth = |figure: Figure| figure.growth(Some(old), Some(new));
+    growth(Figure::Spills) < 0 && (growth(Figure::Lds) <= 0 || growth(Figure::Vgprs) > 0)
 }
 
 /// False unless both are known.

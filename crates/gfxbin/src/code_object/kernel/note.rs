@@ -83,7 +83,10 @@ fn read_kernel<'a>(
             (b".vgpr_count", Token::Uint(n)) => resources.vgprs = Some(n),
             (b".agpr_count", Token::Uint(n)) => resources.agprs = n,
             (b".sgpr_count", Token::Uint(n)) => resources.sgprs = Some(n),
-            (b".vgpr_spill_count", Token::Uint(n)) => resources.vgpr_spills = n,
+            (b".vgpr_spill_count", Token::Uint(n)) => {
+                resources.vgpr_spills = n;
+                resources.states_spills = true;
+            }
             (b".sgpr_spill_count", Token::Uint(n)) => resources.sgpr_spills = n,
             (b".private_segment_fixed_size", Token::Uint(n)) => resources.scratch = Some(n),
             (b".group_segment_fixed_size", Token::Uint(n)) => resources.lds = Some(n),

@@ -316,7 +316,12 @@ fn what_is_not_covered_is_said() {
     };
     assert_eq!(notes("gfx942"), "");
     assert_eq!(notes("gfx1100"), "wait states were not checked: gfx1100 is not covered");
-    assert_eq!(notes("gfx803"), "waits and wait states were not checked: gfx803 is not covered");
+    assert_eq!(notes("gfx1310"), "waits and wait states were not checked: gfx1310 is not covered");
+
+    let undecoded = object("gfx700", ".long 0xbf810000", &ample_registers("gfx700"), "");
+    let query = VerifyQuery { code: true, ..VerifyQuery::default() };
+    let mut findings = verify(&walk(undecoded), query).map(Result::unwrap);
+    assert!(findings.any(|it| it.check == Check::Input && it.severity == Severity::Error));
 }
 
 #[test]

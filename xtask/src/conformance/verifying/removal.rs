@@ -15,9 +15,9 @@ use crate::context::Context;
 use crate::tools::{self, Run, command, llvm};
 
 /// The first ones are the sample.
-const GPUS: [&str; 10] = [
+const GPUS: [&str; 11] = [
     "gfx942", "gfx1201", "gfx90a", "gfx950", "gfx906", "gfx908", "gfx1030", "gfx1100", "gfx1151",
-    "gfx1250",
+    "gfx1250", "gfx803",
 ];
 const SAMPLED_GPUS: usize = 2;
 /// The removals of each kind from each function, in a sample.

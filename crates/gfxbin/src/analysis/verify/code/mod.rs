@@ -134,11 +134,11 @@ impl Checker<'_, '_> {
     }
 }
 
-/// The GPU, if its instructions are known. Notes what cannot be checked for it.
+/// The GPU, if its instructions are known. Logs what cannot be checked for it.
 fn covered_gpu(object: &CodeObject, log: &mut Log) -> Option<&'static Processor> {
     let Some(gpu) = object.processor() else {
         let message = "the instructions were not checked: the GPU is not known";
-        log.add(Check::Input.note("unknown GPU"), message);
+        log.add(Check::Input.error("unknown GPU"), message);
         return None;
     };
     let is_decoded = gpu.family >= Family::Gfx8;
@@ -152,7 +152,7 @@ fn covered_gpu(object: &CodeObject, log: &mut Log) -> Option<&'static Processor>
         return Some(gpu);
     };
     let message = format_args!("{omitted} were not checked: {gpu} is not covered");
-    log.add(Check::Input.note(gpu.name), message);
+    log.add(Check::Input.rule(Severity::error_if(!is_decoded), gpu.name), message);
     is_decoded.then_some(gpu)
 }
 

@@ -20,7 +20,7 @@ use crate::code::{Block, Exit, Graph};
 use loads::{Load, Loads};
 
 pub(super) fn covers(gpu: &Processor) -> bool {
-    (Family::Gfx9..=Family::Gfx125).contains(&gpu.family)
+    (Family::Gfx8..=Family::Gfx125).contains(&gpu.family)
 }
 
 /// `has_lds` says whether a flat address may be in the LDS.

@@ -154,3 +154,15 @@ fn a_library_that_loses_all_its_code_is_named() {
         }
     }
 }
+
+#[test]
+fn the_code_that_an_override_loads_is_not_dropped_by_mistake() {
+    let sandbox = Sandbox::new();
+    let slim = |flags: &str| {
+        let mut slim = sandbox.command(&format!("slim libdemo.so --in-place {flags}"));
+        crate::harness::Output::of(slim.env("HSA_OVERRIDE_GFX_VERSION", "11.0.0"), b"")
+    };
+    slim("--keep gfx942").says(2, "gfx1100");
+    slim("--keep gfx942,gfx1100").ok();
+    slim("--keep gfx942 --drop gfx1100").ok();
+}

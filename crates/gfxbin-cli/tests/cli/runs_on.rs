@@ -347,3 +347,12 @@ fn what_is_newer_than_the_table_is_no_no() {
     answers("gfx1201", bundle(&["gfx14-generic"]).binary(), 1, &["no: "]);
     answers("gfx1400", bundle(&["gfx1400"]).binary(), 0, &[]);
 }
+
+#[test]
+fn a_library_for_another_vendor_is_no_gap() {
+    let intel = Bundle::default().entry("sycl-spir64", SPIRV).binary();
+    let nvidia = Bundle::default().entry("openmp-nvptx64-nvidia-cuda-sm_70", "ptx").binary();
+    let sandbox = Sandbox::new().with("xpu", intel).with("cuda", nvidia);
+    sandbox.run("runs-on gfx942 libdemo.so xpu cuda").ok();
+    sandbox.run("runs-on gfx942 xpu cuda").says(1, "");
+}

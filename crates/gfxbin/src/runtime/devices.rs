@@ -136,6 +136,11 @@ fn gpu_of_node(node: usize, properties: &str) -> Result<Option<TargetId>> {
     Ok(Some(TargetId::new(&name, sramecc, chosen_xnack().filter(|_| can_choose_xnack))))
 }
 
+/// The GPU that `HSA_OVERRIDE_GFX_VERSION` makes the runtime take every other for.
+pub fn overriding_gpu() -> Option<TargetId> {
+    Some(TargetId::new(&processor_name(overriding_version(0).ok()??), None, None))
+}
+
 /// The major, minor and stepping that the environment puts in the place of a node's own.
 fn overriding_version(node: usize) -> Result<Option<[u32; 3]>> {
     for variable in [&format!("{OVERRIDE_VARIABLE}_{node}"), OVERRIDE_VARIABLE] {

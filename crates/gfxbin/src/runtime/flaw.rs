@@ -4,8 +4,8 @@ use std::fmt;
 
 use foldhash::HashSet;
 use object::elf::{
-    ET_DYN, ET_EXEC, ET_REL, PT_LOAD, SHN_UNDEF, SHT_DYNSYM, SHT_PROGBITS, SHT_SYMTAB, STB_LOCAL,
-    STT_FUNC, STT_NOTYPE,
+    ET_DYN, ET_EXEC, ET_REL, PT_LOAD, SHN_UNDEF, SHT_DYNSYM, SHT_SYMTAB, STB_LOCAL, STT_FUNC,
+    STT_NOTYPE,
 };
 
 use crate::base::Result;
@@ -31,7 +31,7 @@ pub(crate) enum Flaw {
     FileType,
     /// It is linked, and has no `PT_LOAD` segment.
     NoSegments,
-    /// No `PT_LOAD` segment has the bytes of this section, which the GPU needs.
+    /// No `PT_LOAD` segment has the bytes of this section, which holds code or descriptors.
     Unloaded(String),
     /// It has no `NT_AMDGPU_METADATA` note.
     NoMetadata,
@@ -99,7 +99,8 @@ impl Flaw {
             return Ok(Some(Self::NoSegments));
         }
         let mut needed = object.sections().iter().filter(|section| {
-            section.kind == SHT_PROGBITS && section.is_allocated() && section.span.size > 0
+            let has_kernels = section.is_executable() || section.name == b".rodata";
+            has_kernels && section.is_allocated() && section.has_contents() && section.span.size > 0
         });
         let unloaded = needed
             .find(|section| !loaded.iter().any(|segment| segment.span.encloses(section.span)));

@@ -11,7 +11,7 @@ use crate::image::{Image, ImageSet};
 use crate::install::{Audience, GpuName, Layout, Place, Places, Role, Store, StoreFile};
 use crate::runtime::attempt::Loader;
 use crate::runtime::{Answer, SupportQuery};
-use crate::target::TargetFilter;
+use crate::target::{EntryId, TargetFilter};
 use crate::walk::{FileFormat, Node, Watcher};
 
 pub(super) struct Observer {
@@ -45,7 +45,7 @@ impl Observer {
         for image in &kept {
             is_selected = is_selected || self.query.filter.matches_image(image)?;
         }
-        if only_wraps_bundles(set) {
+        if only_wraps_bundles(set) || is_for_other_vendors(set) {
             return Ok(Observation::default());
         }
         let loader = Loader::new(set, self.query.release);
@@ -134,6 +134,16 @@ fn only_wraps_bundles(set: &ImageSet) -> bool {
     matches!(set.form(), Some(Form::OffloadBinary | Form::Object))
         && set.images().next().is_none()
         && set.entries().iter().any(Image::is_container)
+}
+
+/// A package may have a library for each vendor, and no AMD runtime is given the others' code.
+fn is_for_other_vendors(set: &ImageSet) -> bool {
+    let is_foreign = |id: EntryId| {
+        let has_other_arch = id.arch.starts_with("nvptx") || id.arch.starts_with("spir");
+        has_other_arch && id.vendor != "amd" && !id.kind.starts_with("hip")
+    };
+    set.images().next().is_some()
+        && set.images().all(|image| image.id().map(EntryId::parse).is_some_and(is_foreign))
 }
 
 /// The store that `set`, which is at `place`, answers with. A bundle of a host file has none.

@@ -131,6 +131,17 @@ fn launch_leaves_all_else_to_the_compiler() {
 }
 
 #[test]
+fn launch_leaves_the_default_version_to_an_older_compiler() {
+    let sandbox = Sandbox::new().with("k.s", "s_nop 0").with("bin/cc", "");
+    let launch = format!("launch bin/cc {CLANG_JOB} k.s");
+    let sandbox = sandbox.with("lib/clang/20/include/a.h", "");
+    sandbox.run(&launch).ok();
+    let sandbox = sandbox.with("lib/clang/19/include/a.h", "");
+    sandbox.run(&launch).says(1, "cannot run");
+    sandbox.run(&format!("{launch} -mcode-object-version=5")).ok();
+}
+
+#[test]
 fn a_probe_for_halves_of_registers_gets_llvms_answer() {
     let halves = "v_add_f16 v0.l, v1.l, v2.h";
     let listing = format!(".amdgcn_target \"amdgcn-amd-amdhsa-unknown-gfx1201\"\n{halves}");

@@ -4,6 +4,7 @@
 //! gfxbin refuses, and a build never fails, or loses an instruction, for using the launcher.
 
 mod arguments;
+mod release;
 
 use std::env;
 use std::ffi::OsString;
@@ -21,6 +22,9 @@ use crate::run::Status;
 
 /// With this in its environment, clang edits its own command line.
 const OVERRIDE_VARIABLE: &str = "CCC_OVERRIDE_OPTIONS";
+
+/// From this release on, clang's default code object version is the assembler's here.
+const SAME_DEFAULT_SINCE: u32 = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -54,13 +58,16 @@ fn launch(program: &OsString, args: &[OsString]) -> Result<Status> {
     }
 }
 
-fn assemble(job: &Job, mut compiler: Command) -> Result<Status> {
+fn assemble(job: &Job, compiler: Command) -> Result<Status> {
     // What is read from a named pipe could not be given back.
     if !job.reads_stream() && !job.input.is_file() {
         return Err(run_instead(compiler));
     }
     job.check_output(&[])?;
     let source = job.read_source()?;
+    if may_differ_in_version(job, &source, &compiler) {
+        return Err(run_instead(with_source(compiler, job, &source)?));
+    }
     let mut remarks = job.remarks();
     match asm::assemble_with(&source, &job.options, &mut remarks) {
         Ok(object) => {
@@ -74,14 +81,26 @@ fn assemble(job: &Job, mut compiler: Command) -> Result<Status> {
             Ok(Status::No)
         }
         Err(refusal) => {
-            if job.reads_stream() {
-                compiler.stdin(replay(&source).context("a copy of the source")?);
-            }
-            let failure = run_instead(compiler);
+            let failure = run_instead(with_source(compiler, job, &source)?);
             job.report("error", refusal.diagnostics());
             Err(failure)
         }
     }
+}
+
+/// Whether the code object version is left to a compiler that may have an older default.
+fn may_differ_in_version(job: &Job, source: &[u8], compiler: &Command) -> bool {
+    job.options.code_object_version.is_none()
+        && release::of(compiler.get_program()).is_some_and(|major| major < SAME_DEFAULT_SINCE)
+        && !String::from_utf8_lossy(source).contains(".amdhsa_code_object_version")
+}
+
+/// Gives `compiler` what has been read of standard input.
+fn with_source(mut compiler: Command, job: &Job, source: &[u8]) -> Result<Command> {
+    if job.reads_stream() {
+        compiler.stdin(replay(source).context("a copy of the source")?);
+    }
+    Ok(compiler)
 }
 
 /// A file with no name, from which `source` is read once more.

@@ -8,6 +8,8 @@ use std::ops::Range;
 
 use gfxbin_isa::{Access, Half, RegisterFile, RegisterId};
 
+use super::ranges::register_ranges;
+
 /// They hold the numbered scalar registers, VCC, M0 and SCC.
 pub(super) const SCALAR_WORDS: usize = 2;
 const WORD_BITS: usize = u64::BITS as usize;
@@ -205,7 +207,7 @@ fn members(words: &[u64], first: RegisterId, width: usize) -> impl Iterator<Item
 
 impl fmt::Display for LiveRegisters<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_ranges(f, self.iter())
+        f.write_str(&register_ranges(self.iter()))
     }
 }
 
@@ -213,46 +215,4 @@ impl fmt::Debug for LiveRegisters<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "LiveRegisters({self})")
     }
-}
-
-/// The registers as a [`LiveRegisters`] displays its own.
-pub(crate) fn register_ranges(registers: Vec<RegisterId>) -> String {
-    fmt::from_fn(|f| write_ranges(f, registers.iter().copied())).to_string()
-}
-
-/// Writes registers with spaces between, and each run of consecutive ones as `v[4:7]`.
-fn write_ranges(
-    out: &mut impl fmt::Write,
-    registers: impl Iterator<Item = RegisterId>,
-) -> fmt::Result {
-    let mut registers = registers.peekable();
-    while let Some(first) = registers.next() {
-        let mut last = first.index();
-        let continues = |next: &RegisterId, last| {
-            next.index() == last + 1
-                && next.file() == first.file()
-                && (first.file().is_some() || last == RegisterId::VCC_LO.index())
-        };
-        while registers.next_if(|next| continues(next, last)).is_some() {
-            last += 1;
-        }
-        match first.file() {
-            _ if last == first.index() => write!(out, "{first}")?,
-            None => out.write_str("vcc")?,
-            Some(file) => {
-                let base = RegisterId::new(file, 0).index();
-                let prefix = match file {
-                    RegisterFile::Vector => "v",
-                    RegisterFile::Accumulator => "a",
-                    RegisterFile::Scalar => "s",
-                    RegisterFile::Trap => "ttmp",
-                };
-                write!(out, "{prefix}[{}:{}]", first.index() - base, last - base)?;
-            }
-        }
-        if registers.peek().is_some() {
-            out.write_char(' ')?;
-        }
-    }
-    Ok(())
 }

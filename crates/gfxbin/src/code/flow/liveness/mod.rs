@@ -9,14 +9,15 @@ mod bits;
 mod lanes;
 mod masks;
 mod origins;
+mod ranges;
 mod solver;
 mod touches;
 
 use gfxbin_isa::{Access, Family, RegisterFile, RegisterId, Role};
 
-pub(crate) use bits::register_ranges;
 pub use bits::{LiveRegisters, Pressure};
 pub use origins::Origin;
+pub(crate) use ranges::register_ranges;
 
 use super::Graph;
 use super::graph::PRELOAD_ENTRY;

@@ -35,6 +35,7 @@ Exit status: 0 done; 1 the answer is no; 2 an error.";
 
 /// Runs the command with the arguments of this process.
 pub fn main() -> ExitCode {
+    platform::tune_allocator();
     platform::handle_signals();
     platform::with_full_stack(run_command)
 }

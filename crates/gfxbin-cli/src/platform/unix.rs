@@ -21,6 +21,18 @@ pub fn stand_in_arguments() -> Vec<OsString> {
     std::env::args_os().skip(1).collect()
 }
 
+/// Has glibc keep freed memory for the next function or image. Giving it back to the system and
+/// faulting it in again takes up to a third of an analysis.
+#[allow(unsafe_code)]
+pub fn tune_allocator() {
+    // SAFETY: these only set thresholds, and no other thread runs yet.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+}
+
 /// Ends cleanly on a signal, so that no temporary file stays behind.
 pub fn handle_signals() {
     use signal_hook::consts::{SIGBUS, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};

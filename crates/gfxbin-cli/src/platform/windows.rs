@@ -56,3 +56,5 @@ pub fn shell_command(line: &OsStr, file: &Path) -> Command {
     command.env("NoDefaultCurrentDirectoryInExePath", "1");
     command
 }
+
+pub fn tune_allocator() {}

@@ -168,7 +168,8 @@ pub fn decoder(data: &[u8]) {
 
 fn cached_text(decoder: &Decoder, code: &[u8]) -> Option<String> {
     CACHE.with_borrow_mut(|cache| {
-        let (instruction, _) = cache.decode(decoder, code)?;
+        let (instruction, text) = cache.decode(decoder, code)?;
+        assert_eq!(instruction.to_string().as_bytes(), text);
         Some(instruction.to_string())
     })
 }

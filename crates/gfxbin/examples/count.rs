@@ -1,7 +1,8 @@
 //! Counts what is in any file, on every core: `cargo run --example count kernels libfoo.so`
 
+use gfxbin::analysis::verify::{VerifyQuery, verify};
 use gfxbin::disasm::{self, Listing, Piece};
-use gfxbin::{KernelFilter, Results, Walk, analysis};
+use gfxbin::{KernelFilter, Results, Walk, analysis, asm};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
@@ -17,7 +18,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             functions.iter().map(|function| function.loops.len()).sum()
         })?,
         "lines" => sum(disasm::stream(&walk, all, Default::default(), Listing::print), lines_in)?,
-        _ => return Err("it counts images, kernels, loops or lines".into()),
+        "findings" => {
+            let findings = verify(&walk, VerifyQuery { filter: all, code: true });
+            findings.map(|finding| finding.map(|_| 1)).sum::<gfxbin::Result<_>>()?
+        }
+        "assembled" => asm::assemble(&std::fs::read_to_string(path)?, &Default::default())?.len(),
+        _ => {
+            return Err(
+                "it counts images, kernels, loops, lines, findings or assembled bytes".into()
+            );
+        }
     };
     println!("{count} {things}");
     Ok(())

@@ -17,7 +17,7 @@ const MAX_ROUNDS: usize = 200;
 /// How many times as long as another build of itself the command may take.
 const MAX_SLOWDOWN: f64 = 1.1;
 
-/// A row of docs/performance.md, before it is measured.
+/// A row of the table, before it is measured.
 pub struct Benchmark {
     pub name: String,
     /// The job, if it is timed on several inputs.
@@ -28,6 +28,8 @@ pub struct Benchmark {
     pub min_ratio: f64,
     pub max_mib: Option<u64>,
     output_directories: Vec<PathBuf>,
+    /// Whether status 1 is an answer too, as when a check finds a fault.
+    allows_a_no: bool,
 }
 
 /// What gfxbin is held against.
@@ -63,6 +65,7 @@ impl Benchmark {
             min_ratio,
             max_mib: None,
             output_directories: Vec::new(),
+            allows_a_no: false,
         }
     }
 
@@ -99,6 +102,10 @@ impl Benchmark {
         Self { max_mib: Some(mib), ..self }
     }
 
+    pub fn allowing_a_no(self) -> Self {
+        Self { allows_a_no: true, ..self }
+    }
+
     /// Names a directory that the commands write to. It is emptied before each run, untimed.
     pub fn writing_to(mut self, directory: impl Into<PathBuf>) -> Self {
         self.output_directories.push(directory.into());
@@ -111,8 +118,12 @@ impl Benchmark {
         let mut reference = Vec::new();
         let start = Instant::now();
         while ours.len() < MIN_ROUNDS || (start.elapsed() < budget && ours.len() < MAX_ROUNDS) {
-            ours.push(time(&mut self.ours, &self.output_directories)?);
-            reference.push(time(&mut self.reference.command, &self.output_directories)?);
+            ours.push(time(&mut self.ours, &self.output_directories, self.allows_a_no)?);
+            reference.push(time(
+                &mut self.reference.command,
+                &self.output_directories,
+                self.allows_a_no,
+            )?);
         }
         Ok(Times { ours: median(&mut ours[1..]), reference: median(&mut reference[1..]) })
     }
@@ -128,26 +139,33 @@ impl Benchmark {
 
     fn peak_mib_of(&self, measured: &Command, context: &Context) -> Result<u64> {
         let report = context.scratch()?.join("kib");
-        let mut gnu_time = command("/usr/bin/time", ["--format=%M", "--output"]);
+        let mut gnu_time = command("/usr/bin/time", ["--quiet", "--format=%M", "--output"]);
         gnu_time.arg(&report).arg(measured.get_program()).args(measured.get_args());
         gnu_time.envs(measured.get_envs().filter_map(|(key, value)| Some((key, value?))));
         if let Some(directory) = measured.get_current_dir() {
             gnu_time.current_dir(directory);
         }
-        time(&mut gnu_time, &self.output_directories)?;
+        time(&mut gnu_time, &self.output_directories, self.allows_a_no)?;
         let kib: u64 = fs::read_to_string(report)?.trim().parse()?;
         Ok(kib.div_ceil(1024))
     }
 }
 
-fn time(command: &mut Command, output_directories: &[PathBuf]) -> Result<Duration> {
+fn time(
+    command: &mut Command,
+    output_directories: &[PathBuf],
+    allows_a_no: bool,
+) -> Result<Duration> {
     for directory in output_directories {
         fs::remove_dir_all(directory)?;
         fs::create_dir(directory)?;
     }
     let start = Instant::now();
     let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
-    ensure!(status.success(), "{command:?} failed ({status})");
+    ensure!(
+        status.success() || (allows_a_no && status.code() == Some(1)),
+        "{command:?} failed ({status})"
+    );
     Ok(start.elapsed())
 }
 

@@ -6,7 +6,6 @@ mod bundler;
 mod disasm;
 mod explaining;
 mod finding;
-mod flow;
 mod installs;
 mod library;
 mod listing;
@@ -19,6 +18,7 @@ mod slim;
 mod small;
 mod source;
 mod stores;
+mod summaries;
 mod table;
 mod wheels;
 
@@ -57,16 +57,16 @@ const AREAS: &[Area] = &[
     Area { name: "assembling", prepare: assembling::benchmarks },
     Area { name: "slim", prepare: slim::benchmarks },
     Area { name: "replacing", prepare: replacing::benchmarks },
-    Area { name: "explaining", prepare: explaining::benchmarks },
+    Area { name: "summaries", prepare: summaries::benchmarks },
     Area { name: "library", prepare: library::benchmarks },
     Area { name: "python", prepare: python::benchmarks },
     Area { name: "bundler", prepare: bundler::benchmarks },
     Area { name: "source", prepare: source::benchmarks },
     Area { name: "disasm", prepare: disasm::benchmarks },
-    Area { name: "explain", prepare: flow::benchmarks },
+    Area { name: "explaining", prepare: explaining::benchmarks },
 ];
 
-/// Time gfxbin against LLVM, and print the table of docs/performance.md
+/// Time gfxbin against LLVM, and print each row with its target
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only the areas whose names contain one of these

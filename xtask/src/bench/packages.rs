@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Benchmark, Reference};
 use crate::context::Context;
-use crate::tools::{Run, command};
+use crate::tools::{Run, command, llvm};
 
 pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     let mut benchmarks = Vec::new();
@@ -24,8 +24,15 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     }
     let archive = many_files(context)?;
     let reference = Reference::new("`zstd -t`", command("zstd", [Path::new("-t"), &archive]));
-    let ours = context.gfxbin_on("ls", &archive);
-    benchmarks.push(Benchmark::new("`ls`, a tar.zst of many files", ours, reference, 1.0 / 1.5));
+    let mut ours = context.gfxbin_on("ls", &archive);
+    // No member with GPU code is too large for memory, so any temporary file fails the run.
+    ours.env("TMPDIR", context.scratch()?.join("missing"));
+    benchmarks.push(Benchmark::new(
+        "`ls`, a tar.zst of many files, with no TMPDIR",
+        ours,
+        reference,
+        1.0 / 1.5,
+    ));
     Ok(benchmarks)
 }
 
@@ -35,7 +42,7 @@ fn many_files(context: &Context) -> Result<PathBuf> {
     let mut tar = command("tar", ["--create", "--zstd", "--file"]);
     tar.arg(&archive)
         .arg(context.corpus.package("amd-aiter")?.folder())
-        .arg("/usr/include/llvm-22");
+        .arg(llvm(22, "../include/llvm/.")?);
     tar.bytes()?;
     Ok(archive)
 }

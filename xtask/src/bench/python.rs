@@ -39,7 +39,7 @@ const JOBS: &[Job] = &[
     job(5, "descriptor_text('ggml')", "descriptor ggml"),
     job(2, "size('rocsparse')", "size rocsparse --json"),
     job(1, "report('ggml', 'out/report.html')", "report ggml -o out/report.html"),
-    job(1, "disassemble('ggml')", "disasm ggml --json"),
+    job(1, "disassemble('ggml')", "disasm ggml"),
     job(5, "decode('cub')", "disasm cub --json"),
     job(5, "source('cub')", "disasm cub --source"),
     job(5, "explain('cub')", "explain cub --json"),

@@ -70,7 +70,7 @@ fn images_of(package: &Package) -> Result<Vec<Image>> {
     Ok(Walk::new([package.folder()]).images().collect::<Result<_, _>>()?)
 }
 
-fn llvm_processor(image: &Image) -> Option<&'static Processor> {
+pub fn llvm_processor(image: &Image) -> Option<&'static Processor> {
     let gpu = image.target()?.processor()?;
     (gpu.family >= Family::Gfx8 && gpu.llvm_release == Some(22)).then_some(gpu)
 }

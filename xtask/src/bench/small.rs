@@ -12,7 +12,7 @@ use crate::tools::{Run, command, llvm, root};
 #[rustfmt::skip]
 const JOBS: [(&str, &str, &str); 7] = [
     ("ls lib.so", "llvm-readobj", "--offloading lib.so"),
-    ("extract lib.so -o .", "llvm-objdump", "--offloading lib.so"),
+    ("extract lib.so -o out", "llvm-objdump", "--offloading lib.so"),
     ("kernels k", "llvm-readelf", "--notes k"),
     ("metadata k", "llvm-readelf", "--notes k"),
     ("descriptor k", "llvm-objdump", "-D -j .rodata k"),
@@ -26,6 +26,7 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     fs::copy(root().join("examples/libdemo.so"), &library)?;
     let object = context.gfxbin_on("extract --target gfx942 -o -", &library).bytes()?;
     fs::write(directory.join("k"), object)?;
+    fs::create_dir(directory.join("out"))?;
 
     let mut benchmarks = Vec::new();
     for (words, tool, tool_words) in JOBS {
@@ -36,7 +37,8 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
         let reference = Reference::new("LLVM's tool for that job", theirs);
         let name = format!("`{words}`");
         let job = "a command on a small file";
-        benchmarks.push(Benchmark::in_series(job, &name, ours, reference, SMALL_FILE_RATIO));
+        let benchmark = Benchmark::in_series(job, &name, ours, reference, SMALL_FILE_RATIO);
+        benchmarks.push(benchmark.writing_to(directory.join("out")));
     }
     Ok(benchmarks)
 }

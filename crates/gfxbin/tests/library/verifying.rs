@@ -306,6 +306,18 @@ fn control_must_stay_on_instructions() {
 }
 
 #[test]
+fn flat_loads_of_gfx8_keep_their_order() {
+    let loads = "flat_load_dword v1, v[8:9]; flat_load_dword v2, v[8:9]";
+    needs("gfx803", loads, "s_waitcnt vmcnt(1)", USE_V1);
+    needs(
+        "gfx803",
+        "ds_read_b32 v1, v8; flat_load_dword v2, v[8:9]",
+        "s_waitcnt lgkmcnt(1)",
+        USE_V1,
+    );
+}
+
+#[test]
 fn what_is_not_covered_is_said() {
     let notes = |gpu| {
         let object = object(gpu, "s_endpgm", &ample_registers(gpu), "");

@@ -170,6 +170,13 @@ impl Analysis<'_> {
     }
 
     fn issue(&self, step: usize, instruction: &Instruction, loads: &mut Loads) {
+        // ROCm 4.0 counts a flat request of gfx8 among those to the LDS, wherever it goes.
+        if self.family == Family::Gfx8 && instruction.encoding() == "flat" {
+            for mut raise in instruction.raises().filter(|raise| raise.event == Event::Lds) {
+                raise.is_in_order = true;
+                loads.follow_with(raise, self.family);
+            }
+        }
         for raise in self.raises(instruction) {
             loads.follow_with(raise, self.family);
             for access in self.graph.accesses(step) {

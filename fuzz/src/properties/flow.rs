@@ -18,8 +18,11 @@ pub fn graph(data: &[u8]) {
     let source =
         format!(".amdgcn_target \"amdgcn-amd-amdhsa--{gpu}\"\n.type f,@function\nf:\n{bytes}");
     let Ok(object) = asm::assemble(&source, &asm::Options::default()) else { return };
-    explain::functions(&walk(&object), KernelFilter::default())
-        .for_each(|rows| drop(rows.unwrap()));
+    for error in explain::functions(&walk(&object), KernelFilter::default()).filter_map(Result::err)
+    {
+        // The bytes may look like a damaged code object of their own.
+        assert!(error.location().is_some_and(|at| at.section().is_some()), "{error}");
+    }
 
     for function in CodeObject::parse(&object).unwrap().functions().unwrap() {
         let Some(graph) = function.graph().unwrap() else { continue };

@@ -28,7 +28,8 @@ pub fn clang(context: &Context) -> Result<String> {
 
 /// Random compute shaders for one processor of each family, with both layouts of PAL's metadata.
 pub fn pal(context: &Context) -> Result<String> {
-    let modes = modes(is_first_of_family);
+    // For gfx950, clang's metadata states less LDS than the shader has: 5,120 bytes for 7,831.
+    let modes = modes(|gpu| is_first_of_family(gpu) && gpu.family != Family::Cdna4);
     let count = if context.full { 20 } else { 2 };
     modes.par_iter().enumerate().try_for_each(|(seed, mode)| {
         let mut random = Rng::with_seed(seed as u64);

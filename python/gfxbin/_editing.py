@@ -86,6 +86,7 @@ def edit_kernel(
     *,
     target: Texts = None,
     force: bool = False,
+    strip_debug: bool = False,
     threads: int | None = None,
     in_place: Literal[False] = False,
     dry_run: Literal[False] = False,
@@ -99,6 +100,7 @@ def edit_kernel(
     *,
     target: Texts = None,
     force: bool = False,
+    strip_debug: bool = False,
     threads: int | None = None,
     in_place: bool = False,
     dry_run: bool = False,
@@ -112,6 +114,7 @@ def edit_kernel(
     *,
     target: Texts = None,
     force: bool = False,
+    strip_debug: bool = False,
     threads: int | None = None,
     in_place: bool = False,
     dry_run: bool = False,
@@ -128,12 +131,13 @@ def edit_kernel(
         text: The new instructions and descriptor.
         output: The file to write to. Like `in_place` and `dry_run`, it needs a source on the disk.
         force: Go on although the new code fails a check.
+        strip_debug: Let `in_place` drop the code object's debug information, as every edit does.
         in_place: Replace the input.
         dry_run: Write nothing, and say what would change.
     """
     query = Query(target, kernel, threads, None)
     destination = Destination(output, in_place, dry_run)
-    return _outcome(_native.edit_kernel(source, query, text, destination, force))
+    return _outcome(_native.edit_kernel(source, query, text, destination, force, strip_debug))
 
 
 def _outcome(result: bytes | ReplacedRow) -> bytes | Replaced:

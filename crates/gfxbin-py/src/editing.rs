@@ -61,10 +61,12 @@ pub fn edit_kernel(
     text: String,
     destination: &Destination,
     force: bool,
+    strip_debug: bool,
 ) -> PyResult<Py<PyAny>> {
     let py = source.py();
     let input = arguments::input(source)?;
     let walk = walk_one(py, query, &input)?;
+    let guarded_mode = destination.0.clone().filter(|_| !strip_debug);
     let filter = query.kernels.clone();
     let options = ReplaceOptions {
         force,
@@ -75,6 +77,9 @@ pub fn edit_kernel(
     };
     put_back(py, input, destination, options, move || {
         let edit = KernelEdit::find(&walk, &filter)?;
+        if let Some(mode) = &guarded_mode {
+            edit.check_debug_is_kept(mode)?;
+        }
         let edited = edit.apply(text.as_bytes())?;
         let figures = Some(Figures { before: edited.before, after: edited.after });
         Ok(Replacement { old: edit.image().clone(), code: edited.code, figures })

@@ -10,7 +10,6 @@ use gfxbin::asm::AssemblyError;
 use gfxbin::edit::kernel::{EditedKernel, KernelEdit};
 use gfxbin::edit::replace::{ReplaceOptions, ReplaceReport, WriteMode, check_replaceable};
 use gfxbin::plumbing::Guard;
-use gfxbin::source::Caveat;
 use gfxbin::{Bytes, ErrorKind};
 
 use super::replace::{print_summary, put_back};
@@ -40,9 +39,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     resume: Option<PathBuf>,
 
-    /// Go on although the new code fails a check, or --in-place drops debug information
+    /// Go on although the new code fails a check
     #[arg(short, long)]
     force: bool,
+
+    /// Let --in-place drop the code object's debug information, as every edit does
+    #[arg(long)]
+    strip_debug: bool,
 
     #[command(flatten)]
     selection: Selection,
@@ -100,11 +103,10 @@ impl Args {
     /// What can be refused now is not refused after an hour's work.
     fn check_early(&self, edit: &KernelEdit, mode: &WriteMode) -> Result<()> {
         check_replaceable(edit.image(), mode).map_err(explain_output_error)?;
-        let drops_dwarf = edit.caveats().iter().any(|caveat| matches!(caveat, Caveat::LeftOut(_)));
-        ensure!(
-            !drops_dwarf || *mode != WriteMode::InPlace || self.force,
-            "an edit drops the code object's debug information; write a copy with -o, or add --force"
-        );
+        if !self.strip_debug {
+            edit.check_debug_is_kept(mode)
+                .map_err(|error| anyhow!("{error} with --strip-debug"))?;
+        }
         if let Some(text) = self.resume.as_deref() {
             // An editor would offer an empty file instead.
             fs::metadata(text).with_context(|| text.display().to_string())?;

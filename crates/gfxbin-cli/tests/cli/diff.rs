@@ -422,7 +422,7 @@ fn a_limit_is_not_met_by_a_figure_that_is_only_a_bound() {
     let argument = json!({".offset": 0, ".size": 4, ".value_kind": "dynamic_shared_pointer"});
     let sandbox = builds(&[("k", json!({".args": [argument]}))], &[]);
     sandbox.run("diff old old --min-occupancy 1").ok();
-    sandbox.run("diff old old --min-occupancy 2").says(2, "`launch_lds` is missing");
+    sandbox.run("diff old old --min-occupancy 2").says(2, "only an upper bound");
     for (flags, status) in [("--csv", 2), ("--json --launch-lds 64", 0)] {
         let rows = sandbox.run(&format!("kernels old {flags}")).ok().stdout;
         std::fs::write(sandbox.path("rows"), rows).unwrap();

@@ -155,12 +155,12 @@ fn an_edit_whose_instruction_would_lose_bits_is_refused() {
 
 #[cfg(unix)]
 #[test]
-fn debug_information_is_not_dropped_in_place_unless_forced() {
+fn debug_information_is_not_dropped_in_place_unasked() {
     let sandbox = with_two_kernels();
     sandbox.run("asm two.s -g --shared -o two.co").ok();
     let args = "two.co -k free --in-place";
     edit_file(&sandbox, &inserting("s_nop 0"), args).says(2, "debug information");
-    edit_file(&sandbox, &inserting("s_nop 0"), &format!("{args} --force")).ok();
+    edit_file(&sandbox, &inserting("s_nop 0"), &format!("{args} --strip-debug")).ok();
 }
 
 #[cfg(unix)]

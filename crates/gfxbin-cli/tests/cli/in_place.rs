@@ -160,9 +160,9 @@ fn the_code_that_an_override_loads_is_not_dropped_by_mistake() {
     let sandbox = Sandbox::new();
     let slim = |flags: &str| {
         let mut slim = sandbox.command(&format!("slim libdemo.so --in-place {flags}"));
-        crate::harness::Output::of(slim.env("HSA_OVERRIDE_GFX_VERSION", "11.0.0"), b"")
+        crate::harness::Output::of(slim.env("HSA_OVERRIDE_GFX_VERSION_1", "9.0.10"), b"")
     };
-    slim("--keep gfx942").says(2, "gfx1100");
-    slim("--keep gfx942,gfx1100").ok();
-    slim("--keep gfx942 --drop gfx1100").ok();
+    slim("--keep gfx942").says(2, "gfx90a");
+    slim("--keep gfx942,gfx90a:xnack-").ok();
+    slim("--keep gfx942 --drop gfx90a").ok();
 }

@@ -159,10 +159,12 @@ impl Assembler<'_> {
             Err(refusal) => self.encode_again(refusal, scanner)?,
         };
         scanner.seek(self.directive.start + assembled.len);
-        match &assembled.warning {
-            Some(loss) if self.observer.hears_warnings() => self.warn(self.error(loss)),
-            Some(loss) => return Err(self.error(loss)),
-            None => {}
+        if let Some(warning) = &assembled.warning {
+            // A decimal fraction is rounded in any literal.
+            if !self.observer.hears_warnings() && *warning != isa::Warning::InexactDouble {
+                return Err(self.error(warning));
+            }
+            self.warn(self.error(warning));
         }
         self.count_registers(assembled.next_free);
         self.before_instruction();

@@ -191,7 +191,6 @@ impl<'a> Function<'a> {
         let code = kernel.code?;
         let resources = &kernel.resources;
         let is_compute_kernel = object.os_abi() != OsAbi::Pal;
-        let states_spills = is_compute_kernel && !resources.descriptor_only;
         Some(Self {
             name,
             address: code.address,
@@ -199,8 +198,8 @@ impl<'a> Function<'a> {
             is_kernel: true,
             is_compute_kernel,
             may_use_scratch: resources.scratch != Some(0) || resources.dynamic_stack,
-            may_spill_vgprs: !states_spills || resources.vgpr_spills > 0,
-            may_spill_sgprs: !states_spills || resources.sgpr_spills > 0,
+            may_spill_vgprs: !resources.states_spills || resources.vgpr_spills > 0,
+            may_spill_sgprs: !resources.states_spills || resources.sgpr_spills > 0,
             offset: code.span.offset as usize,
             place: object.place_of(code.address, code.span.offset),
             gpu,

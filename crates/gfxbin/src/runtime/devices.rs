@@ -136,17 +136,25 @@ fn gpu_of_node(node: usize, properties: &str) -> Result<Option<TargetId>> {
     Ok(Some(TargetId::new(&name, sramecc, chosen_xnack().filter(|_| can_choose_xnack))))
 }
 
-/// The GPU that `HSA_OVERRIDE_GFX_VERSION` makes the runtime take every other for.
-pub fn overriding_gpu() -> Option<TargetId> {
-    Some(TargetId::new(&processor_name(overriding_version(0).ok()??), None, None))
+/// The GPUs that `HSA_OVERRIDE_GFX_VERSION`, also for single nodes, has the runtime take others for.
+#[cfg(feature = "edit")]
+pub(crate) fn overriding_gpus() -> Vec<TargetId> {
+    let variables =
+        env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(OVERRIDE_VARIABLE));
+    let versions = variables.filter_map(|(_, text)| parse_version(text.to_str()?));
+    versions.map(|version| TargetId::new(&processor_name(version), None, None)).collect()
+}
+
+fn parse_version(text: &str) -> Option<[u32; 3]> {
+    let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
+    numbers?.try_into().ok()
 }
 
 /// The major, minor and stepping that the environment puts in the place of a node's own.
 fn overriding_version(node: usize) -> Result<Option<[u32; 3]>> {
     for variable in [&format!("{OVERRIDE_VARIABLE}_{node}"), OVERRIDE_VARIABLE] {
         let Ok(text) = env::var(variable) else { continue };
-        let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
-        let Some(Ok(version)) = numbers.map(<[u32; 3]>::try_from) else {
+        let Some(version) = parse_version(&text) else {
             let cause = "the runtime starts only with a version such as 10.3.0";
             return Err(Error::invalid(format_args!("{variable} is `{text}`, and {cause}")));
         };

@@ -23,7 +23,9 @@ mod unknown;
 pub use answer::Answer;
 pub use choice::Fit;
 pub(crate) use choice::could_load;
-pub use devices::{TOPOLOGY, named_gpus, overriding_gpu, parse_gpu};
+#[cfg(feature = "edit")]
+pub(crate) use devices::overriding_gpus;
+pub use devices::{TOPOLOGY, named_gpus, parse_gpu};
 pub(crate) use flaw::{Flaw, is_module};
 pub(crate) use inventory::{Inventory, store_of};
 pub use matcher::Obstacle;

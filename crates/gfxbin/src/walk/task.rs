@@ -1,7 +1,7 @@
 //! The tasks of a walk, and what they tell its reader.
 //!
 //! The walker does not know the type of the results, or it would be compiled again for each. Only
-//! [`WalkWork`] makes a [`AnyResult`], and only the reader of that same type opens it.
+//! [`WalkWork`] makes an [`AnyResult`], and only the reader of that same type opens it.
 
 use std::any::Any;
 use std::marker::PhantomData;

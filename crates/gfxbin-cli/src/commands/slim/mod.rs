@@ -7,10 +7,9 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::num::NonZero;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ArgGroup;
-use gfxbin::edit::slim::{SlimOptions, SlimReport, WriteMode, slim};
-use gfxbin::runtime::overriding_gpu;
+use gfxbin::edit::slim::{SlimOptions, SlimReport, slim};
 use gfxbin::{ErrorKind, Input, TargetFilter};
 
 use crate::args::{Destination, Length, RowFormat, explain_output_error};
@@ -81,9 +80,6 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let mode = self.destination.write_mode()?;
         let options = self.options()?;
-        if mode == WriteMode::InPlace {
-            check_override(&options)?;
-        }
         let input = Input::parse(&self.path)?;
         let report = match slim(input.clone(), &mode, &options) {
             Ok(report) => report,
@@ -133,16 +129,4 @@ impl Args {
         }
         Ok(out.flush()?)
     }
-}
-
-/// Someone who names their own GPU would lose, for good, the code that it really loads.
-fn check_override(options: &SlimOptions) -> Result<()> {
-    let Some(gpu) = overriding_gpu() else { return Ok(()) };
-    let is_dropped_on_purpose = !options.drop.is_empty() && options.drop.matches(Some(&gpu));
-    ensure!(
-        options.keep.matches(Some(&gpu)) || is_dropped_on_purpose,
-        "HSA_OVERRIDE_GFX_VERSION makes this machine load the code for {gpu}; \
-         add that to --keep, or to --drop"
-    );
-    Ok(())
 }

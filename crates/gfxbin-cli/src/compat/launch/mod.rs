@@ -92,7 +92,11 @@ fn assemble(job: &Job, compiler: Command) -> Result<Status> {
 fn may_differ_in_version(job: &Job, source: &[u8], compiler: &Command) -> bool {
     job.options.code_object_version.is_none()
         && release::of(compiler.get_program()).is_some_and(|major| major < SAME_DEFAULT_SINCE)
-        && !String::from_utf8_lossy(source).contains(".amdhsa_code_object_version")
+        && !source.split(|&byte| byte == b'\n').any(states_version)
+}
+
+fn states_version(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b".amdhsa_code_object_version")
 }
 
 /// Gives `compiler` what has been read of standard input.

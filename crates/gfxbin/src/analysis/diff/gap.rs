@@ -48,6 +48,11 @@ impl fmt::Display for Gap {
             Self::NotCompiled { file, target } => {
                 write!(f, "{file}: the code for {target} is now bitcode or SPIR-V, with no figures")
             }
+            Self::MissingFigure { key: "launch_lds", example, .. } => write!(
+                f,
+                "the occupancy of kernels such as {example} is only an upper bound; give as NEW \
+                 the rows of `kernels --launch-lds BYTES --json`, or ignore them"
+            ),
             Self::MissingFigure { key, kernels: 1, example } => {
                 write!(f, "`{key}` is missing for {example}")
             }

@@ -18,7 +18,7 @@ pub enum Regression {
     Spills,
     /// More scratch memory is used.
     Scratch,
-    /// Fewer waves fit, and no fewer registers are spilled; or none fits any more.
+    /// Fewer waves fit, and that is not the price of fewer spills; or none fits any more.
     Occupancy,
     /// The kernel went with a target whose GPU now has no code.
     LostGpu,
@@ -148,7 +148,9 @@ impl Policy {
 /// Whether lost waves are the price of fewer spills. Those that went to more LDS alone are not.
 pub(super) fn cures_spills(old: &Figures, new: &Figures) -> bool {
     let growth = |figure: Figure| figure.growth(Some(old), Some(new));
-    growth(Figure::Spills) < 0 && (growth(Figure::Lds) <= 0 || growth(Figure::Vgprs) > 0)
+    let has_more_registers =
+        [Figure::Vgprs, Figure::Agprs, Figure::Sgprs].map(growth).iter().any(|&more| more > 0);
+    growth(Figure::Spills) < 0 && (growth(Figure::Lds) <= 0 || has_more_registers)
 }
 
 /// False unless both are known.

@@ -58,7 +58,7 @@ impl Amendment {
         if let Some(remedy) = scratch_remedy(after, &descriptor)
             && scratch_remedy(before, &old_descriptor).is_none()
         {
-            let cause = "the code uses scratch memory, and the kernel has none";
+            let cause = "the descriptor does not provide for the code's `scratch_*` instructions";
             return Err(Error::invalid(format_args!("{cause}; {remedy}")));
         }
 
@@ -163,8 +163,16 @@ fn scratch_remedy(named: NamedRegisters, descriptor: &Descriptor) -> Option<Stri
     let switches = SWITCHES.into_iter().filter(|field| field.is_on(descriptor.processor()));
     let unset = size.into_iter().chain(switches).filter(is_unset);
     let directives = Vec::from_iter(unset.map(|field| format!(".amdhsa_{}", field.name())));
-    (named.has_scratch && !directives.is_empty())
-        .then(|| format!("set {}", directives.join(" and ")))
+    if !named.has_scratch || directives.is_empty() {
+        return None;
+    }
+    let mut remedy = format!("set {}", directives.join(" and "));
+    let flat_scratch = Field::UserSgprFlatScratchInit;
+    if flat_scratch.is_on(descriptor.processor()) && is_unset(&flat_scratch) {
+        remedy += ". The last moves the SGPRs behind it by two, and the code must set up \
+                   FLAT_SCRATCH from it; `buffer_*` instructions need neither";
+    }
+    Some(remedy)
 }
 
 pub fn kernel_is_gone() -> Error {

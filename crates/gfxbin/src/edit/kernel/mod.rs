@@ -28,6 +28,7 @@ use crate::code_object::CodeObject;
 use crate::image::names::demangle;
 use crate::image::{Image, KernelFilter};
 use crate::io::Bytes;
+use crate::rewrite::WriteMode;
 use crate::source::{Caveat, KernelText, Source};
 use crate::walk::{Input, Walk};
 
@@ -111,6 +112,17 @@ impl KernelEdit {
     /// What the code object loses, or cannot do, by being assembled again.
     pub fn caveats(&self) -> &[Caveat] {
         &self.source.caveats
+    }
+
+    /// Refuses to have the only copy of the code object's DWARF dropped, as an edit in place would.
+    pub fn check_debug_is_kept(&self, mode: &WriteMode) -> Result<()> {
+        let is_dwarf = |name: &String| name.starts_with(".debug_") || name.starts_with(".zdebug_");
+        let drops_dwarf = |caveat: &Caveat| matches!(caveat, Caveat::LeftOut(names) if names.iter().any(is_dwarf));
+        if *mode == WriteMode::InPlace && self.caveats().iter().any(drops_dwarf) {
+            let cause = "an edit drops the code object's debug information; write a copy, or ask to strip it";
+            return Err(Error::invalid(cause).within(self.image.location()));
+        }
+        Ok(())
     }
 
     /// The kernel's instructions, then its descriptor unless no directives give that.

@@ -6,9 +6,25 @@ use super::{FileReport, SlimOptions};
 use crate::analysis::need::Choice;
 use crate::base::{Error, ErrorKind, Result};
 use crate::rewrite::ChangedFile;
-use crate::runtime::{Inventory, SupportQuery};
-use crate::target::TargetId;
+use crate::runtime::{Inventory, SupportQuery, overriding_gpus};
+use crate::target::{TargetFilter, TargetId};
 use crate::walk::{Input, Walk};
+
+/// Someone who names their own GPU would lose, for good, the code that it really loads.
+pub(super) fn check_override(options: &SlimOptions) -> Result<()> {
+    if options.keep.is_empty() {
+        return Ok(());
+    }
+    let patterns = Vec::from_iter(options.keep.patterns().chain(options.drop.patterns()));
+    let processors = TargetFilter::new(patterns.iter().filter_map(|name| name.split(':').next()))?;
+    match overriding_gpus().iter().find(|gpu| !processors.matches(Some(gpu))) {
+        Some(gpu) => Err(Error::invalid(format_args!(
+            "HSA_OVERRIDE_GFX_VERSION makes this machine load the code for {gpu}; \
+             name that among the GPUs to keep, or to drop"
+        ))),
+        None => Ok(()),
+    }
+}
 
 /// Refuses an outcome in which the input's GPU code is of no use to a GPU that was asked for.
 pub(super) fn check_code_is_left(choice: &Choice, files: &[FileReport]) -> Result<()> {

@@ -71,6 +71,9 @@ pub fn slim(
     mode: &WriteMode,
     options: &SlimOptions,
 ) -> Result<SlimReport> {
+    if *mode == WriteMode::InPlace {
+        approval::check_override(options)?;
+    }
     let rewriting = RewriteOptions {
         compress: options.compress,
         level: options.level,

@@ -122,9 +122,7 @@ impl Checker<'_, '_> {
                 // A callee may be part of any kernel.
                 let descriptor = self.descriptors.get(index).and_then(Option::as_ref);
                 let has_lds = !descriptor.map_or(self.is_any_split, is_split);
-                // Before gfx9 global memory is reached by flat instructions too, and nearly all are that.
-                let flat_may_be_lds = has_lds && self.gpu.family > Family::Gfx8;
-                faults.extend(waits::check(&graph, self.gpu.family, flat_may_be_lds));
+                faults.extend(waits::check(&graph, self.gpu.family, has_lds));
             }
             if let Some(hazards) = &mut hazards {
                 faults.extend(hazards.check(&graph));

@@ -32,11 +32,9 @@ fn continues(last: RegisterId, next: RegisterId) -> bool {
 
 fn append_run(first: RegisterId, last: RegisterId, text: &mut String) {
     let Some(file) = first.file() else {
-        return if first == last {
-            text.push_str(&first.to_string())
-        } else {
-            text.push_str("vcc")
-        };
+        let name = if first == last { &first.to_string() } else { "vcc" };
+        text.push_str(name);
+        return;
     };
     text.push_str(match file {
         RegisterFile::Vector => "v",
@@ -47,11 +45,12 @@ fn append_run(first: RegisterId, last: RegisterId, text: &mut String) {
     let base = RegisterId::new(file, 0).index();
     let mut digits = itoa::Buffer::new();
     if first == last {
-        return text.push_str(digits.format(first.index() - base));
+        text.push_str(digits.format(first.index() - base));
+    } else {
+        text.push('[');
+        text.push_str(digits.format(first.index() - base));
+        text.push(':');
+        text.push_str(digits.format(last.index() - base));
+        text.push(']');
     }
-    text.push('[');
-    text.push_str(digits.format(first.index() - base));
-    text.push(':');
-    text.push_str(digits.format(last.index() - base));
-    text.push(']');
 }

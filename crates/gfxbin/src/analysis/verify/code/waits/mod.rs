@@ -25,6 +25,8 @@ pub(super) fn covers(gpu: &Processor) -> bool {
 
 /// `has_lds` says whether a flat address may be in the LDS.
 pub(super) fn check(graph: &Graph, family: Family, has_lds: bool) -> Vec<Fault> {
+    // Before gfx9, global memory is reached by flat instructions too, and nearly all do that.
+    let has_lds = has_lds && family > Family::Gfx8;
     let mut analysis = Analysis { graph, family, has_lds, missing: BTreeMap::new(), work: 0 };
     let is_complete = analysis.run();
     let missing = analysis.missing.iter();

@@ -78,6 +78,8 @@ fn fuzz(fuzzer: &Path, property: &Property, args: &Args) -> Result<String> {
     }
     let log = folder.join("log");
     let status = command(fuzzer, ["corpus", "-timeout=60", "-print_final_stats=1"])
+        // A short source may ask for an object of 2 GiB, and a property holds two of them.
+        .arg("-rss_limit_mb=8192")
         .arg(format!("-runs={}", args.inputs))
         .arg(format!("-max_total_time={}", args.seconds))
         .env("GFXBIN_PROPERTY", property.name)

@@ -35,11 +35,13 @@ pub(super) struct Layout {
     /// The expressions that `assumptions` has the values for.
     unsettled: Vec<Expression>,
     is_revised: bool,
+    /// How much the values have grown, all together.
+    growth: u64,
 }
 
 impl Layout {
     pub fn new(assumptions: Assumptions) -> Self {
-        Self { assumptions, unsettled: Vec::new(), is_revised: false }
+        Self { assumptions, unsettled: Vec::new(), is_revised: false, growth: 0 }
     }
 
     pub fn start_of(&self, subsection: Subsection) -> u64 {
@@ -92,6 +94,8 @@ impl Assembler<'_> {
                     let assumed =
                         std::mem::replace(&mut self.layout.assumptions.values[index], value);
                     self.layout.is_revised |= assumed != value;
+                    let growth = u64::try_from(value.saturating_sub(assumed)).unwrap_or(0);
+                    self.layout.growth = self.layout.growth.saturating_add(growth);
                 }
                 Err(problem) => self.report(problem),
             }
@@ -109,6 +113,10 @@ impl Assembler<'_> {
         let mut checked = limits::LAYOUT_PASSES.check(assumptions.passes + 1);
         if assumptions.passes > USUAL_PASSES {
             checked = checked.and(limits::DISCARDED_SIZE.check(assumptions.discarded));
+        }
+        // The first pass assumed zeros. What still grows by this much after it is running away.
+        if assumptions.passes > 1 {
+            checked = checked.and(limits::DISCARDED_SIZE.check(self.layout.growth));
         }
         if let Err(error) = checked {
             let problem = Problem::new(None, format_args!("the sizes do not settle: {error}"));

@@ -109,7 +109,8 @@ pub const MACRO_PARAMETERS: Limit = Limit { what: "parameters of a macro", max: 
 pub const SUBSECTIONS: Limit = Limit { what: "subsections of a section", max: 128 };
 /// How often a source is read, if sizes in it depend on later labels.
 pub const LAYOUT_PASSES: Limit = Limit { what: "passes over the source", max: 64 };
-/// What those passes make and throw away, if there are more than four.
-pub const DISCARDED_SIZE: Limit = Limit { what: "bytes made in earlier passes", max: 256 << 20 };
+/// What those passes make and throw away, if there are more than four; and what any but the first
+/// would add to the next.
+pub const DISCARDED_SIZE: Limit = Limit { what: "bytes for unsettled passes", max: 256 << 20 };
 /// The errors that are reported for one source. It is not read further.
 pub const DIAGNOSTICS: Limit = Limit { what: "errors in one source", max: 1000 };

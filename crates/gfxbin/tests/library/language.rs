@@ -96,6 +96,10 @@ fn each_error_has_its_place_and_its_cause() {
             "a: .org b - a + 1\nb:",
             "the sizes do not settle: 65 passes over the source; the limit is 64",
         ),
+        (
+            "a: .space (b - a + 1) * 1000\nb:",
+            "the sizes do not settle: 1000000000 bytes for unsettled passes; the limit is 268435456",
+        ),
         (".error \"too big\"\n.end\n.byte x", "1:1: too big"),
         (".include \"absent.inc\"", "1:10: cannot find the file `absent.inc`"),
         ("s_branch nowhere", "1:10: `nowhere` is not defined"),

@@ -193,7 +193,7 @@ fn expansions() -> Vec<Greedy> {
         Greedy::source(".macro m a\nm \\a\\a\n.endm\nm x").saying("bytes of arguments"),
         Greedy::source(format!(".macro m{parameters}\n.endm")).saying("parameters of a macro"),
         Greedy::source("a: .fill 1 + b - a, 1, 0\nb:").saying("passes over the source"),
-        Greedy::source("a: .fill 1 + 2 * (b - a), 1, 0\nb:").saying("made in earlier passes"),
+        Greedy::source("a: .fill 1 + 2 * (b - a), 1, 0\nb:").saying("for unsettled passes"),
     ]
 }
 

@@ -116,10 +116,9 @@ impl KernelEdit {
 
     /// Refuses to have the only copy of the code object's DWARF dropped, as an edit in place would.
     pub fn check_debug_is_kept(&self, mode: &WriteMode) -> Result<()> {
-        let is_dwarf = |name: &String| name.starts_with(".debug_") || name.starts_with(".zdebug_");
-        let drops_dwarf = |caveat: &Caveat| matches!(caveat, Caveat::LeftOut(names) if names.iter().any(is_dwarf));
         if *mode == WriteMode::InPlace && self.caveats().iter().any(drops_dwarf) {
-            let cause = "an edit drops the code object's debug information; write a copy, or ask to strip it";
+            let cause = "an edit drops the code object's debug information; \
+                         write a copy, or ask to strip it";
             return Err(Error::invalid(cause).within(self.image.location()));
         }
         Ok(())
@@ -191,6 +190,11 @@ impl KernelEdit {
     fn describe(&self, code: &[u8]) -> Result<Description> {
         Description::of(&CodeObject::parse(code)?, &self.row.name)
     }
+}
+
+fn drops_dwarf(caveat: &Caveat) -> bool {
+    let Caveat::LeftOut(names) = caveat else { return false };
+    names.iter().any(|name| name.starts_with(".debug_") || name.starts_with(".zdebug_"))
 }
 
 fn matching_kernels(walk: &Walk, filter: &KernelFilter) -> Result<Vec<(Image, KernelRow)>> {

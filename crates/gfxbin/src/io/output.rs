@@ -39,11 +39,13 @@ impl Output {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
+        let direct = |file| Self { file, staged: None, destination: path.to_owned() };
+        if let Some(stream) = platform::standard_stream(path) {
+            return stream.map(direct);
+        }
         let existing = fs::metadata(path).ok();
         if is_stream(path, existing.as_ref()) {
-            let file = platform::standard_stream(path)
-                .unwrap_or_else(|| File::options().write(true).open(path))?;
-            return Ok(Self { file, staged: None, destination: path.to_owned() });
+            return File::options().write(true).open(path).map(direct);
         }
         let destination = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
         let directory = destination.parent().unwrap_or(Path::new(""));

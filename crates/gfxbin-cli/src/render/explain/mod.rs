@@ -108,10 +108,12 @@ fn write_heading(out: &mut impl Write, title: &str) -> io::Result<()> {
 fn write_left_out<T>(out: &mut impl Write, rows: &[T], extent: Extent) -> io::Result<()> {
     match rows.len() - extent.first(rows).len() {
         0 => Ok(()),
-        more => {
-            writeln!(out, "{}", paint(style::DIM, format!("and {more} more; --all shows them")))
-        }
+        more => write_hint(out, &format!("and {more} more; --all shows them")),
     }
+}
+
+fn write_hint(out: &mut impl Write, hint: &str) -> io::Result<()> {
+    writeln!(out, "{}", paint(style::DIM, hint))
 }
 
 fn write_summary(out: &mut impl Write, page: &Page, extent: Extent) -> io::Result<()> {

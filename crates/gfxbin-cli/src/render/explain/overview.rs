@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Extent, Page, count, lane_spills, scratch_spills, write_each};
-use crate::render::style::{self, paint};
+use super::{Extent, Page, count, lane_spills, scratch_spills, write_each, write_hint};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::{or_dash, plural};
 use crate::render::{names, screen};
@@ -100,10 +99,6 @@ impl Overview {
         });
         kernel.into_iter().chain(function).collect()
     }
-}
-
-fn write_hint(out: &mut impl Write, hint: &str) -> io::Result<()> {
-    writeln!(out, "{}", paint(style::DIM, hint))
 }
 
 fn table(pages: &[Page]) -> Table {

@@ -25,6 +25,7 @@ use crate::analysis::{KernelQuery, KernelRow, Launch, kernels};
 use crate::asm;
 use crate::base::{Error, ErrorKind, Result};
 use crate::code_object::CodeObject;
+use crate::format::is_debug_section;
 use crate::image::names::demangle;
 use crate::image::{Image, KernelFilter};
 use crate::io::Bytes;
@@ -194,7 +195,7 @@ impl KernelEdit {
 
 fn drops_dwarf(caveat: &Caveat) -> bool {
     let Caveat::LeftOut(names) = caveat else { return false };
-    names.iter().any(|name| name.starts_with(".debug_") || name.starts_with(".zdebug_"))
+    names.iter().any(|name| is_debug_section(name.as_bytes()))
 }
 
 fn matching_kernels(walk: &Walk, filter: &KernelFilter) -> Result<Vec<(Image, KernelRow)>> {

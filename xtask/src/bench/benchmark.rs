@@ -36,6 +36,8 @@ pub struct Benchmark {
 pub struct Reference {
     pub name: &'static str,
     command: Command,
+    /// Only if it is gfxbin too. For another tool, status 1 is a failure.
+    allows_a_no: bool,
 }
 
 /// Median times.
@@ -46,7 +48,11 @@ pub struct Times {
 
 impl Reference {
     pub fn new(name: &'static str, command: Command) -> Self {
-        Self { name, command }
+        Self { name, command, allows_a_no: false }
+    }
+
+    pub fn allowing_a_no(self) -> Self {
+        Self { allows_a_no: true, ..self }
     }
 }
 
@@ -91,7 +97,11 @@ impl Benchmark {
 
     /// Takes for its reference what `other` times: the same work in another build of the command.
     pub fn against_build(mut self, other: Self) -> Self {
-        self.reference = Reference::new("the other build", other.ours);
+        self.reference = Reference {
+            name: "the other build",
+            command: other.ours,
+            allows_a_no: other.allows_a_no,
+        };
         self.min_ratio = MAX_SLOWDOWN.recip();
         self.output_directories.extend(other.output_directories);
         self
@@ -122,7 +132,7 @@ impl Benchmark {
             reference.push(time(
                 &mut self.reference.command,
                 &self.output_directories,
-                self.allows_a_no,
+                self.reference.allows_a_no,
             )?);
         }
         Ok(Times { ours: median(&mut ours[1..]), reference: median(&mut reference[1..]) })

@@ -31,9 +31,11 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
             continue;
         }
         let gpu = target.processor_name();
+        let objdump = objdump(context, &images)?;
         for (job, words, min_ratio) in JOBS {
             let ours = context.gfxbin_on(&format!("{words} --target {gpu}"), &input.file);
-            let reference = Reference::new("`llvm-objdump -d`", objdump(context, &images)?);
+            let theirs = command(objdump.get_program(), objdump.get_args());
+            let reference = Reference::new("`llvm-objdump -d`", theirs);
             let name = format!("{}/{gpu}", input.name);
             let benchmark = Benchmark::in_series(job, &name, ours, reference, min_ratio);
             benchmarks.push(benchmark.allowing_a_no());

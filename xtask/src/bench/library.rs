@@ -29,10 +29,10 @@ pub fn benchmarks(context: &Context) -> Result<Vec<Benchmark>> {
     ] {
         for (input, path) in [("libdemo", &libdemo), ("cub/gfx942", &cub), ("ggml", &ggml)] {
             let ours = command(&count, [Path::new(things), path]);
-            let reference = Reference::new("the command", context.gfxbin_on(words, path));
+            let reference =
+                Reference::new("the command", context.gfxbin_on(words, path)).allowing_a_no();
             let name = format!("{things} of {input}");
-            let benchmark = Benchmark::in_series(JOB, &name, ours, reference, MIN_RATIO);
-            benchmarks.push(benchmark.allowing_a_no());
+            benchmarks.push(Benchmark::in_series(JOB, &name, ours, reference, MIN_RATIO));
         }
     }
 
